@@ -1,0 +1,153 @@
+package twin
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// UnsafeError says that forwarding to a destination has a loop or a black hole.
+type UnsafeError struct {
+	To NodeID
+	// Loop lists the nodes of a cycle in order. It is empty for a black hole.
+	Loop []NodeID
+	// Node is a node whose traffic does not all arrive.
+	Node NodeID
+
+	message string
+}
+
+func (e *UnsafeError) Error() string { return e.message }
+
+// Check is the one test that everything sent to a device must pass. For each
+// destination that has a route or a stated baseline, routes and baseline
+// together have no cycle, and every node that the baseline delivers from still
+// does. A network in several pieces is valid. The error is an *UnsafeError.
+func Check(s *Snapshot) error {
+	routed, baseline := s.Forwarding(), s.WithRoutes(nil).Forwarding()
+	for to := range NodeID(len(s.Nodes)) {
+		if len(routed.routes.of(to)) == 0 && len(routed.baseline.of(to)) == 0 {
+			continue
+		}
+		if err := routed.Check(to, baseline); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Check is the package's Check for one destination. baseline is the forwarding
+// of the same snapshot with no routes.
+func (f *Forwarding) Check(to NodeID, baseline *Forwarding) error {
+	s, g := f.snapshot, f.graph(to)
+	if first := slices.Index(g.looped, true); first >= 0 {
+		loop := f.loopFrom(g, NodeID(first))
+		return &UnsafeError{To: to, Loop: loop, Node: loop[0],
+			message: fmt.Sprintf("traffic to %q loops: %s", s.Nodes[to].Name, s.describeLoop(loop))}
+	}
+	for node := range NodeID(len(s.Nodes)) {
+		if g.reach[node] < 1 && baseline.Reach(node, to) == 1 {
+			return &UnsafeError{To: to, Node: node,
+				message: fmt.Sprintf("traffic from %q to %q is black-holed at %q, though the baseline delivers it",
+					s.Nodes[node].Name, s.Nodes[to].Name, s.Nodes[f.whereLost(g, node)].Name)}
+		}
+	}
+	return nil
+}
+
+// loopFrom follows looped nodes until one repeats.
+func (f *Forwarding) loopFrom(g *graph, node NodeID) []NodeID {
+	var walk []NodeID
+	for !slices.Contains(walk, node) {
+		walk = append(walk, node)
+		for _, hop := range g.nextHops(node) {
+			if next := f.snapshot.Links[hop.Link].To; g.looped[next] {
+				node = next
+				break
+			}
+		}
+	}
+	return walk[slices.Index(walk, node):]
+}
+
+// whereLost follows traffic that does not all arrive to a dead end or a loop.
+func (f *Forwarding) whereLost(g *graph, node NodeID) NodeID {
+	for !g.looped[node] {
+		hops := g.nextHops(node)
+		i := slices.IndexFunc(hops, func(h NextHop) bool { return g.reach[f.snapshot.Links[h.Link].To] < 1 })
+		if i < 0 {
+			break
+		}
+		node = f.snapshot.Links[hops[i].Link].To
+	}
+	return node
+}
+
+func (s *Snapshot) describeLoop(loop []NodeID) string {
+	var text strings.Builder
+	for _, node := range loop {
+		fmt.Fprintf(&text, "%q -> ", s.Nodes[node].Name)
+	}
+	return fmt.Sprintf("%s%q", &text, s.Nodes[loop[0]].Name)
+}
+
+// Stranded is a flow of which some or all has no path.
+type Stranded struct {
+	// Flow is a position in Snapshot.Flows.
+	Flow int
+	// Message names the flow and the reason.
+	Message string
+}
+
+// Stranded lists the flows that do not wholly reach their destination.
+func (s *Snapshot) Stranded() []Stranded {
+	var stranded []Stranded
+	f := s.Forwarding()
+	for i := range s.Flows {
+		flow := &s.Flows[i]
+		reach, reason := f.whyStranded(flow)
+		if reason == "" {
+			continue
+		}
+		extent := "has no path"
+		if reach > 0 {
+			extent = fmt.Sprintf("has no path for %.3g%% of its traffic", 100*(1-reach))
+		}
+		name := fmt.Sprintf("flow %q -> %q", s.Nodes[flow.From].Name, s.Nodes[flow.To].Name)
+		if len(s.Classes) > 1 {
+			name += fmt.Sprintf(" (class %q)", s.Classes[flow.Class].Name)
+		}
+		stranded = append(stranded, Stranded{i, fmt.Sprintf("%s %s: %s", name, extent, reason)})
+	}
+	return stranded
+}
+
+func (f *Forwarding) whyStranded(flow *Flow) (reach float64, reason string) {
+	s := f.snapshot
+	if len(flow.Paths) > 0 {
+		for _, path := range flow.Paths {
+			if broken := s.firstDown(path.Links); broken < 0 {
+				reach += path.Share
+			} else {
+				reason = fmt.Sprintf("it is pinned to link %q, which is down", s.Links[path.Links[broken]].Name)
+			}
+		}
+		return reach, reason
+	}
+	g := f.graph(flow.To)
+	if reach = g.reach[flow.From]; reach == 1 {
+		return reach, ""
+	}
+	switch end := f.whereLost(g, flow.From); {
+	case g.looped[end]:
+		return reach, "it loops: " + s.describeLoop(f.loopFrom(g, end))
+	case len(f.out.of(end)) == 0:
+		return reach, fmt.Sprintf("no link that is up leaves %q", s.Nodes[end].Name)
+	case len(f.in.of(flow.To)) == 0:
+		return reach, fmt.Sprintf("no link that is up enters %q", s.Nodes[flow.To].Name)
+	case slices.ContainsFunc(f.baseline.of(flow.To), func(i int32) bool { return s.Baseline[i].Node == end }):
+		return reach, fmt.Sprintf("the baseline gives %q no route", s.Nodes[end].Name)
+	default:
+		return reach, fmt.Sprintf("no chain of links that are up leads from %q to %q", s.Nodes[end].Name, s.Nodes[flow.To].Name)
+	}
+}

@@ -1,0 +1,84 @@
+package twin
+
+// Forecast is how a snapshot's traffic fares, whether predicted or simulated.
+// Flows and Links are in the snapshot's order.
+type Forecast struct {
+	Summary
+	Flows []FlowForecast
+	Links []LinkForecast
+	// Warnings say why the figures may not be trusted, such as an input outside a model's range.
+	Warnings []string
+}
+
+// Summary holds the figures of a whole network.
+type Summary struct {
+	// PeakUtilization is the highest offered load over capacity. No loss is
+	// taken off upstream, so it can pass 1.
+	PeakUtilization float64
+	// MeanDelay is a mean over delivered packets.
+	MeanDelay Seconds
+	// Loss is lost over sent packets.
+	Loss float64
+	// Unrouted is the traffic that has no path.
+	Unrouted BitsPerSecond
+}
+
+// FlowForecast is how one flow fares.
+type FlowForecast struct {
+	// Delivered is false if nothing arrives; Delay and Jitter then have no meaning.
+	Delivered bool
+	Delay     Seconds
+	// Jitter is the standard deviation of packet delay.
+	Jitter Seconds
+	Loss   float64
+}
+
+// LinkForecast is how one link fares.
+type LinkForecast struct {
+	Utilization float64
+	Queues      []QueueForecast
+}
+
+// QueueForecast is what one queue does to the packets that reach it.
+type QueueForecast struct {
+	// Delay is waiting plus transmission, without propagation.
+	Delay  Seconds
+	Jitter Seconds
+	Loss   float64
+}
+
+// Reset shapes the forecast for a snapshot and fills in what follows from the
+// loads alone. It reuses the forecast's memory.
+func (f *Forecast) Reset(s *Snapshot, loads *Loads) {
+	f.Summary = Summary{Unrouted: loads.Unrouted}
+	f.Warnings = f.Warnings[:0]
+	f.Flows = zeroed(f.Flows, len(s.Flows))
+	f.Links = resized(f.Links, len(s.Links))
+	for i := range s.Links {
+		link := &f.Links[i]
+		link.Utilization = float64(loads.Link(LinkID(i)) / s.Links[i].Capacity)
+		link.Queues = zeroed(link.Queues, len(s.Links[i].Queues))
+		f.PeakUtilization = max(f.PeakUtilization, link.Utilization)
+	}
+}
+
+// Summarize works out MeanDelay and Loss from the flows.
+func (f *Forecast) Summarize(s *Snapshot) {
+	var sent, lost, delivered, delay float64
+	for i, flow := range f.Flows {
+		packets := s.Flows[i].PacketRate()
+		sent += packets
+		lost += packets * flow.Loss
+		if flow.Delivered {
+			delivered += packets * (1 - flow.Loss)
+			delay += packets * (1 - flow.Loss) * float64(flow.Delay)
+		}
+	}
+	f.MeanDelay, f.Loss = 0, 0
+	if delivered > 0 {
+		f.MeanDelay = Seconds(delay / delivered)
+	}
+	if sent > 0 {
+		f.Loss = lost / sent
+	}
+}

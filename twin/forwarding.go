@@ -1,0 +1,216 @@
+package twin
+
+// Forwarding is where every node of a snapshot sends its packets: by our route
+// where one has a live next hop, and by the baseline otherwise. It works out a
+// destination when first asked for it, so it is not safe for concurrent use.
+// The slices that it returns are valid until the next Reset.
+type Forwarding struct {
+	snapshot *Snapshot
+	graphs   []graph
+
+	// Live links by each end, and routes and unpinned flows by destination.
+	out, in, routes, baseline, flows buckets
+
+	shortest shortestPaths
+	override [][]NextHop
+	visit    []visit
+	stack    []NodeID
+	carried  []float64
+}
+
+// graph is the forwarding towards one destination.
+type graph struct {
+	built bool
+	start []int32
+	hops  []NextHop
+	// order puts each node after all its next hops, except within a loop.
+	order []NodeID
+	// looped marks nodes on a cycle. Traffic that reaches one counts as lost.
+	looped []bool
+	// reach is the share of each node's traffic that arrives.
+	reach []float64
+}
+
+func (g *graph) nextHops(node NodeID) []NextHop {
+	return g.hops[g.start[node]:g.start[node+1]:g.start[node+1]]
+}
+
+// Forwarding returns the snapshot's forwarding.
+func (s *Snapshot) Forwarding() *Forwarding {
+	f := new(Forwarding)
+	f.Reset(s)
+	return f
+}
+
+// Reset turns f into the forwarding of another snapshot, reusing its memory.
+func (f *Forwarding) Reset(s *Snapshot) {
+	nodes := len(s.Nodes)
+	f.snapshot = s
+	f.graphs = resized(f.graphs, nodes)
+	for i := range f.graphs {
+		f.graphs[i].built = false
+	}
+	live := func(l *Link, end NodeID) int32 {
+		if l.Down || l.From == l.To {
+			return -1
+		}
+		return int32(end)
+	}
+	f.out.fill(nodes, len(s.Links), func(i int) int32 { return live(&s.Links[i], s.Links[i].From) })
+	f.in.fill(nodes, len(s.Links), func(i int) int32 { return live(&s.Links[i], s.Links[i].To) })
+	f.routes.fill(nodes, len(s.Routes), func(i int) int32 { return int32(s.Routes[i].To) })
+	f.baseline.fill(nodes, len(s.Baseline), func(i int) int32 { return int32(s.Baseline[i].To) })
+	f.flows.fill(nodes, len(s.Flows), func(i int) int32 {
+		if len(s.Flows[i].Paths) > 0 {
+			return -1
+		}
+		return int32(s.Flows[i].To)
+	})
+}
+
+// NextHops returns the live next hops of a node towards a destination.
+func (f *Forwarding) NextHops(node, to NodeID) []NextHop { return f.graph(to).nextHops(node) }
+
+// Order returns all nodes, each after all of its next hops towards a
+// destination. Within a loop the order is arbitrary.
+func (f *Forwarding) Order(to NodeID) []NodeID { return f.graph(to).order }
+
+// Reach returns the share of a node's traffic that arrives at a destination.
+// It is exactly 1 if none is lost to a loop or a dead end.
+func (f *Forwarding) Reach(node, to NodeID) float64 { return f.graph(to).reach[node] }
+
+func (f *Forwarding) graph(to NodeID) *graph {
+	g := &f.graphs[to]
+	if !g.built {
+		f.chooseNextHops(g, to)
+		f.sortGraph(g)
+		f.measureReach(g, to)
+		g.built = true
+	}
+	return g
+}
+
+func (f *Forwarding) chooseNextHops(g *graph, to NodeID) {
+	s := f.snapshot
+	f.override = zeroed(f.override, len(s.Nodes))
+	if f.statedBaselineHolds(to) {
+		for _, i := range f.baseline.of(to) {
+			route := &s.Baseline[i]
+			f.override[route.Node] = route.NextHops
+			if route.NextHops == nil {
+				f.override[route.Node] = []NextHop{}
+			}
+		}
+	}
+	for _, i := range f.routes.of(to) {
+		if route := &s.Routes[i]; f.anyLive(route.NextHops) {
+			f.override[route.Node] = route.NextHops
+		}
+	}
+	f.shortest.solve(s, &f.in, to)
+	g.start = resized(g.start, len(s.Nodes)+1)
+	g.hops = g.hops[:0]
+	for node := range NodeID(len(s.Nodes)) {
+		g.start[node] = int32(len(g.hops))
+		switch {
+		case node == to:
+		case f.override[node] != nil:
+			for _, hop := range f.override[node] {
+				if !s.Links[hop.Link].Down {
+					g.hops = append(g.hops, hop)
+				}
+			}
+		default:
+			g.hops = f.shortest.appendNextHops(g.hops, s, f.out.of(node))
+		}
+	}
+	g.start[len(s.Nodes)] = int32(len(g.hops))
+}
+
+// statedBaselineHolds is false once a failure has taken all of a stated entry's
+// next hops. The IGP then reconverges, and ECMP is the best guess at the result.
+func (f *Forwarding) statedBaselineHolds(to NodeID) bool {
+	for _, i := range f.baseline.of(to) {
+		if hops := f.snapshot.Baseline[i].NextHops; len(hops) > 0 && !f.anyLive(hops) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *Forwarding) anyLive(hops []NextHop) bool {
+	for _, hop := range hops {
+		if !f.snapshot.Links[hop.Link].Down {
+			return true
+		}
+	}
+	return false
+}
+
+// visit is a node's state in Tarjan's search for strongly connected components.
+type visit struct {
+	index, low int32
+	open       bool
+}
+
+func (f *Forwarding) sortGraph(g *graph) {
+	nodes := len(f.snapshot.Nodes)
+	f.visit = zeroed(f.visit, nodes)
+	g.looped = zeroed(g.looped, nodes)
+	g.order = g.order[:0]
+	for node := range NodeID(nodes) {
+		if f.visit[node].index == 0 {
+			f.search(g, node)
+		}
+	}
+}
+
+func (f *Forwarding) search(g *graph, node NodeID) {
+	depth := len(f.stack)
+	f.stack = append(f.stack, node)
+	index := int32(len(g.order) + len(f.stack))
+	v := &f.visit[node]
+	*v = visit{index: index, low: index, open: true}
+	for _, hop := range g.nextHops(node) {
+		next := f.snapshot.Links[hop.Link].To
+		if f.visit[next].index == 0 {
+			f.search(g, next)
+		}
+		if f.visit[next].open {
+			v.low = min(v.low, f.visit[next].low)
+			g.looped[node] = true
+		}
+	}
+	if v.low < index {
+		return
+	}
+	for _, member := range f.stack[depth:] {
+		f.visit[member].open = false
+		g.order = append(g.order, member)
+	}
+	f.stack = f.stack[:depth]
+}
+
+func (f *Forwarding) measureReach(g *graph, to NodeID) {
+	g.reach = zeroed(g.reach, len(f.snapshot.Nodes))
+	g.reach[to] = 1
+	for _, node := range g.order {
+		hops := g.nextHops(node)
+		if len(hops) == 0 || g.looped[node] {
+			continue
+		}
+		arriving := 0.0
+		for _, hop := range hops {
+			arriving += float64(hop.Weight) * g.reach[f.snapshot.Links[hop.Link].To]
+		}
+		g.reach[node] = arriving / weightSum(hops)
+	}
+}
+
+func weightSum(hops []NextHop) float64 {
+	sum := 0.0
+	for _, hop := range hops {
+		sum += float64(hop.Weight)
+	}
+	return sum
+}

@@ -1,0 +1,85 @@
+package twin
+
+import "slices"
+
+// Scheduler says how a link chooses among its queues.
+type Scheduler uint8
+
+// The schedulers.
+const (
+	// FIFO has one queue.
+	FIFO Scheduler = iota
+	// StrictPriority serves the first queue that holds a packet.
+	StrictPriority
+	// WFQ is weighted fair queueing.
+	WFQ
+	// DRR is deficit round robin.
+	DRR
+)
+
+// String returns the scheduler's name in the network file.
+func (s Scheduler) String() string { return [...]string{"fifo", "sp", "wfq", "drr"}[s] }
+
+// Weighted reports whether the scheduler uses its queues' weights.
+func (s Scheduler) Weighted() bool { return s == WFQ || s == DRR }
+
+// DefaultQueuePackets is the size of a queue that states none.
+const DefaultQueuePackets = 64
+
+// Link is one direction of a connection.
+type Link struct {
+	Name     string
+	From, To NodeID
+	Capacity BitsPerSecond
+	// Delay is the propagation delay.
+	Delay Seconds
+	// Metric is the IGP's cost, at least 1.
+	Metric    uint32
+	Down      bool
+	Scheduler Scheduler
+	// Queues has at least one entry, and exactly one under FIFO.
+	Queues []Queue
+	// FixedWeights keeps plans from changing the queues' weights.
+	FixedWeights bool
+}
+
+// Queue is one of a link's output queues.
+type Queue struct {
+	// Name is optional.
+	Name    string
+	Classes []ClassID
+	// Exactly one of SizePackets and SizeBytes is set. Both count the packet being sent.
+	SizePackets int
+	SizeBytes   Bytes
+	// Weight is the queue's share under WFQ and DRR, relative to its siblings.
+	Weight float64
+	// Strict queues of a WFQ or DRR link are served first, in order. They come
+	// before the weighted queues.
+	Strict bool
+	// Occupancy is the measured mean backlog, or nil.
+	Occupancy *Bytes
+}
+
+// QueueOf returns the position of the queue that carries a class. A class that
+// no queue lists uses the last.
+func (l *Link) QueueOf(class ClassID) int {
+	last := len(l.Queues) - 1
+	for i := range last {
+		if slices.Contains(l.Queues[i].Classes, class) {
+			return i
+		}
+	}
+	return last
+}
+
+// StrictQueues returns how many of the first queues are served in strict order.
+func (l *Link) StrictQueues() int {
+	if !l.Scheduler.Weighted() {
+		return len(l.Queues)
+	}
+	n := 0
+	for n < len(l.Queues) && l.Queues[n].Strict {
+		n++
+	}
+	return n
+}

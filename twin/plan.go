@@ -1,0 +1,99 @@
+package twin
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Plan is a set of changes to one snapshot, with what is predicted before and after.
+type Plan struct {
+	Routes []RouteChange
+	Queues []QueueChange
+	// Before and After are the forecasts without and with the changes.
+	Before, After Summary
+	// Reason says why the plan is empty, or what it is for.
+	Reason string
+	// Repair marks a plan that ends a loop or a black hole, which nothing should hold back.
+	Repair bool
+	// Warnings say why the figures may not be trusted.
+	Warnings []string
+}
+
+// RouteChange installs, alters or removes one node's route to one destination.
+type RouteChange struct {
+	Node, To NodeID
+	// Before and After are our route's next hops. Nil means that the baseline forwards.
+	Before, After []NextHop
+}
+
+// QueueChange sets one link's queue weights, one for each queue.
+type QueueChange struct {
+	Link          LinkID
+	Before, After []float64
+}
+
+// Changes counts the plan's routes and links.
+func (p *Plan) Changes() int { return len(p.Routes) + len(p.Queues) }
+
+// Apply returns the snapshot with the plan's changes made.
+func (p *Plan) Apply(s *Snapshot) *Snapshot {
+	routes := routesByPair(s.Routes)
+	for _, change := range p.Routes {
+		routes[pair{change.Node, change.To}] = change.After
+	}
+	after := s.WithRoutes(nil)
+	for at, hops := range routes {
+		if len(hops) > 0 {
+			after.Routes = append(after.Routes, Route{at.node, at.to, hops})
+		}
+	}
+	slices.SortFunc(after.Routes, func(a, b Route) int { return pair{a.Node, a.To}.compare(pair{b.Node, b.To}) })
+	if len(p.Queues) > 0 {
+		after.Links = slices.Clone(s.Links)
+	}
+	for _, change := range p.Queues {
+		link := &after.Links[change.Link]
+		link.Queues = slices.Clone(link.Queues)
+		for i, weight := range change.After {
+			link.Queues[i].Weight = weight
+		}
+	}
+	return after
+}
+
+// DiffRoutes returns the changes that turn one set of routes into another,
+// ordered by node and destination. The order of next hops does not matter.
+func DiffRoutes(before, after []Route) []RouteChange {
+	var changes []RouteChange
+	old := routesByPair(before)
+	for _, route := range after {
+		at := pair{route.Node, route.To}
+		if !sameNextHops(old[at], route.NextHops) {
+			changes = append(changes, RouteChange{Node: at.node, To: at.to, Before: old[at], After: route.NextHops})
+		}
+		delete(old, at)
+	}
+	for at, hops := range old {
+		changes = append(changes, RouteChange{Node: at.node, To: at.to, Before: hops})
+	}
+	slices.SortFunc(changes, func(a, b RouteChange) int { return pair{a.Node, a.To}.compare(pair{b.Node, b.To}) })
+	return changes
+}
+
+func sameNextHops(a, b []NextHop) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(h NextHop) bool { return !slices.Contains(b, h) })
+}
+
+type pair struct{ node, to NodeID }
+
+func (p pair) compare(q pair) int {
+	return cmp.Or(cmp.Compare(p.node, q.node), cmp.Compare(p.to, q.to))
+}
+
+func routesByPair(routes []Route) map[pair][]NextHop {
+	byPair := make(map[pair][]NextHop, len(routes))
+	for _, route := range routes {
+		byPair[pair{route.Node, route.To}] = route.NextHops
+	}
+	return byPair
+}
