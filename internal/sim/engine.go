@@ -1,0 +1,150 @@
+package sim
+
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// engine is one run. Calendar owners are the ports, then the sources.
+type engine struct {
+	snapshot *twin.Snapshot
+	loads    twin.Loads
+	random   random
+	calendar calendar
+	now      float64
+
+	ports   []port
+	turns   []turn
+	flows   []flowState
+	sources []source
+
+	poissonFlows  []int32
+	poissonShares aliasTable
+
+	ceiling float64
+	// marking is true while new packets count towards the result.
+	marking, silenced    bool
+	sent, markedInFlight int
+	window               float64
+}
+
+type flowState struct {
+	sizer sizer
+	start int32
+	class int16
+	tally flowTally
+}
+
+func newEngine(s *twin.Snapshot, options Options) *engine {
+	e := &engine{snapshot: s, random: newRandom(options.Seed), flows: make([]flowState, len(s.Flows)), ceiling: math.Inf(1)}
+	if options.DelayCeiling > 0 {
+		e.ceiling = float64(options.DelayCeiling)
+	}
+	forwarding := s.Forwarding()
+	forwarding.Load(&e.loads)
+	e.compileTurns(s, forwarding)
+	e.addSources(s)
+
+	var packetRate, bitRate float64
+	for i := range s.Flows {
+		flow := &s.Flows[i]
+		e.flows[i].sizer = sizer{flow.PacketBytes.Bits(), flow.AppendSizes(nil)}
+		e.flows[i].class = int16(flow.Class)
+		packetRate += flow.PacketRate()
+		bitRate += float64(flow.Rate)
+	}
+	eventRate := packetRate
+	for l := range s.Links {
+		e.ports = append(e.ports, newPort(&s.Links[l], len(s.Classes), bitRate/packetRate))
+		eventRate += float64(min(e.loads.Link(twin.LinkID(l)), s.Links[l].Capacity)) * packetRate / bitRate
+	}
+	e.calendar = newCalendar(len(e.ports)+len(e.sources), eventRate)
+	for i := range e.sources {
+		e.calendar.schedule(int32(len(e.ports)+i), e.sources[i].first(e.random))
+	}
+	return e
+}
+
+func (e *engine) step() {
+	var owner int32
+	owner, e.now = e.calendar.pop()
+	if int(owner) < len(e.ports) {
+		e.finishSending(owner)
+	} else if !e.silenced {
+		e.emit(owner)
+	}
+}
+
+func (e *engine) emit(owner int32) {
+	source := &e.sources[int(owner)-len(e.ports)]
+	e.calendar.schedule(owner, source.next(e.random, e.now))
+	index := source.index
+	if index == none {
+		index = e.poissonFlows[e.poissonShares.draw(e.random)]
+	}
+	flow := &e.flows[index]
+	p := packet{born: e.now, bits: float32(flow.sizer.draw(e.random)), flow: index, place: flow.start, class: flow.class, marked: e.marking}
+	e.sent++
+	if p.marked {
+		e.markedInFlight++
+		flow.tally.sent++
+		flow.tally.sentBits += float64(p.bits)
+	}
+	e.forward(&p)
+}
+
+// forward takes a packet from its place to its next queue, or to its end.
+func (e *engine) forward(p *packet) {
+	way := e.choose(p.place)
+	if way.link < 0 {
+		if p.marked {
+			e.markedInFlight--
+			if way.link == arrived {
+				e.flows[p.flow].tally.delay.add(min(e.now-p.born, e.ceiling))
+			}
+		}
+		return
+	}
+	port := &e.ports[way.link]
+	q := &port.queues[port.queueOfClass[p.class]]
+	if q.count >= q.maxPackets || q.bits+float64(p.bits) > q.maxBits {
+		if p.marked {
+			e.markedInFlight--
+			q.tally.dropped++
+			q.tally.droppedBits += float64(p.bits)
+		}
+		return
+	}
+	p.place, p.entered = way.next, e.now
+	if port.scheduler == twin.WFQ {
+		port.tag(q, p)
+	}
+	q.push(p)
+	if port.sending == nil {
+		e.startSending(way.link)
+	}
+}
+
+func (e *engine) startSending(link int32) {
+	port := &e.ports[link]
+	if port.sending = port.pick(); port.sending != nil {
+		e.calendar.schedule(link, e.now+float64(port.sending.front().bits)*port.secondsPerBit)
+	}
+}
+
+func (e *engine) finishSending(link int32) {
+	port := &e.ports[link]
+	q := port.sending
+	p := *q.front()
+	q.pop()
+	if p.marked {
+		stay := e.now - p.entered
+		q.tally.delay.add(stay)
+		q.tally.sentBits += float64(p.bits)
+		q.tally.bitSeconds += stay * float64(p.bits)
+	}
+	e.startSending(link)
+	p.born -= port.propagation
+	e.forward(&p)
+}

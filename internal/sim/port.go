@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+type packet struct {
+	// born is the time of sending, less the propagation so far.
+	born float64
+	// entered is when it joined its present queue.
+	entered float64
+	// finish is its WFQ finishing tag.
+	finish float64
+	bits   float32
+	flow   int32
+	place  int32
+	class  int16
+	marked bool
+}
+
+// queue is a ring of packets. The one being sent stays at its head.
+type queue struct {
+	ring        []packet
+	head, count int
+	bits        float64
+
+	maxPackets int
+	maxBits    float64
+
+	// share is the weight over the sum of the port's weights.
+	share            float64
+	lastFinish       float64
+	quantum, deficit float64
+
+	tally queueTally
+}
+
+func (q *queue) front() *packet { return &q.ring[q.head] }
+
+func (q *queue) push(p *packet) {
+	if q.count == len(q.ring) {
+		grown := make([]packet, max(8, 2*len(q.ring)))
+		copy(grown[copy(grown, q.ring[q.head:]):], q.ring[:q.head])
+		q.ring, q.head = grown, 0
+	}
+	q.ring[(q.head+q.count)&(len(q.ring)-1)] = *p
+	q.count++
+	q.bits += float64(p.bits)
+}
+
+func (q *queue) pop() {
+	q.bits -= float64(q.front().bits)
+	q.head = (q.head + 1) & (len(q.ring) - 1)
+	q.count--
+}
+
+// port is a link's transmitter with its queues and scheduler.
+type port struct {
+	queues        []queue
+	queueOfClass  []int32
+	secondsPerBit float64
+	propagation   float64
+	scheduler     twin.Scheduler
+	// strict is how many of the first queues are served in strict order.
+	strict int
+	// sending is the queue whose head is on the wire, or nil.
+	sending *queue
+	// virtualTime is WFQ's clock: the tag of the packet last chosen.
+	virtualTime float64
+	// round is the queue whose DRR turn it is.
+	round int
+}
+
+// roundPackets is what a DRR round sends, in mean packets, when all queues are busy.
+const roundPackets = 3
+
+func newPort(link *twin.Link, classes int, meanPacketBits float64) port {
+	p := port{
+		queues:        make([]queue, len(link.Queues)),
+		queueOfClass:  make([]int32, classes),
+		secondsPerBit: 1 / float64(link.Capacity),
+		propagation:   float64(link.Delay),
+		scheduler:     link.Scheduler,
+		strict:        link.StrictQueues(),
+	}
+	p.round = p.strict
+	for class := range p.queueOfClass {
+		p.queueOfClass[class] = int32(link.QueueOf(twin.ClassID(class)))
+	}
+	weights := 0.0
+	for _, q := range link.Queues[p.strict:] {
+		weights += q.Weight
+	}
+	for i, spec := range link.Queues {
+		q := &p.queues[i]
+		q.maxPackets, q.maxBits = spec.SizePackets, math.Inf(1)
+		if spec.SizeBytes > 0 {
+			q.maxPackets, q.maxBits = math.MaxInt, spec.SizeBytes.Bits()
+		}
+		if i >= p.strict {
+			// The floor bounds the rounds that DRR spins through for one packet.
+			q.share = max(spec.Weight/weights, 1e-4)
+			q.quantum = q.share * roundPackets * meanPacketBits
+		}
+	}
+	return p
+}
+
+// tag stamps a packet for self-clocked fair queueing (Golestani).
+func (p *port) tag(q *queue, pkt *packet) {
+	if q.share > 0 {
+		q.lastFinish = max(q.lastFinish, p.virtualTime) + float64(pkt.bits)/q.share
+		pkt.finish = q.lastFinish
+	}
+}
+
+// pick returns the queue to serve next, or nil if all are empty.
+func (p *port) pick() *queue {
+	for i := range p.strict {
+		if q := &p.queues[i]; q.count > 0 {
+			return q
+		}
+	}
+	switch p.scheduler {
+	case twin.WFQ:
+		return p.pickEarliestFinish()
+	case twin.DRR:
+		return p.pickByDeficit()
+	default:
+		return nil
+	}
+}
+
+func (p *port) pickEarliestFinish() *queue {
+	var best *queue
+	for i := p.strict; i < len(p.queues); i++ {
+		if q := &p.queues[i]; q.count > 0 && (best == nil || q.front().finish < best.front().finish) {
+			best = q
+		}
+	}
+	if best != nil {
+		p.virtualTime = best.front().finish
+	}
+	return best
+}
+
+// pickByDeficit is deficit round robin (Shreedhar and Varghese).
+func (p *port) pickByDeficit() *queue {
+	waiting := false
+	for i := p.strict; i < len(p.queues); i++ {
+		if q := &p.queues[i]; q.count > 0 {
+			waiting = true
+		} else {
+			q.deficit = 0
+		}
+	}
+	for waiting {
+		if q := &p.queues[p.round]; q.count > 0 && q.deficit >= float64(q.front().bits) {
+			q.deficit -= float64(q.front().bits)
+			return q
+		}
+		if p.round++; p.round == len(p.queues) {
+			p.round = p.strict
+		}
+		if q := &p.queues[p.round]; q.count > 0 {
+			q.deficit += q.quantum
+		}
+	}
+	return nil
+}
