@@ -1,0 +1,137 @@
+package twin
+
+import (
+	"net/netip"
+	"reflect"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/document"
+)
+
+// encoder writes a snapshot, leaving out what the decoder would fill in.
+type encoder struct {
+	*document.Writer
+	s *Snapshot
+}
+
+func (e encoder) numberUnless(key string, x, usual float64) {
+	if x != usual {
+		e.Key(key).Number(x)
+	}
+}
+
+func (e encoder) textUnless(key, text, usual string) {
+	if text != usual {
+		e.Key(key).Text(text)
+	}
+}
+
+func (e encoder) boolUnless(key string, b, usual bool) {
+	if b != usual {
+		e.Key(key).Bool(b)
+	}
+}
+
+// objects writes a list of objects.
+func objects[T any](e encoder, key string, entries []T, members func(*T)) {
+	document.WriteList(e.Writer, key, entries, func(entry *T) { e.Object(func() { members(entry) }) })
+}
+
+func (e encoder) snapshot() {
+	s := e.s
+	e.Key("version").Number(fileVersion)
+	if !s.Time.IsZero() {
+		e.Key("time").Text(s.Time.UTC().Format(time.RFC3339Nano))
+	}
+	objects(e, "nodes", s.Nodes, e.node)
+	if !reflect.DeepEqual(s.Classes, []Class{{Name: defaultClass}}) {
+		objects(e, "classes", s.Classes, e.class)
+	}
+	objects(e, "links", s.Links, e.link)
+	objects(e, "flows", s.Flows, e.flow)
+	objects(e, "baseline", s.Baseline, e.route)
+	objects(e, "routes", s.Routes, e.route)
+}
+
+func (e encoder) node(n *Node) {
+	e.Key("name").Text(n.Name)
+	e.textUnless("kind", n.Kind.String(), Switch.String())
+	e.textUnless("split", n.Split.String(), SplitWeighted.String())
+	document.WriteList(e.Writer, "prefixes", n.Prefixes, func(p *netip.Prefix) { e.Text(p.String()) })
+	if p := n.Position; p != nil {
+		e.Key("lat").Number(p.Latitude)
+		e.Key("lon").Number(p.Longitude)
+		e.numberUnless("altitude_m", p.AltitudeMeters, 0)
+	}
+}
+
+func (e encoder) class(c *Class) {
+	e.Key("name").Text(c.Name)
+	document.WriteList(e.Writer, "dscp", c.DSCP, func(dscp *uint8) { e.Number(float64(*dscp)) })
+	e.numberUnless("max_delay_s", float64(c.MaxDelay), 0)
+	e.numberUnless("max_loss", c.MaxLoss, 0)
+}
+
+func (e encoder) link(l *Link) {
+	e.Key("name").Text(l.Name)
+	e.Key("from").Text(e.s.Nodes[l.From].Name)
+	e.Key("to").Text(e.s.Nodes[l.To].Name)
+	e.Key("capacity_bps").Number(float64(l.Capacity))
+	e.numberUnless("delay_s", float64(l.Delay), 0)
+	e.numberUnless("metric", float64(l.Metric), 1)
+	e.boolUnless("up", !l.Down, true)
+	e.textUnless("scheduler", l.Scheduler.String(), FIFO.String())
+	e.boolUnless("fixed_weights", l.FixedWeights, false)
+	if !reflect.DeepEqual(l.Queues, []Queue{{SizePackets: DefaultQueuePackets, Weight: 1}}) {
+		objects(e, "queues", l.Queues, func(q *Queue) { e.queue(l, q) })
+	}
+}
+
+func (e encoder) queue(l *Link, q *Queue) {
+	e.textUnless("name", q.Name, "")
+	document.WriteList(e.Writer, "classes", q.Classes, func(c *ClassID) { e.Text(e.s.Classes[*c].Name) })
+	e.numberUnless("size_packets", float64(q.SizePackets), 0)
+	e.numberUnless("size_bytes", float64(q.SizeBytes), 0)
+	if q.Weight != 1 || l.Scheduler.Weighted() && !q.Strict {
+		e.Key("weight").Number(q.Weight)
+	}
+	e.boolUnless("strict", q.Strict, false)
+	if q.Occupancy != nil {
+		e.Key("occupancy_bytes").Number(float64(*q.Occupancy))
+	}
+}
+
+func (e encoder) flow(f *Flow) {
+	e.Key("from").Text(e.s.Nodes[f.From].Name)
+	e.Key("to").Text(e.s.Nodes[f.To].Name)
+	if len(e.s.Classes) > 1 {
+		e.Key("class").Text(e.s.Classes[f.Class].Name)
+	}
+	e.Key("rate_bps").Number(float64(f.Rate))
+	e.numberUnless("rate_deviation_bps", float64(f.RateDeviation), 0)
+	e.numberUnless("packet_bytes", float64(f.PacketBytes), float64(f.defaultPacketBytes()))
+	e.textUnless("arrivals", f.Arrivals.String(), Poisson.String())
+	e.numberUnless("on_s", float64(f.On), 0)
+	e.numberUnless("off_s", float64(f.Off), 0)
+	e.numberUnless("correlation", f.Correlation, 0)
+	e.numberUnless("variation", f.Variation, 0)
+	e.numberUnless("period_s", float64(f.Period), 0)
+	e.textUnless("sizes", f.Sizes.String(), Exponential.String())
+	objects(e, "size_list", f.SizeList, func(size *SizeShare) {
+		e.Key("bytes").Number(float64(size.Bytes))
+		e.Key("share").Number(size.Share)
+	})
+	objects(e, "paths", f.Paths, func(path *Path) {
+		e.Key("share").Number(path.Share)
+		document.WriteList(e.Writer, "links", path.Links, func(l *LinkID) { e.Text(e.s.Links[*l].Name) })
+	})
+}
+
+func (e encoder) route(r *Route) {
+	e.Key("node").Text(e.s.Nodes[r.Node].Name)
+	e.Key("to").Text(e.s.Nodes[r.To].Name)
+	objects(e, "next_hops", r.NextHops, func(hop *NextHop) {
+		e.Key("link").Text(e.s.Links[hop.Link].Name)
+		e.Key("weight").Number(float64(hop.Weight))
+	})
+}
