@@ -1,0 +1,233 @@
+package queueing
+
+import (
+	"math"
+	"slices"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Network estimates every queue of a snapshot, with each queue's arrivals
+// thinned by the loss upstream. Queues are numbered link by link.
+type Network struct {
+	// Traffic and Outcomes have one entry for each queue.
+	Traffic  []Traffic
+	Outcomes []Outcome
+	// Offered is each queue's load before thinning.
+	Offered []float64
+	// Listed is the part of each queue's thinned load that the listed paths carry.
+	Listed []float64
+	// Flows has the moments of each flow.
+	Flows []FlowMoments
+
+	classes    int
+	first      []int32
+	queueOf    []int32
+	offered    []Traffic
+	sums       []arrivalSums
+	listedBits []float64
+	solver     LinkSolver
+}
+
+// FlowMoments is what the formulas need to know of a flow.
+type FlowMoments struct {
+	// SizeSCV and SizeThird are the second and third central moments of packet size, over powers of its mean.
+	SizeSCV, SizeThird float64
+	Bursts             Bursts
+}
+
+// arrivalSums adds up the listed paths through one queue, in bits and seconds.
+type arrivalSums struct {
+	bits, packets, squaredSizes, steadyBits, steadySquares float64
+	bursts                                                 Bursts
+}
+
+// First returns the number of a link's first queue.
+func (n *Network) First(link twin.LinkID) int { return int(n.first[link]) }
+
+// Queue returns the number of the queue that carries a class on a link.
+func (n *Network) Queue(link twin.LinkID, class twin.ClassID) int32 {
+	return n.queueOf[int(link)*n.classes+int(class)]
+}
+
+func zeroed[T any](old []T, n int) []T {
+	s := slices.Grow(old[:0], n)[:n]
+	clear(s)
+	return s
+}
+
+// Solve estimates the network. The loads are taken as exact; the paths, which
+// may be only a sample, say what kind of traffic makes them up and where it has been.
+func (n *Network) Solve(s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
+	n.numberQueues(s)
+	n.measureFlows(s)
+	n.sumPaths(s, paths)
+	n.describeOffered(s, loads)
+	copy(n.Traffic, n.offered)
+	for l := range s.Links {
+		n.solveLink(s, l)
+	}
+	const rounds = 5
+	for range rounds {
+		if !n.thin(s, paths) {
+			break
+		}
+	}
+}
+
+func (n *Network) solveLink(s *twin.Snapshot, l int) {
+	first, end := n.first[l], n.first[l+1]
+	n.solver.Solve(&s.Links[l], n.Traffic[first:end], n.Outcomes[first:end])
+}
+
+func (n *Network) numberQueues(s *twin.Snapshot) {
+	n.classes, n.first, n.queueOf = len(s.Classes), n.first[:0], n.queueOf[:0]
+	queues := 0
+	for l := range s.Links {
+		n.first = append(n.first, int32(queues))
+		for class := range twin.ClassID(n.classes) {
+			n.queueOf = append(n.queueOf, int32(queues+s.Links[l].QueueOf(class)))
+		}
+		queues += len(s.Links[l].Queues)
+	}
+	n.first = append(n.first, int32(queues))
+	n.Traffic, n.offered, n.Outcomes = zeroed(n.Traffic, queues), zeroed(n.offered, queues), zeroed(n.Outcomes, queues)
+	n.Offered, n.Listed, n.listedBits = zeroed(n.Offered, queues), zeroed(n.Listed, queues), zeroed(n.listedBits, queues)
+	n.sums = zeroed(n.sums, queues)
+}
+
+func (n *Network) measureFlows(s *twin.Snapshot) {
+	n.Flows = zeroed(n.Flows, len(s.Flows))
+	for i := range s.Flows {
+		n.Flows[i] = momentsOf(&s.Flows[i])
+	}
+}
+
+func momentsOf(flow *twin.Flow) FlowMoments {
+	moments := FlowMoments{Bursts: BurstsOf(flow)}
+	var few [3]twin.SizeShare
+	sizes := flow.SizeList
+	switch flow.Sizes {
+	case twin.Exponential:
+		moments.SizeSCV, moments.SizeThird = 1, 2
+		return moments
+	case twin.Listed:
+	default:
+		sizes = flow.AppendSizes(few[:0])
+	}
+	for _, size := range sizes {
+		off := float64(size.Bytes/flow.PacketBytes) - 1
+		moments.SizeSCV += size.Share * off * off
+		moments.SizeThird += size.Share * off * off * off
+	}
+	return moments
+}
+
+func (n *Network) sumPaths(s *twin.Snapshot, paths *twin.PathSet) {
+	for p := range paths.Len() {
+		i, path := paths.At(p)
+		flow, moments := &s.Flows[i], &n.Flows[i]
+		bits, size := float64(flow.Rate)*path.Share, flow.PacketBytes.Bits()
+		packets, squaredSizes, bursts := bits/size, bits*size*(1+moments.SizeSCV), moments.Bursts.scaled(bits)
+		for _, link := range path.Links {
+			sums := &n.sums[n.Queue(link, flow.Class)]
+			sums.bits += bits
+			sums.packets += packets
+			sums.squaredSizes += squaredSizes
+			if flow.Arrivals == twin.CBR {
+				// A random split makes a CBR flow more like Poisson.
+				sums.steadyBits += bits * path.Share
+				sums.steadySquares += bits * bits * path.Share
+			} else if flow.Arrivals != twin.Poisson {
+				sums.bursts.add(bursts, 1)
+			}
+		}
+	}
+}
+
+func (n *Network) describeOffered(s *twin.Snapshot, loads *twin.Loads) {
+	// A queue that no listed path crosses is given the network's typical packets.
+	var typical arrivalSums
+	for i := range n.sums {
+		typical.bits += n.sums[i].bits
+		typical.packets += n.sums[i].packets
+		typical.squaredSizes += n.sums[i].squaredSizes
+	}
+	if typical.packets == 0 {
+		size := twin.DefaultPacketBytes.Bits()
+		typical = arrivalSums{bits: size, packets: 1, squaredSizes: 2 * size * size}
+	}
+	for l := range twin.LinkID(len(s.Links)) {
+		link := &s.Links[l]
+		capacity := float64(link.Capacity)
+		for class, rate := range loads.Classes(l) {
+			n.Offered[n.Queue(l, twin.ClassID(class))] += float64(rate) / capacity
+		}
+		for i := range link.Queues {
+			q := n.First(l) + i
+			sums := &n.sums[q]
+			n.Listed[q] = sums.bits / capacity
+			if sums.packets == 0 {
+				sums = &typical
+			}
+			n.offered[q] = sums.traffic(&link.Queues[i], capacity, n.Offered[q])
+		}
+	}
+}
+
+func (a *arrivalSums) traffic(queue *twin.Queue, capacity, load float64) Traffic {
+	size := a.bits / a.packets
+	t := Traffic{Load: load, Service: size / capacity, SizeSCV: max(0, a.squaredSizes/a.packets/(size*size)-1), Room: float64(queue.SizePackets)}
+	if a.steadyBits > 0 {
+		t.SteadyShare, t.SteadyGrain = a.steadyBits/a.bits, a.steadySquares/a.steadyBits/capacity
+	}
+	// The flows that are not listed are taken to be like those that are.
+	t.Bursts.add(a.bursts.scaled(1/capacity), load*capacity/a.bits)
+	if queue.SizeBytes > 0 {
+		// Packets of one size leave the remainder unused; mixed ones, about half a packet.
+		room := queue.SizeBytes.Bits() / size
+		mixed := min(1, 4*math.Sqrt(max(0, t.SizeSCV-1e-6)))
+		t.Room = max(1, mixed*(room-0.5)+(1-mixed)*math.Floor(room+1e-6))
+	}
+	return t
+}
+
+// thin takes the loss upstream off each queue's arrivals, solves the links
+// that this alters, and reports whether there were any.
+func (n *Network) thin(s *twin.Snapshot, paths *twin.PathSet) bool {
+	const negligible = 1e-5
+	if !slices.ContainsFunc(n.Outcomes, func(o Outcome) bool { return o.Loss > negligible }) {
+		return false
+	}
+	clear(n.listedBits)
+	for p := range paths.Len() {
+		i, path := paths.At(p)
+		flow := &s.Flows[i]
+		bits := float64(flow.Rate) * path.Share
+		for _, link := range path.Links {
+			q := n.Queue(link, flow.Class)
+			n.listedBits[q] += bits
+			bits *= 1 - n.Outcomes[q].Loss
+		}
+	}
+	altered := false
+	for l := range s.Links {
+		moved := false
+		for q := n.first[l]; q < n.first[l+1]; q++ {
+			if n.sums[q].bits == 0 {
+				continue
+			}
+			surviving, t := n.listedBits[q]/n.sums[q].bits, n.offered[q]
+			t.Load *= surviving
+			t.SteadyGrain *= surviving
+			t.Bursts = t.Bursts.scaled(surviving)
+			moved = moved || math.Abs(t.Load-n.Traffic[q].Load) > negligible
+			n.Traffic[q], n.Listed[q] = t, n.listedBits[q]/float64(s.Links[l].Capacity)
+		}
+		if moved {
+			n.solveLink(s, l)
+			altered = true
+		}
+	}
+	return altered
+}
