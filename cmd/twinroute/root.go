@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/internal/report"
+)
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "twinroute",
+		Short:         "Forecast delay, jitter and loss in a twin of a network, and steer its traffic",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
+	}
+	root.AddCommand(
+		newImportCommand(),
+		newSimulateCommand(),
+	)
+	markFailures(root)
+	return root
+}
+
+// failure is an error of a command that was used rightly. The errors that cobra
+// finds itself, and those from usagef, are wrong use.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+type usageError struct{ error }
+
+// usagef returns an error for flags or arguments that make no sense.
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func markFailures(cmd *cobra.Command) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			err := run(cmd, args)
+			if _, wrongUse := errors.AsType[usageError](err); err == nil || wrongUse {
+				return err
+			}
+			return failure{err}
+		}
+	}
+	for _, child := range cmd.Commands() {
+		markFailures(child)
+	}
+}
+
+// arguments requires exactly these arguments, and names the one that is missing.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return fmt.Errorf("missing %s", strings.Join(names[len(args):], " and "))
+		} else if len(args) > len(names) {
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
+
+// warn writes warnings to standard error.
+func warn(cmd *cobra.Command, warnings ...string) {
+	for _, warning := range warnings {
+		cmd.PrintErrln("warning:", report.Printable(warning))
+	}
+}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/internal/sim"
+)
+
+func newSimulateCommand() *cobra.Command {
+	var (
+		network networkFlags
+		output  forecastFlags
+		options sim.Options
+	)
+	cmd := &cobra.Command{
+		Use:     "simulate NETWORK",
+		Short:   "Measure each flow's delay, jitter and loss, packet by packet",
+		Example: "  twinroute simulate examples/network.yaml --packets 5000000 --format csv",
+		Args:    arguments("NETWORK"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if options.Packets < 1 {
+				return usagef("--packets must be at least 1, not %d", options.Packets)
+			}
+			s, err := network.read(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			result, err := sim.Run(cmd.Context(), s, options)
+			if err != nil {
+				return err
+			}
+			return output.print(cmd, s, result.Forecast)
+		},
+	}
+	network.register(cmd)
+	output.register(cmd)
+	cmd.Flags().IntVar(&options.Packets, "packets", sim.DefaultPackets, "measure `N` packets, of all flows together, after warm-up")
+	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "seed the random numbers with `N`")
+	return cmd
+}

@@ -1,0 +1,87 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// JSON writes a value as every command's --json does.
+func JSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// Summary is a twin.Summary with its names in JSON. Convert one to the other.
+type Summary struct {
+	PeakUtilization float64            `json:"peak_utilization"`
+	MeanDelay       twin.Seconds       `json:"mean_delay_s"`
+	Loss            float64            `json:"loss"`
+	Unrouted        twin.BitsPerSecond `json:"unrouted_bps"`
+}
+
+type planJSON struct {
+	Changes  []Change `json:"changes"`
+	Before   Summary  `json:"before"`
+	After    Summary  `json:"after"`
+	Reason   string   `json:"reason"`
+	Repair   bool     `json:"repair"`
+	Warnings []string `json:"warnings"`
+}
+
+// PlanJSON writes what Plan does, as JSON.
+func PlanJSON(w io.Writer, s *twin.Snapshot, plan *twin.Plan) error {
+	return JSON(w, planJSON{
+		Changes:  Changes(s, plan),
+		Before:   Summary(plan.Before),
+		After:    Summary(plan.After),
+		Reason:   plan.Reason,
+		Repair:   plan.Repair,
+		Warnings: append([]string{}, plan.Warnings...),
+	})
+}
+
+type forecastJSON struct {
+	Summary
+	Warnings []string   `json:"warnings"`
+	Links    []linkJSON `json:"links"`
+	Flows    []flowJSON `json:"flows"`
+}
+
+type linkJSON struct {
+	Name        string  `json:"name"`
+	Utilization float64 `json:"utilization"`
+}
+
+type flowJSON struct {
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Class string `json:"class"`
+	// Delay and Jitter are null if nothing arrives.
+	Delay  *twin.Seconds `json:"delay_s"`
+	Jitter *twin.Seconds `json:"jitter_s"`
+	Loss   float64       `json:"loss"`
+}
+
+func writeForecastJSON(w io.Writer, s *twin.Snapshot, f *twin.Forecast) error {
+	out := forecastJSON{
+		Summary:  Summary(f.Summary),
+		Warnings: append([]string{}, f.Warnings...),
+		Links:    make([]linkJSON, len(s.Links)),
+		Flows:    make([]flowJSON, len(s.Flows)),
+	}
+	for i := range s.Links {
+		out.Links[i] = linkJSON{Name: s.Links[i].Name, Utilization: f.Links[i].Utilization}
+	}
+	for i := range s.Flows {
+		flow, fares := &s.Flows[i], &f.Flows[i]
+		out.Flows[i] = flowJSON{From: s.Nodes[flow.From].Name, To: s.Nodes[flow.To].Name, Class: s.Classes[flow.Class].Name, Loss: fares.Loss}
+		if fares.Delivered {
+			out.Flows[i].Delay, out.Flows[i].Jitter = &fares.Delay, &fares.Jitter
+		}
+	}
+	return JSON(w, out)
+}
