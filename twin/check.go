@@ -128,7 +128,7 @@ func (f *Forwarding) whyStranded(flow *Flow) (reach float64, reason string) {
 		for _, path := range flow.Paths {
 			if broken := s.firstDown(path.Links); broken < 0 {
 				reach += path.Share
-			} else {
+			} else if path.Share > 0 {
 				reason = fmt.Sprintf("it is pinned to link %q, which is down", s.Links[path.Links[broken]].Name)
 			}
 		}
