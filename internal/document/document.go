@@ -54,18 +54,21 @@ func extension(name string) string {
 	return filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
 }
 
-// Parse reads UTF-8 text. What starts with a brace is JSON, unless that fails
-// and the name asks for YAML; the rest is YAML.
+// Parse reads UTF-8 text as JSON or YAML, whichever it is. If it is neither, the
+// error is that of the format that its name, or else its first character, suggests.
 func Parse(name string, text []byte) (*Document, error) {
 	d := &Document{name: name}
-	start := bytes.TrimSpace(text)
-	if bytes.HasPrefix(start, []byte("{")) || extension(name) == ".json" && bytes.IndexAny(start, "[/") == 0 {
-		if err := d.parseJSON(text); err == nil || !IsYAML(name) {
-			return d, err
-		}
-		d.items = nil
+	braced := bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+	notJSON := d.parseJSON(text)
+	if notJSON == nil || braced && !IsYAML(name) {
+		return d, notJSON
 	}
-	return d, d.parseYAML(text)
+	d.items = nil
+	notYAML := d.parseYAML(text)
+	if extension(name) == ".json" && (notYAML != nil || !d.Root().IsObject()) {
+		return d, notJSON
+	}
+	return d, notYAML
 }
 
 // Root returns the outermost value.

@@ -14,7 +14,9 @@ func (d *Document) parseJSON(text []byte) error {
 	// Value.Only finds repeated keys, for both formats and in any letter case.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
 	source := string(text) // Items are cut from this one copy.
-	d.items = make([]item, 0, min(2*strings.Count(source, ":")+strings.Count(source, "{"), maxValues))
+	if decoder.PeekKind() == '{' {
+		d.items = make([]item, 0, min(2*strings.Count(source, ":")+strings.Count(source, "{"), len(source)/4, maxValues))
+	}
 	var open []int32
 	line, counted := 1, 0
 	for len(d.items) == 0 || len(open) > 0 {

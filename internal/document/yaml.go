@@ -13,13 +13,17 @@ import (
 )
 
 const (
-	// maxYAMLBytes is lower than JSON's limit because the parser takes about 30 times a file's size in memory.
+	// maxYAMLBytes is lower than JSON's limit because the parser takes tens of times a file's size in memory.
 	maxYAMLBytes = 64 << 20
 	// maxAliased bounds what aliases expand to, which can be exponential in a file's size.
 	maxAliased = 2_000_000
 )
 
-var yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+var (
+	yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	// parserMessage matches the errors for which the library counts lines from 0.
+	parserMessage = regexp.MustCompile(`^did not find expected (',' or|key|'-'|node content|<document)`)
+)
 
 func (d *Document) parseYAML(text []byte) error {
 	if len(text) > maxYAMLBytes {
@@ -33,7 +37,7 @@ func (d *Document) parseYAML(text []byte) error {
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return d.yamlError(err)
+			return d.yamlError(text, err)
 		}
 		if len(next.Content) == 0 || isNull(next.Content[0]) {
 			continue
@@ -48,12 +52,24 @@ func (d *Document) parseYAML(text []byte) error {
 	return (&expander{Document: d}).value(root, 0)
 }
 
-func (d *Document) yamlError(err error) error {
-	if m := yamlMessage.FindStringSubmatch(err.Error()); m != nil {
-		err = errors.New("not valid YAML: " + m[2])
-		if line, _ := strconv.Atoi(m[1]); line > 0 {
-			return d.errorOnLine(line, err)
-		}
+func (d *Document) yamlError(text []byte, err error) error {
+	m := yamlMessage.FindStringSubmatch(err.Error())
+	if m == nil {
+		return fmt.Errorf("%s: %w", d.name, err)
+	}
+	line, _ := strconv.Atoi(m[1])
+	cause := m[2]
+	if line > 0 && parserMessage.MatchString(cause) {
+		line++
+	}
+	switch {
+	case strings.Contains(cause, "cannot start any token") && bytes.Contains(text, []byte("\n\t")):
+		cause += "; indent with spaces, not tabs"
+	case strings.Contains(cause, "end of stream"), strings.Contains(cause, "expected ',' or"), strings.Contains(cause, "expected node content"):
+		cause += "; is a bracket or a quote left open, or the file cut off?"
+	}
+	if err = errors.New("not valid YAML: " + cause); line > 0 {
+		return d.errorOnLine(min(line, 1+bytes.Count(bytes.TrimRight(text, "\n"), []byte("\n"))), err)
 	}
 	return fmt.Errorf("%s: %w", d.name, err)
 }

@@ -62,7 +62,9 @@ func (n *names) find(t *table.Table, column int) int32 {
 		// The apostrophe keeps a spreadsheet from taking a name for a formula.
 		position, ok = n.position[name[1:]]
 	}
-	if !ok {
+	if name == "" {
+		t.Failf(column, "the cell is empty")
+	} else if !ok {
 		t.Failf(column, "no %s %.60q%s", n.kind, name, suggest.Hint(name, n.list))
 	}
 	return position

@@ -87,7 +87,12 @@ func (a *archive) unpack() (*io.LimitedReader, error) {
 		return nil, err
 	}
 	a.open = append(a.open, file)
-	stream, err := gzip.NewReader(file)
+	packed := bufio.NewReader(file)
+	// gzip reports any file shorter than its header as cut off.
+	if start, _ := packed.Peek(1); len(start) == 1 && start[0] != 0x1f {
+		return nil, gzip.ErrHeader
+	}
+	stream, err := gzip.NewReader(packed)
 	return &io.LimitedReader{R: stream, N: maxArchiveBytes}, err
 }
 
@@ -154,6 +159,9 @@ func (a *archive) take(header *tar.Header, content io.Reader, position int) erro
 
 func (a *archive) reopenAt(position int) (io.Reader, error) {
 	stream, err := a.unpack()
+	if err != nil {
+		return nil, err
+	}
 	entries := tar.NewReader(stream)
 	for i := 0; i <= position && err == nil; i++ {
 		_, err = entries.Next()

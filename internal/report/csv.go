@@ -9,6 +9,9 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
+// spreadsheetDigits is all the precision that a spreadsheet keeps.
+const spreadsheetDigits = 15
+
 // Cell makes a name safe in CSV: a spreadsheet would run one that starts like a formula.
 func Cell(name string) string {
 	if name = Printable(name); strings.IndexAny(strings.TrimSpace(name), "=+-@") == 0 {
@@ -35,7 +38,7 @@ func writeForecastCSV(w io.Writer, s *twin.Snapshot, f *twin.Forecast) error {
 				for _, to := range m.destinations {
 					fares, exists := m.cells[cellKey{class, from, to}]
 					if x, ok := metric.of(fares); exists && ok {
-						row = append(row, strconv.FormatFloat(x, 'g', -1, 64))
+						row = append(row, strconv.FormatFloat(x, 'g', spreadsheetDigits, 64))
 					} else {
 						row = append(row, "")
 					}

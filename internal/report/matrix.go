@@ -69,7 +69,7 @@ func marked[ID ~int32](marks []bool) (ids []ID) {
 
 // pooled treats the packets of flows that repeat as one flow's.
 func pooled(s *twin.Snapshot, f *twin.Forecast, flows []int) twin.FlowForecast {
-	var sent, lost, delivered, delay, square float64
+	var sent, lost, delivered, delay float64
 	for _, i := range flows {
 		fares, packets := f.Flows[i], s.Flows[i].PacketRate()
 		sent, lost = sent+packets, lost+packets*fares.Loss
@@ -77,16 +77,21 @@ func pooled(s *twin.Snapshot, f *twin.Forecast, flows []int) twin.FlowForecast {
 			packets *= 1 - fares.Loss
 			delivered += packets
 			delay += packets * float64(fares.Delay)
-			square += packets * float64(fares.Jitter*fares.Jitter+fares.Delay*fares.Delay)
 		}
 	}
 	if len(flows) == 1 || sent == 0 {
 		return f.Flows[flows[0]]
 	}
-	all := twin.FlowForecast{Loss: lost / sent, Delivered: delivered > 0}
-	if all.Delivered {
-		mean := delay / delivered
-		all.Delay, all.Jitter = twin.Seconds(mean), twin.Seconds(math.Sqrt(max(0, square/delivered-mean*mean)))
+	if delivered == 0 {
+		return twin.FlowForecast{Loss: lost / sent}
 	}
-	return all
+	// The law of total variance: the variance within the flows, and that between them.
+	mean, variance := twin.Seconds(delay/delivered), 0.0
+	for _, i := range flows {
+		if fares := f.Flows[i]; fares.Delivered {
+			share, offset := s.Flows[i].PacketRate()*(1-fares.Loss)/delivered, fares.Delay-mean
+			variance += share * float64(fares.Jitter*fares.Jitter+offset*offset)
+		}
+	}
+	return twin.FlowForecast{Delivered: true, Delay: mean, Jitter: twin.Seconds(math.Sqrt(variance)), Loss: lost / sent}
 }
