@@ -1,0 +1,106 @@
+package predictor
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/twinroute/twinroute/internal/modelfile"
+)
+
+var checkpointFormat = modelfile.Format{Kind: "predictor-checkpoint", Version: 1}
+
+// progress is how far a run has come.
+type progress struct {
+	// Epoch counts the finished epochs, and Step the finished steps of the next.
+	Epoch int `json:"epoch"`
+	Step  int `json:"step"`
+	// Steps counts all steps, and BestSteps those behind the parameters that are kept.
+	Steps     int      `json:"steps"`
+	BestSteps int      `json:"best_steps"`
+	CostSum   float64  `json:"cost_sum"`
+	Reports   []Report `json:"reports"`
+}
+
+// recipe is what must not change when a run is resumed.
+type recipe struct {
+	Samples   int    `json:"samples"`
+	Hops      int    `json:"hops"`
+	Seed      uint64 `json:"seed"`
+	Loss      string `json:"loss"`
+	Attention bool   `json:"attention"`
+}
+
+type checkpointHeader struct {
+	Recipe   recipe      `json:"recipe"`
+	Model    modelHeader `json:"model"`
+	Progress progress    `json:"progress"`
+}
+
+func (t *trainer) recipe() recipe {
+	r := recipe{Samples: t.Train.Len(), Seed: t.Seed, Loss: t.Loss.String(), Attention: t.header.Attention}
+	for _, e := range t.Train.examples {
+		r.Hops += e.hop.Rows
+	}
+	return r
+}
+
+func (t *trainer) saveCheckpoint() error {
+	if t.Checkpoint == "" {
+		return nil
+	}
+	return modelfile.Write(t.Checkpoint, checkpointFormat, checkpointHeader{t.recipe(), t.header, t.progress}, t.params, t.best)
+}
+
+func (t *trainer) loadCheckpoint() error {
+	data, err := modelfile.Read(t.Checkpoint)
+	if err != nil {
+		return err
+	}
+	var saved checkpointHeader
+	err = modelfile.Decode(data, checkpointFormat, &saved, t.params, t.best)
+	switch {
+	case err != nil:
+	case saved.Recipe != t.recipe():
+		err = fmt.Errorf("is of another run (%+v, against %+v now); resume with the same data and flags", saved.Recipe, t.recipe())
+	case !saved.Model.Scaling.valid() || saved.Progress.Epoch < 0 || saved.Progress.Step < 0:
+		err = errors.New("has a bad header")
+	case saved.Progress.Epoch > t.Epochs:
+		err = fmt.Errorf("has already done %d epochs, more than the %d asked for", saved.Progress.Epoch, t.Epochs)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.Checkpoint, err)
+	}
+	t.header, t.progress = saved.Model, saved.Progress
+	return nil
+}
+
+// scoreJSON has null where a Score has NaN, which JSON cannot hold.
+type scoreJSON struct {
+	Flows int      `json:"flows"`
+	MAE   *float64 `json:"mae"`
+	MAPE  *float64 `json:"mape"`
+	R2    *float64 `json:"r2"`
+}
+
+// MarshalJSON writes the fields flows, mae, mape and r2, with null for NaN.
+func (s Score) MarshalJSON() ([]byte, error) {
+	defined := func(x float64) *float64 {
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return nil
+		}
+		return &x
+	}
+	return json.Marshal(scoreJSON{s.Flows, defined(s.MAE), defined(s.MAPE), defined(s.R2)})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (s *Score) UnmarshalJSON(data []byte) error {
+	// A null sets the pointer to nil and leaves the NaN behind it.
+	*s = Score{MAE: math.NaN(), MAPE: math.NaN(), R2: math.NaN()}
+	read := scoreJSON{MAE: &s.MAE, MAPE: &s.MAPE, R2: &s.R2}
+	err := json.Unmarshal(data, &read)
+	s.Flows = read.Flows
+	return err
+}

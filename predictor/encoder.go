@@ -1,0 +1,140 @@
+package predictor
+
+import (
+	"slices"
+
+	"github.com/twinroute/twinroute/internal/nn"
+	"github.com/twinroute/twinroute/internal/queueing"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// encoder turns a snapshot into the model's input, reusing its memory.
+type encoder struct {
+	input
+	formula queueing.Network
+
+	// linkOrder and pathOrder list links and paths by row. linkRow and queueRow
+	// go the other way, the latter from the formula's numbering.
+	linkOrder, pathOrder []int32
+	linkRow, queueRow    []int32
+	counts               []int
+	arriving             []float64
+
+	links   []linkTraffic
+	perHop  []queueTraffic
+	feeders feeders
+}
+
+func resized[T any](old []T, n int) []T { return slices.Grow(old[:0], n)[:n] }
+
+func zeroed[T any](old []T, n int) []T {
+	s := resized(old, n)
+	clear(s)
+	return s
+}
+
+// encode lays out a snapshot whose formula has been solved. Features are left unscaled.
+func (e *encoder) encode(s *twin.Snapshot, paths *twin.PathSet) {
+	e.reset()
+	e.flows = len(s.Flows)
+	e.layOutQueues(s)
+	e.layOutPaths(paths)
+	e.sumLinks(s)
+	e.feeders.measure(s, paths, &e.formula)
+	e.describeQueues(s)
+	e.describePaths(s, paths)
+	e.pool(s)
+}
+
+// longestFirst returns the numbers below n in order of falling length, by counting.
+func (e *encoder) longestFirst(order []int32, n int, length func(i int) int) []int32 {
+	longest := 0
+	for i := range n {
+		longest = max(longest, length(i))
+	}
+	e.counts = zeroed(e.counts, longest+2)
+	for i := range n {
+		e.counts[longest-length(i)+1]++
+	}
+	for k := 1; k < len(e.counts); k++ {
+		e.counts[k] += e.counts[k-1]
+	}
+	order = resized(order, n)
+	for i := range n {
+		place := &e.counts[longest-length(i)]
+		order[*place] = int32(i)
+		*place++
+	}
+	return order
+}
+
+// appendScan appends the steps over some sequences, longest first, and returns the row after the last.
+func appendScan(steps []nn.Step, order []int32, firstInitial, row int, length func(i int) int) ([]nn.Step, int) {
+	step := nn.Step{First: row, Count: len(order), Previous: firstInitial, Opening: true}
+	for depth := 0; ; depth++ {
+		for step.Count > 0 && length(int(order[step.Count-1])) <= depth {
+			step.Count--
+		}
+		if step.Count == 0 {
+			return steps, step.First
+		}
+		steps = append(steps, step)
+		step = nn.Step{First: step.First + step.Count, Count: step.Count, Previous: step.First}
+	}
+}
+
+func (e *encoder) layOutQueues(s *twin.Snapshot) {
+	length := func(l int) int { return len(s.Links[l].Queues) }
+	e.linkOrder = e.longestFirst(e.linkOrder, len(s.Links), length)
+	var queues int
+	e.queueSteps, queues = appendScan(e.queueSteps, e.linkOrder, 0, 0, length)
+	e.linkRow, e.queueRow, e.queueLink = resized(e.linkRow, len(s.Links)), resized(e.queueRow, queues), resized(e.queueLink, queues)
+	e.lastQueue.Reset(len(s.Links))
+	for row, l := range e.linkOrder {
+		link, first := &s.Links[l], e.formula.First(twin.LinkID(l))
+		e.linkRow[l] = int32(row)
+		e.linkTail = append(e.linkTail, int32(link.From))
+		for i := range link.Queues {
+			queueRow := e.queueSteps[i].First + row
+			e.queueRow[first+i], e.queueLink[queueRow] = int32(queueRow), int32(row)
+		}
+		e.lastQueue.Connect(int32(row), e.queueRow[first+len(link.Queues)-1], 1)
+	}
+}
+
+func (e *encoder) layOutPaths(paths *twin.PathSet) {
+	length := func(p int) int {
+		_, path := paths.At(p)
+		return len(path.Links)
+	}
+	e.pathOrder = e.longestFirst(e.pathOrder, paths.Len(), length)
+	row := 0
+	for first := 0; first < paths.Len(); first += blockPaths {
+		b := block{firstPath: first, firstStep: len(e.pathSteps)}
+		e.pathSteps, row = appendScan(e.pathSteps, e.pathOrder[first:min(first+blockPaths, paths.Len())], first, row, length)
+		b.steps = len(e.pathSteps) - b.firstStep
+		e.blocks = append(e.blocks, b)
+	}
+}
+
+// pool weighs links by the traffic that they carry, so that idle ones count for nothing.
+func (e *encoder) pool(s *twin.Snapshot) {
+	e.arriving = zeroed(e.arriving, len(s.Nodes))
+	total := 0.0
+	for l := range s.Links {
+		e.arriving[s.Links[l].To] += e.links[l].carried * float64(s.Links[l].Capacity)
+		total += e.links[l].carried
+	}
+	e.neighbourhoods.Reset(len(s.Nodes))
+	e.whole.Reset(1)
+	for l := range s.Links {
+		if link, carried := &s.Links[l], e.links[l].carried; carried > 0 {
+			e.neighbourhoods.Connect(int32(link.To), e.linkRow[l], float32(carried*float64(link.Capacity)/e.arriving[link.To]))
+			e.whole.Connect(0, e.linkRow[l], float32(carried/total))
+		}
+	}
+	e.wholeOfQueue.Reset(e.queue.Rows)
+	for row := range int32(e.queue.Rows) {
+		e.wholeOfQueue.Connect(row, 0, 1)
+	}
+}

@@ -1,0 +1,84 @@
+package predictor
+
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Metrics scores forecasts against labels.
+type Metrics struct {
+	// Flows counts the flows that have any label.
+	Samples, Flows      int
+	Delay, Jitter, Loss Score
+}
+
+// Score is the error of one output, over the flows that have a label for it.
+// A figure that is undefined, such as R² where all labels are equal, is NaN.
+type Score struct {
+	Flows int
+	// MAPE is in percent, and a mean over flows.
+	MAE, MAPE, R2 float64
+}
+
+// Scorer adds up Metrics. A relative error has no meaning at zero, so MAPE is
+// over the flows whose jitter is positive and at least MinJitter, and whose
+// loss is at least 1%. MAE and R² are over all.
+type Scorer struct {
+	MinJitter twin.Seconds
+
+	samples, flows      int
+	delay, jitter, loss tally
+}
+
+// Add scores one sample's forecast.
+func (s *Scorer) Add(labels []Label, forecast []twin.FlowForecast) {
+	s.samples++
+	for i, label := range labels {
+		counted := s.loss.add(label.Loss, forecast[i].Loss, lossFloor)
+		if label.Delay > 0 {
+			counted = s.delay.add(float64(label.Delay), float64(forecast[i].Delay), 0)
+		}
+		if s.jitter.add(float64(label.Jitter), float64(forecast[i].Jitter), float64(s.MinJitter)) || counted {
+			s.flows++
+		}
+	}
+}
+
+// Metrics returns the scores so far.
+func (s *Scorer) Metrics() Metrics {
+	return Metrics{s.samples, s.flows, s.delay.score(), s.jitter.score(), s.loss.score()}
+}
+
+type tally struct {
+	count, relativeCount        int
+	absolute, squared, relative float64
+	// mean and spread follow the labels by Welford's method.
+	mean, spread float64
+}
+
+func (t *tally) add(label, predicted, floor float64) (counted bool) {
+	if math.IsNaN(label) {
+		return false
+	}
+	off := math.Abs(predicted - label)
+	t.count++
+	t.absolute += off
+	t.squared += off * off
+	if label > 0 && label >= floor {
+		t.relativeCount++
+		t.relative += off / label
+	}
+	fromMean := label - t.mean
+	t.mean += fromMean / float64(t.count)
+	t.spread += fromMean * (label - t.mean)
+	return true
+}
+
+func (t *tally) score() Score {
+	s := Score{t.count, t.absolute / float64(t.count), 100 * t.relative / float64(t.relativeCount), math.NaN()}
+	if t.spread > 0 {
+		s.R2 = 1 - t.squared/t.spread
+	}
+	return s
+}

@@ -1,0 +1,143 @@
+package predictor
+
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Predictor makes forecasts. It reuses its memory from one to the next, so it
+// is not safe for concurrent use; each forecast uses all cores.
+type Predictor struct {
+	// model is nil for a baseline.
+	model    *Model
+	textbook bool
+
+	tracer    tracer
+	encoder   encoder
+	inference inference
+}
+
+// New returns a predictor that runs a model.
+func New(model *Model) *Predictor { return &Predictor{model: model} }
+
+// NewFormula returns a baseline with no network in it: the queueing formula
+// that the network starts from, which knows schedulers, bursts and upstream loss.
+func NewFormula() *Predictor { return &Predictor{} }
+
+// NewMM1K returns the textbook baseline, in which every link is one M/M/1/K queue.
+func NewMM1K() *Predictor { return &Predictor{textbook: true} }
+
+// Predict forecasts a snapshot. It ignores measured occupancy, which describes
+// only the routing under which it was measured.
+func (p *Predictor) Predict(s *twin.Snapshot) (*twin.Forecast, error) { return p.checked(s, false) }
+
+// EstimatePresent is Predict for the network as it stands: it also uses the measured occupancy of queues.
+func (p *Predictor) EstimatePresent(s *twin.Snapshot) (*twin.Forecast, error) {
+	return p.checked(s, true)
+}
+
+func (p *Predictor) checked(s *twin.Snapshot, occupancy bool) (*twin.Forecast, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	forecast := new(twin.Forecast)
+	p.tracer.trace(s)
+	p.forecast(forecast, s, &p.tracer.loads, &p.tracer.paths, occupancy)
+	return forecast, nil
+}
+
+// PredictInto is Predict for a snapshot that is known to be valid. Once warm, it allocates nothing.
+func (p *Predictor) PredictInto(into *twin.Forecast, s *twin.Snapshot) {
+	p.tracer.trace(s)
+	p.PredictPaths(into, s, &p.tracer.loads, &p.tracer.paths)
+}
+
+// PredictPaths is PredictInto for given loads and paths; the snapshot's routes
+// are not read. The paths may be a sample, in which case the figures of queues
+// still stand for all the traffic, but those of flows and the summary do not.
+func (p *Predictor) PredictPaths(into *twin.Forecast, s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
+	p.forecast(into, s, loads, paths, false)
+}
+
+func (p *Predictor) forecast(into *twin.Forecast, s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet, occupancy bool) {
+	e := &p.encoder
+	if p.textbook {
+		e.formula.SolveMM1K(s, loads, paths)
+	} else {
+		e.formula.Solve(s, loads, paths)
+	}
+	e.encode(s, paths)
+	into.Reset(s, loads)
+	if p.model == nil {
+		p.inference.run(&e.input, nil, false)
+	} else {
+		if !occupancy {
+			e.maskOccupancy(0)
+		}
+		scaling := &p.model.header.Scaling
+		into.Warnings = scaling.outOfRange(into.Warnings, &e.input, func(row int) string { return s.Links[e.linkOrder[e.queueLink[row]]].Name })
+		scaling.apply(&e.input)
+		p.inference.run(&e.input, p.model.params, p.model.header.Attention)
+	}
+	for i, flow := range p.inference.flows {
+		into.Flows[i] = flow.forecast()
+	}
+	p.reportQueues(into)
+	into.Summarize(s)
+}
+
+func (o outcome) forecast() twin.FlowForecast {
+	return twin.FlowForecast{
+		Delivered: o.survival > 0, Delay: twin.Seconds(o.delay),
+		Jitter: twin.Seconds(math.Sqrt(o.variance)), Loss: max(0, 1-o.survival),
+	}
+}
+
+// reportQueues gives each queue the mean of its hops, or the formula's figures if no listed path crosses it.
+func (p *Predictor) reportQueues(into *twin.Forecast) {
+	e, q := &p.encoder, 0
+	for _, link := range into.Links {
+		for i := range link.Queues {
+			t, o := &e.formula.Traffic[q], &e.formula.Outcomes[q]
+			mean := outcome{o.Wait + t.Service, o.WaitVariance + t.SizeSCV*t.Service*t.Service, 1 - o.Loss}
+			if sums := p.inference.workers[0].queues[e.queueRow[q]]; sums.weight > 0 {
+				mean = outcome{sums.delay / sums.weight, sums.variance / sums.weight, sums.survival / sums.weight}
+			}
+			figures := mean.forecast()
+			link.Queues[i] = twin.QueueForecast{Delay: figures.Delay, Jitter: figures.Jitter, Loss: figures.Loss}
+			q++
+		}
+	}
+}
+
+// tracer derives a snapshot's loads and paths.
+type tracer struct {
+	forwarding twin.Forwarding
+	loads      twin.Loads
+	paths      twin.PathSet
+}
+
+const (
+	// maxPathsOfFlow is how many of its widest paths stand for a flow.
+	maxPathsOfFlow = 8
+	// hopBudget is about where fewer paths are listed, down to one a flow.
+	hopBudget = 4e6
+)
+
+func (t *tracer) trace(s *twin.Snapshot) {
+	t.forwarding.Reset(s)
+	t.forwarding.Load(&t.loads)
+	var sent, carried twin.BitsPerSecond
+	for i := range s.Flows {
+		sent += s.Flows[i].Rate
+	}
+	for l := range twin.LinkID(len(s.Links)) {
+		carried += t.loads.Link(l)
+	}
+	limit := float64(maxPathsOfFlow)
+	if carried > 0 {
+		limit = min(limit, max(1, hopBudget/(float64(carried/sent)*float64(len(s.Flows)))))
+	}
+	t.forwarding.Paths(&t.paths, &t.loads, int(limit))
+}

@@ -1,0 +1,116 @@
+package predictor
+
+import (
+	"github.com/twinroute/twinroute/internal/kernel"
+	"github.com/twinroute/twinroute/internal/nn"
+)
+
+// worker scans its share of the blocks of paths, on one core.
+type worker struct {
+	inference *inference
+	index     int
+	// task is made once, since a go statement with arguments allocates.
+	task func()
+
+	// messages and queues are this worker's sums for each queue.
+	messages nn.Matrix
+	queues   []queueSums
+
+	mixed, shares, first, second nn.Matrix
+	factors                      [heads]nn.Matrix
+	cell                         nn.Cell
+	identity                     identity
+}
+
+// queueSums adds up the hops through a queue, by their weights.
+type queueSums struct {
+	weight float64
+	outcome
+}
+
+func (q *queueSums) add(other queueSums) {
+	q.weight += other.weight
+	q.delay += other.delay
+	q.variance += other.variance
+	q.survival += other.survival
+}
+
+func (w *worker) scanBlocks() {
+	f := w.inference
+	if f.round == rounds-1 {
+		w.queues = zeroed(w.queues, f.in.queue.Rows)
+	} else {
+		w.messages.Resize(f.in.queue.Rows, width)
+		clear(w.messages.Data)
+	}
+	for b := w.index; b < len(f.in.blocks); b += f.busy {
+		w.scanBlock(f.in.blocks[b])
+	}
+}
+
+func (w *worker) scanBlock(b block) {
+	f, in := w.inference, w.inference.in
+	steps := in.stepsOf(b)
+	count := steps[0].Count
+	switch f.round {
+	case 0:
+		state := f.pathState.Slice(b.firstPath, count)
+		f.embed(&state, &w.first, layers.embedPath, in.path.Slice(b.firstPath, count))
+	case rounds - 1:
+		for p := b.firstPath; p < b.firstPath+count; p++ {
+			f.paths[p] = outcome{delay: in.paths[p].propagation, survival: 1}
+		}
+	}
+	for _, step := range steps {
+		if f.params == nil {
+			w.leaveFormula(step.Count)
+			w.extendPaths(f.paths[b.firstPath:], step)
+			continue
+		}
+		state, queues := f.pathState.Slice(b.firstPath, step.Count), in.hopQueue[step.First:][:step.Count]
+		features := in.hop.Slice(step.First, step.Count)
+		w.mixed.Resize(step.Count, width)
+		w.shares.Resize(step.Count, kernel.ShareCols)
+		f.attention.Forward(w.mixed, w.shares, state, queues)
+		w.cell.Step(state, state, f.layer(layers.pathCell), w.mixed, features)
+		if f.round < rounds-1 {
+			toQueues := w.identity.scatter(queues, in.hopWeight[step.First:][:step.Count], in.queue.Rows)
+			toQueues.Add(w.messages, state)
+			continue
+		}
+		w.readOut(state, features, queues)
+		w.extendPaths(f.paths[b.firstPath:], step)
+	}
+}
+
+func (w *worker) readOut(state, features nn.Matrix, queues []int32) {
+	f, ofQueue := w.inference, w.identity.gather(queues)
+	for h := range layers.readouts {
+		readout := &layers.readouts[h]
+		nn.Linear(&w.first, f.layer(readout.firstOfHop), state, features)
+		ofQueue.Add(w.first, f.queueTerms[h])
+		kernel.Squareplus(w.first.Data)
+		nn.Hidden(&w.second, f.layer(readout.second), w.first)
+		nn.Linear(&w.factors[h], f.layer(readout.last), w.second)
+		toFactors(w.factors[h].Data, h)
+	}
+}
+
+func (w *worker) leaveFormula(count int) {
+	w.identity.grow(count)
+	for h := range w.factors {
+		w.factors[h].Resize(count, 1)
+		copy(w.factors[h].Data, w.identity.ones)
+	}
+}
+
+func (w *worker) extendPaths(paths []outcome, step nn.Step) {
+	in := w.inference.in
+	wait, jitter, odds := w.factors[waitHead].Data, w.factors[jitterHead].Data, w.factors[lossHead].Data
+	for i := range step.Count {
+		row := step.First + i
+		hop, weight := in.hopOutcome(row, wait[i], jitter[i], odds[i]), float64(in.hopWeight[row])
+		paths[i].extend(hop)
+		w.queues[in.hopQueue[row]].add(queueSums{weight, outcome{weight * hop.delay, weight * hop.variance, weight * hop.survival}})
+	}
+}
