@@ -123,6 +123,11 @@ func (d *Document) placeOf(target int32) string {
 	return strings.TrimPrefix(place.String(), ".")
 }
 
+// reserve makes room for about as many items as a text holds, so that they are seldom copied.
+func (d *Document) reserve(text string) {
+	d.items = make([]item, 0, min(2*strings.Count(text, ":")+strings.Count(text, "{")+1, len(text)/4, maxValues))
+}
+
 // add appends an item. A list or an object is closed once its contents are added.
 func (d *Document) add(k kind, text string, line int) int32 {
 	at := int32(len(d.items))

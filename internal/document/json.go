@@ -15,7 +15,7 @@ func (d *Document) parseJSON(text []byte) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
 	source := string(text) // Items are cut from this one copy.
 	if decoder.PeekKind() == '{' {
-		d.items = make([]item, 0, min(2*strings.Count(source, ":")+strings.Count(source, "{"), len(source)/4, maxValues))
+		d.reserve(source)
 	}
 	var open []int32
 	line, counted := 1, 0

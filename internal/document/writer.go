@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -111,8 +110,7 @@ func (w *Writer) Text(text string) {
 // needsNoQuotes is true for words that every YAML reader takes as text.
 func needsNoQuotes(text string) bool {
 	for i, r := range text {
-		letter := r|0x20 >= 'a' && r|0x20 <= 'z'
-		if !letter && (i == 0 || !strings.ContainsRune("0123456789_-./", r)) {
+		if !inWord(r) || i == 0 && !isLetter(r) {
 			return false
 		}
 	}

@@ -29,6 +29,14 @@ func (d *Document) parseYAML(text []byte) error {
 	if len(text) > maxYAMLBytes {
 		return fmt.Errorf("%s: the file is larger than the limit of %d MiB for YAML; use JSON", d.name, maxYAMLBytes>>20)
 	}
+	if d.parseWrittenYAML(text) {
+		return nil
+	}
+	d.items = nil
+	return d.parseAnyYAML(text)
+}
+
+func (d *Document) parseAnyYAML(text []byte) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root *yaml.Node
 	for {
