@@ -1,0 +1,59 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/predictor"
+)
+
+func newPredictCommand() *cobra.Command {
+	var (
+		network   networkFlags
+		output    forecastFlags
+		modelPath string
+		occupancy bool
+	)
+	cmd := &cobra.Command{
+		Use:     "predict NETWORK",
+		Short:   "Forecast each flow's delay, jitter and loss with the graph network",
+		Example: "  twinroute predict examples/network.yaml --format csv",
+		Args:    arguments("NETWORK"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := network.read(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			p, err := openPredictor(modelPath)
+			if err != nil {
+				return err
+			}
+			predict := p.Predict
+			if occupancy {
+				predict = p.EstimatePresent
+			}
+			forecast, err := predict(s)
+			if err != nil {
+				return err
+			}
+			return output.print(cmd, s, *forecast)
+		},
+	}
+	network.register(cmd)
+	output.register(cmd)
+	cmd.Flags().StringVar(&modelPath, "model", "", "use the predictor in `FILE` instead of the built-in one")
+	cmd.Flags().BoolVar(&occupancy, "occupancy", false, "estimate the present, using the queues' measured occupancy_bytes too")
+	return cmd
+}
+
+// openPredictor loads a model file, or the built-in model if the path is blank.
+func openPredictor(path string) (*predictor.Predictor, error) {
+	load := predictor.Shipped
+	if path != "" {
+		load = func() (*predictor.Model, error) { return predictor.Load(path) }
+	}
+	model, err := load()
+	if err != nil {
+		return nil, err
+	}
+	return predictor.New(model), nil
+}
