@@ -73,3 +73,8 @@ require (
 	gorgonia.org/vecf64 v0.9.0 // indirect
 	pgregory.net/rapid v1.3.0 // indirect
 )
+
+tool (
+	github.com/openconfig/gnmi/cmd/gnmi_cli
+	github.com/openconfig/ygot/generator
+)

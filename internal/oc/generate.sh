@@ -3,7 +3,7 @@
 set -eu
 models=${OPENCONFIG_YANG:?set OPENCONFIG_YANG to a folder of OpenConfig YANG models}
 
-go run github.com/openconfig/ygot/generator -logtostderr \
+go tool generator -logtostderr \
 	-path="$models" -output_file=oc.tmp -package_name=oc \
 	-generate_fakeroot -fakeroot_name=device -compress_paths -exclude_modules=ietf-interfaces \
 	-shorten_enum_leaf_names -typedef_enum_with_defmod -enum_suffix_for_simple_union_enums \

@@ -1,0 +1,41 @@
+package datatree
+
+import (
+	"slices"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+)
+
+// Path builds gNMI paths. Keys are never parsed out of text, so a name from a
+// user or a device cannot change a path's shape.
+type Path []*gnmi.PathElem
+
+// To returns the path extended by containers or a leaf.
+func (p Path) To(names ...string) Path {
+	longer := slices.Grow(slices.Clone(p), len(names))
+	for _, name := range names {
+		longer = append(longer, &gnmi.PathElem{Name: name})
+	}
+	return longer
+}
+
+// Entry returns the path extended by a list entry. Keys and their values alternate.
+func (p Path) Entry(list string, keysAndValues ...string) Path {
+	elem := &gnmi.PathElem{Name: list, Key: make(map[string]string)}
+	for pair := range slices.Chunk(keysAndValues, 2) {
+		elem.Key[pair[0]] = pair[1]
+	}
+	return append(slices.Clone(p), elem)
+}
+
+// Proto returns the path as a message.
+func (p Path) Proto() *gnmi.Path { return &gnmi.Path{Elem: p} }
+
+// String returns the path with its key values quoted.
+func (p Path) String() string {
+	text := ""
+	for _, elem := range p {
+		text += "/" + childID(elem.GetName(), elem.GetKey())
+	}
+	return text
+}

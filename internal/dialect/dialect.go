@@ -1,0 +1,101 @@
+// Package dialect is the seam between twinroute and a kind of device: which
+// paths to read, what the answers mean, and the bodies to Set.
+package dialect
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+)
+
+// Dialect is how one kind of device is read and written.
+type Dialect interface {
+	// Prefix goes on every request.
+	Prefix() *gnmi.Path
+
+	// ForwardingPaths hold what Forwarding reads. They change seldom.
+	ForwardingPaths(interfaces []string) []datatree.Path
+	Forwarding(*datatree.Node) Forwarding
+	// Up is that part of Forwarding, and cheap enough to ask after every update.
+	Up(*datatree.Node) map[string]bool
+
+	// TrafficPaths hold the counters that Traffic reads.
+	TrafficPaths(interfaces []string) []datatree.Path
+	Traffic(*datatree.Node) Traffic
+
+	// QueuePaths hold what Queues reads. A device may lack them.
+	QueuePaths() []datatree.Path
+	Queues(*datatree.Node) map[QueueID]Queue
+
+	// Installed reads the forwarding table. It returns the next hops of those
+	// prefixes that are forwarded by a static route.
+	Installed(ctx context.Context, get Getter, prefixes []netip.Prefix) (map[netip.Prefix][]NextHop, error)
+
+	// SetRoutes returns a validated request that installs routes as ours, and
+	// removes those that have no next hops.
+	SetRoutes([]Route) (*gnmi.SetRequest, error)
+}
+
+// Getter reads paths from a device into a tree. Paths that hold nothing are no error.
+type Getter func(ctx context.Context, into *datatree.Node, paths []datatree.Path) error
+
+// Settings are the operator's choices for one device.
+type Settings struct {
+	NetworkInstance string
+	// TrafficPolicy names the policy whose rules count traffic where it enters the network.
+	TrafficPolicy string
+	// RouteTag marks our routes, and RoutePreference ranks them against other protocols'.
+	RouteTag, RoutePreference uint32
+}
+
+// Forwarding is a device's link state and configured static routes.
+type Forwarding struct {
+	// Up has an entry for each interface that reports its status.
+	Up map[string]bool
+	// Ours are the routes that carry our tag, and Foreign the rest.
+	Ours, Foreign []Route
+}
+
+// Route is a static route.
+type Route struct {
+	Prefix   netip.Prefix
+	NextHops []NextHop
+}
+
+// NextHop is one way out. Its address is invalid if it is not an IP address, such as a discard.
+type NextHop struct {
+	Address netip.Addr
+	// Weight is at least 1.
+	Weight uint64
+}
+
+// Traffic is a device's counters.
+type Traffic struct {
+	// SentOctets is by interface.
+	SentOctets map[string]datatree.Counter
+	Rules      []Rule
+}
+
+// Rule counts the traffic that enters the network at a device for one destination.
+type Rule struct {
+	ID              string
+	Destination     netip.Prefix
+	DSCP            []uint8
+	Description     string
+	Octets, Packets datatree.Counter
+}
+
+// QueueID names an output queue.
+type QueueID struct{ Interface, Name string }
+
+// Queue is an output queue's state.
+type Queue struct {
+	DroppedOctets datatree.Counter
+	// MeanBytes is the mean backlog, or nil.
+	MeanBytes *uint64
+	// Weight is the queue's share in a round robin, or 0.
+	Weight uint64
+}

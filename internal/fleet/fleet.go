@@ -1,0 +1,173 @@
+// Package fleet ties devices to a network: it turns interfaces, addresses and
+// prefixes into links and nodes, and back. Telemetry and southbound share it,
+// so they cannot disagree on what a device's state means.
+package fleet
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"google.golang.org/grpc"
+
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/suggest"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Device is a node's gNMI target.
+type Device struct {
+	// Node is the node's name.
+	Node string
+	Conn grpc.ClientConnInterface
+	// Ports has one entry for each link that leaves the node.
+	Ports []Port
+	// NetworkInstance holds the routes.
+	NetworkInstance string
+	// TrafficPolicy names the policy whose rules count traffic where it enters the network.
+	TrafficPolicy string
+	// RouteTag marks our routes, and RoutePreference ranks them against other protocols'. Neither may be 0.
+	RouteTag, RoutePreference uint32
+}
+
+// Port says where a link leaves a device.
+type Port struct {
+	Link, Interface string
+	// NextHops are the far end's addresses, one for each IP version in use.
+	NextHops []netip.Addr
+	// Queues are the device's names for the link's queues, in order. Without them, queue state is not read.
+	Queues []string
+}
+
+// Fleet is a network and its devices.
+type Fleet struct {
+	// Network has no routes, and its nodes without a device are unmanaged.
+	Network *twin.Snapshot
+	Members []*Member
+
+	// owners holds shared for a prefix of several nodes.
+	owners map[netip.Prefix]twin.NodeID
+}
+
+const shared twin.NodeID = -1
+
+// Bind checks that the devices fit the network.
+func Bind(network *twin.Snapshot, devices []Device) (*Fleet, error) {
+	f := &Fleet{Network: network.WithRoutes(nil), owners: make(map[netip.Prefix]twin.NodeID)}
+	f.Network.Nodes = slices.Clone(network.Nodes)
+	var names []string
+	for id, node := range network.Nodes {
+		names = append(names, node.Name)
+		f.Network.Nodes[id].Split = twin.SplitNone
+		for _, prefix := range node.Prefixes {
+			if _, taken := f.owners[prefix]; taken {
+				f.owners[prefix] = shared
+			} else {
+				f.owners[prefix] = twin.NodeID(id)
+			}
+		}
+	}
+	for i, device := range devices {
+		id, ok := network.NodeNamed(device.Node)
+		if !ok {
+			return nil, fmt.Errorf("devices[%d].node: no node %q%s", i, device.Node, suggest.Hint(device.Node, names))
+		}
+		if slices.ContainsFunc(f.Members, func(m *Member) bool { return m.ID == id }) {
+			return nil, fmt.Errorf("devices[%d].node: %q has a device already", i, device.Node)
+		}
+		if device.RouteTag == 0 || device.RoutePreference == 0 {
+			return nil, fmt.Errorf("devices[%d]: routes need a tag and a preference", i)
+		}
+		f.Network.Nodes[id].Split = network.Nodes[id].Split
+		member := &Member{Device: device, ID: id, Dialect: dialect.OpenConfig{Settings: dialect.Settings{
+			NetworkInstance: device.NetworkInstance, TrafficPolicy: device.TrafficPolicy,
+			RouteTag: device.RouteTag, RoutePreference: device.RoutePreference,
+		}}}
+		if err := f.bindPorts(member); err != nil {
+			return nil, fmt.Errorf("devices[%d].%w", i, err)
+		}
+		f.Members = append(f.Members, member)
+	}
+	return f, nil
+}
+
+func (f *Fleet) bindPorts(m *Member) error {
+	var ids []twin.LinkID
+	var names []string
+	for id, link := range f.Network.Links {
+		if link.From == m.ID {
+			ids, names = append(ids, twin.LinkID(id)), append(names, link.Name)
+		}
+	}
+	for i, port := range m.Ports {
+		at := slices.Index(names, port.Link)
+		if at < 0 {
+			return fmt.Errorf("ports[%d].link: no link %q leaves %q%s", i, port.Link, m.Node, suggest.Hint(port.Link, names))
+		}
+		if err := f.checkPort(m, port, ids[at]); err != nil {
+			return fmt.Errorf("ports[%d].%w", i, err)
+		}
+		m.Links = append(m.Links, ids[at])
+	}
+	for i, id := range ids {
+		if !slices.Contains(m.Links, id) {
+			return fmt.Errorf("ports: link %q has no port", names[i])
+		}
+	}
+	return nil
+}
+
+// checkPort holds a port against the member's ports before it.
+func (f *Fleet) checkPort(m *Member, port Port, link twin.LinkID) error {
+	if slices.Contains(m.Links, link) {
+		return fmt.Errorf("link: %q has a port already", port.Link)
+	}
+	if queues := len(f.Network.Links[link].Queues); len(port.Queues) > 0 && len(port.Queues) != queues {
+		return fmt.Errorf("queues: %d names for the %d queues of link %q", len(port.Queues), queues, port.Link)
+	}
+	for _, address := range port.NextHops {
+		if !address.IsGlobalUnicast() {
+			return fmt.Errorf("next_hops: %s is link-local or not a unicast address", address)
+		}
+		for _, earlier := range m.Ports[:len(m.Links)] {
+			if slices.Contains(earlier.NextHops, address) {
+				return fmt.Errorf("next_hops: link %q has %s already", earlier.Link, address)
+			}
+		}
+	}
+	if f.Network.Nodes[m.ID].Split == twin.SplitNone {
+		return nil
+	}
+	for to := range twin.NodeID(len(f.Network.Nodes)) {
+		for _, prefix := range f.Prefixes(to) {
+			if to != m.ID && !port.nextHop(prefix).IsValid() {
+				return fmt.Errorf("next_hops: no address of the same IP version as %s, a prefix of %q", prefix, f.Network.Nodes[to].Name)
+			}
+		}
+	}
+	return nil
+}
+
+func (p Port) nextHop(prefix netip.Prefix) netip.Addr {
+	for _, address := range p.NextHops {
+		if address.Is4() == prefix.Addr().Is4() {
+			return address
+		}
+	}
+	return netip.Addr{}
+}
+
+// Prefixes returns the prefixes that are steered towards a node: those that no other node has too.
+func (f *Fleet) Prefixes(to twin.NodeID) []netip.Prefix {
+	return slices.DeleteFunc(slices.Clone(f.Network.Nodes[to].Prefixes), func(p netip.Prefix) bool { return f.owners[p] != to })
+}
+
+// Owner finds the one node that has the longest prefix that contains another.
+func (f *Fleet) Owner(prefix netip.Prefix) (twin.NodeID, bool) {
+	for bits := prefix.Bits(); bits >= 0; bits-- {
+		if owner, ok := f.owners[netip.PrefixFrom(prefix.Addr(), bits).Masked()]; ok {
+			return owner, owner != shared
+		}
+	}
+	return 0, false
+}

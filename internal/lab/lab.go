@@ -1,0 +1,195 @@
+// Package lab is a simulated network behind one gNMI server for each node, on
+// loopback. Its counters come from simulating packets under the routes that
+// were Set. A controller learns nothing from it except over gNMI.
+package lab
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc"
+
+	"github.com/twinroute/twinroute/internal/suggest"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Names in every device's configuration.
+const (
+	NetworkInstance = "default"
+	TrafficPolicy   = "twinroute-traffic"
+)
+
+// Options tune a lab. The zero value works.
+type Options struct {
+	// Step is how far the clock moves at a time, and so the shortest sample interval. The default is 500 ms.
+	Step time.Duration
+	// Packets is the length of one simulation. The default is 500,000.
+	Packets int
+	Seed    uint64
+	// RouteTag goes on the routes that the network starts with.
+	RouteTag uint32
+	// Log, if set, gets a line for every Set.
+	Log *slog.Logger
+	// OnForwarding, if set, sees every state that forwarding passes through. It must not call the lab.
+	OnForwarding func(*twin.Snapshot)
+}
+
+// Faults make a device misbehave.
+type Faults struct {
+	// ProgramDelay is the real time from answering a Set to forwarding by it.
+	ProgramDelay time.Duration
+	// FailSets refuses every Set.
+	FailSets bool
+}
+
+// Lab is a running lab. Its clock stands still unless Advance or Run moves it.
+type Lab struct {
+	options Options
+	devices []*device
+	serving sync.WaitGroup
+
+	// mu guards what follows, and every device's state.
+	mu  sync.Mutex
+	now time.Time
+	// network is replaced, never altered. It holds what is in force.
+	network *twin.Snapshot
+	failed  []bool
+	// igp is the forwarding without static routes.
+	igp      *twin.Forwarding
+	measured *Measurement
+	runs     uint64
+	sets     int
+	closed   bool
+}
+
+// Start serves a valid network until Close.
+func Start(network *twin.Snapshot, options Options) (*Lab, error) {
+	options.Step = cmp.Or(options.Step, 500*time.Millisecond)
+	options.Packets = cmp.Or(options.Packets, 500_000)
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	l := &Lab{options: options, now: time.Now(), network: withOwnPrefixes(network)}
+	for _, link := range network.Links {
+		l.failed = append(l.failed, link.Down)
+	}
+	l.wire()
+	for _, d := range l.devices {
+		if err := d.boot(); err != nil {
+			return nil, fmt.Errorf("configuring lab device %q: %w", d.name, err)
+		}
+	}
+	l.converge(nil)
+	for _, d := range l.devices {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			l.Close()
+			return nil, fmt.Errorf("starting lab device %q: %w", d.name, err)
+		}
+		d.address = listener.Addr().String()
+		d.server = grpc.NewServer(grpc.WaitForHandlers(true))
+		gnmi.RegisterGNMIServer(d.server, d)
+		// Serve fails only with its listener, which clients see for themselves.
+		l.serving.Go(func() { _ = d.server.Serve(listener) })
+	}
+	return l, nil
+}
+
+// Close stops the servers.
+func (l *Lab) Close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	for _, d := range l.devices {
+		if d.server != nil {
+			d.server.Stop()
+		}
+	}
+	l.serving.Wait()
+}
+
+// Network returns the network as it forwards now.
+func (l *Lab) Network() *twin.Snapshot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.network
+}
+
+// Sets counts the Set calls that devices have received, refused ones too.
+func (l *Lab) Sets() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.sets
+}
+
+// SetTraffic replaces the offered traffic.
+func (l *Lab) SetTraffic(flows []twin.Flow) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	network := *l.network
+	network.Flows = flows
+	l.network = &network
+}
+
+// SetLinksDown fails links, or mends them, all at one moment.
+func (l *Lab) SetLinksDown(down bool, links ...twin.LinkID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, link := range links {
+		l.failed[link] = down
+	}
+	l.converge(nil)
+}
+
+// SetFaults replaces a node's faults.
+func (l *Lab) SetFaults(node string, faults Faults) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var names []string
+	for _, d := range l.devices {
+		if d.name == node {
+			d.faults = faults
+			return nil
+		}
+		names = append(names, d.name)
+	}
+	return fmt.Errorf("no node %q%s", node, suggest.Hint(node, names))
+}
+
+// converge works out what is in force after a change to one device, or to any
+// if that is nil, and tells subscribers. The IGP converges at once.
+func (l *Lab) converge(changed *device) {
+	network := *l.network
+	network.Links = slices.Clone(network.Links)
+	linksMoved := changed == nil
+	for _, d := range l.devices {
+		for _, p := range d.outgoing() {
+			link := &network.Links[p.out]
+			down := l.failed[p.out] || !p.enabled() || !p.peer.enabled()
+			linksMoved = linksMoved || down != link.Down
+			link.Down = down
+			link.Queues = d.weighted(p, link.Queues)
+		}
+	}
+	network.Routes = nil
+	if linksMoved {
+		l.igp = network.WithRoutes(nil).Forwarding()
+	}
+	for _, d := range l.devices {
+		network.Routes = append(network.Routes, d.routes...)
+	}
+	l.network = &network
+	for _, d := range l.devices {
+		if linksMoved || d == changed {
+			d.state = d.renderState()
+			d.publish()
+		}
+	}
+	if l.options.OnForwarding != nil {
+		l.options.OnForwarding(l.network)
+	}
+}
