@@ -1,0 +1,112 @@
+// Package controller runs the cycle: observe, plan, check, apply and verify.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twinroute/twinroute/southbound"
+	"github.com/twinroute/twinroute/telemetry"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Planner decides what to change.
+type Planner interface {
+	Plan(context.Context, *twin.Snapshot) (*twin.Plan, error)
+}
+
+// Predictor forecasts how a snapshot's traffic fares.
+type Predictor interface {
+	Predict(*twin.Snapshot) (*twin.Forecast, error)
+}
+
+// Mode says what happens to a plan.
+type Mode uint8
+
+// The modes.
+const (
+	// DryRun sends no Set.
+	DryRun Mode = iota
+	// Auto applies every plan.
+	Auto
+)
+
+// Controller steers one network. It runs one cycle at a time.
+type Controller struct {
+	Telemetry *telemetry.Collector
+	Planner   Planner
+	// Predictor gives a repair its figures.
+	Predictor  Predictor
+	Southbound *southbound.Writer
+	Mode       Mode
+
+	cycles int
+}
+
+// Cycle is the record of one cycle. What it did not get to is nil.
+type Cycle struct {
+	// Number starts at 1.
+	Number      int
+	Observation *telemetry.Observation
+	Plan        *twin.Plan
+	// Rollout is nil for an empty plan.
+	Rollout *southbound.Rollout
+	// Applied says that the plan had changes, and that all read back as installed.
+	Applied bool
+}
+
+// Step runs one cycle. It returns the record even with an error.
+func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
+	c.cycles++
+	cycle := &Cycle{Number: c.cycles}
+	var err error
+	if cycle.Observation, err = c.Telemetry.Observe(ctx); err != nil {
+		return cycle, err
+	}
+	snapshot := cycle.Observation.Snapshot
+
+	if cycle.Plan = repair(snapshot); cycle.Plan != nil {
+		// A repair does not wait for its figures.
+		defer c.forecast(snapshot, cycle.Plan)
+	} else if cycle.Plan, err = c.Planner.Plan(ctx, snapshot); err != nil {
+		return cycle, fmt.Errorf("planning: %w", err)
+	}
+	if cycle.Plan.Changes() == 0 {
+		return cycle, nil
+	}
+
+	if cycle.Rollout, err = c.Southbound.Prepare(ctx, snapshot, cycle.Plan); err != nil {
+		return cycle, fmt.Errorf("checking the plan: %w", err)
+	}
+	if c.Mode == DryRun {
+		return cycle, nil
+	}
+	if err := cycle.Rollout.Send(ctx); err != nil {
+		return cycle, fmt.Errorf("applying the plan: %w", err)
+	}
+	cycle.Applied = true
+	return cycle, nil
+}
+
+// Run starts a cycle at every interval, and at once when a link goes up or down.
+// It goes on after a cycle that fails, until the context ends or report returns an error.
+func (c *Controller) Run(ctx context.Context, interval time.Duration, report func(*Cycle, error) error) error {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		cycle, err := c.Step(ctx)
+		if ctx.Err() != nil && cycle.Rollout == nil {
+			return nil
+		}
+		if err := report(cycle, err); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		case <-c.Telemetry.LinkChanged():
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package controller_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/lab"
+	"github.com/twinroute/twinroute/internal/lab/labtest"
+	"github.com/twinroute/twinroute/southbound"
+	"github.com/twinroute/twinroute/telemetry"
+	"github.com/twinroute/twinroute/twin"
+)
+
+type plannerFunc func(*twin.Snapshot) (*twin.Plan, error)
+
+func (f plannerFunc) Plan(_ context.Context, s *twin.Snapshot) (*twin.Plan, error) { return f(s) }
+
+func start(t *testing.T, network *twin.Snapshot, mode controller.Mode) (*labtest.Rig, *controller.Controller) {
+	t.Helper()
+	rig := labtest.Start(network, lab.Options{})
+	t.Cleanup(rig.Close)
+	collector, err := telemetry.Start(t.Context(), telemetry.Config{Network: rig.Topology(), Devices: rig.Devices})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(collector.Close)
+	if err := collector.Ready(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return rig, &controller.Controller{
+		Telemetry: collector, Planner: labtest.Planner{}, Predictor: labtest.Planner{},
+		Southbound: &southbound.Writer{Devices: rig.Devices}, Mode: mode,
+	}
+}
+
+func TestADryRunSendsNoSet(t *testing.T) {
+	rig, c := start(t, labtest.Square(), controller.DryRun)
+	rig.Step()
+	cycle, err := c.Step(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(cycle.Rollout.Waves) != 1 || cycle.Applied || rig.Sets() != 0 {
+		t.Errorf("%+v, after %d Sets", cycle, rig.Sets())
+	}
+}
+
+func TestAPlanThatLoopsIsNotSent(t *testing.T) {
+	rig, c := start(t, labtest.Square(), controller.Auto)
+	c.Planner = plannerFunc(func(s *twin.Snapshot) (*twin.Plan, error) {
+		return &twin.Plan{Routes: twin.DiffRoutes(nil, []twin.Route{labtest.Route(s, "B-A", labtest.D)})}, nil
+	})
+	rig.Step()
+	_, err := c.Step(t.Context())
+	if _, unsafe := errors.AsType[*twin.UnsafeError](err); !unsafe || rig.Sets() != 0 {
+		t.Errorf("%v, after %d Sets", err, rig.Sets())
+	}
+}
+
+func TestALinkFailureStartsARepairAtOnce(t *testing.T) {
+	network := labtest.Square()
+	kept := labtest.Route(network, "C-A", labtest.B)
+	network.Routes = []twin.Route{labtest.Relief(network), kept}
+	rig, c := start(t, network, controller.Auto)
+	rig.Step()
+	done := errors.New("done")
+	err := c.Run(t.Context(), time.Hour, func(cycle *controller.Cycle, err error) error {
+		if cycle.Number == 1 {
+			// The IGP now turns C's traffic for D back to A, which sends some of it to C.
+			rig.SetLinksDown(true, labtest.Link(network, "C-D"))
+			rig.Step()
+			return err
+		}
+		plan := cycle.Plan
+		if err != nil || !plan.Repair || !cycle.Applied || !strings.Contains(plan.Reason, `traffic to "D" loops`) ||
+			plan.Before.Unrouted == 0 || plan.After.Unrouted != 0 {
+			t.Errorf("%+v: %v", plan, err)
+		}
+		return done
+	})
+	if !errors.Is(err, done) || len(twin.DiffRoutes(rig.Network().Routes, []twin.Route{kept})) > 0 {
+		t.Errorf("%v, with routes %v", err, rig.Network().Routes)
+	}
+}
+
+func TestRunOutlivesAFailedCycle(t *testing.T) {
+	rig, c := start(t, labtest.Square(), controller.Auto)
+	if err := rig.SetFaults("A", lab.Faults{FailSets: true}); err != nil {
+		t.Fatal(err)
+	}
+	rig.Step()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var failures []error
+	err := c.Run(ctx, time.Millisecond, func(cycle *controller.Cycle, err error) error {
+		if failures = append(failures, err); cycle.Applied {
+			stop()
+		}
+		rig.Step()
+		return rig.SetFaults("A", lab.Faults{})
+	})
+	if err != nil || len(failures) != 2 || failures[0] == nil || failures[1] != nil {
+		t.Errorf("Run: %v, after cycles that ended in %v", err, failures)
+	}
+}

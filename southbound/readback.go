@@ -1,0 +1,117 @@
+package southbound
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/fleet"
+)
+
+// settle waits until the devices forward by what they have configured, since an
+// earlier rollout may have stopped with a wave still being programmed. A route
+// that never gets there does no harm if this rollout replaces it.
+func (r *Rollout) settle(ctx context.Context) error {
+	requests := slices.Concat(r.Waves...)
+	return inParallel(r.fleet.Members, func(_ int, m *fleet.Member) error {
+		var configured []dialect.Route
+		for _, g := range r.goals {
+			hops, _ := r.state.Ours(m, g.prefix)
+			configured = append(configured, dialect.Route{Prefix: g.prefix, NextHops: hops})
+		}
+		pending, err := r.awaitInstalled(ctx, m, configured)
+		for _, request := range requests {
+			if request.member == m {
+				pending = slices.DeleteFunc(pending, func(p netip.Prefix) bool {
+					return slices.ContainsFunc(request.routes, func(route dialect.Route) bool { return route.Prefix == p })
+				})
+			}
+		}
+		if len(pending) > 0 {
+			return fmt.Errorf("device %q does not forward to %s as it is configured to", m.Node, pending[0])
+		}
+		return err
+	})
+}
+
+// confirm waits until a device forwards by routes that it has accepted.
+func (r *Rollout) confirm(ctx context.Context, m *fleet.Member, routes []dialect.Route) error {
+	pending, err := r.awaitInstalled(ctx, m, routes)
+	if len(pending) > 0 {
+		return fmt.Errorf("device %q accepted the change for %s, but did not install it within %v", m.Node, pending[0], r.installTimeout())
+	}
+	return err
+}
+
+func (r *Rollout) installTimeout() time.Duration {
+	return cmp.Or(r.writer.InstallTimeout, 30*time.Second)
+}
+
+// awaitInstalled polls a forwarding table until it agrees with the routes, and
+// returns the prefixes for which it never did.
+func (r *Rollout) awaitInstalled(ctx context.Context, m *fleet.Member, routes []dialect.Route) ([]netip.Prefix, error) {
+	// A table does not say whose static route it holds.
+	routes = slices.DeleteFunc(slices.Clone(routes), func(route dialect.Route) bool { return r.state.HasForeign(m, route.Prefix) })
+	deadline := time.Now().Add(r.installTimeout())
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		call, cancel := context.WithTimeout(ctx, r.writer.timeout())
+		installed, err := m.Dialect.Installed(call, m.Get, prefixesOf(routes))
+		cancel()
+		if err != nil {
+			return nil, fmt.Errorf("reading the forwarding table of device %q: %w", m.Node, err)
+		}
+		routes = slices.DeleteFunc(routes, func(route dialect.Route) bool {
+			hops, static := installed[route.Prefix]
+			live := r.live(m, route.NextHops)
+			return static == (len(live) > 0) && sameSplit(live, hops)
+		})
+		if len(routes) == 0 || time.Now().After(deadline) {
+			return prefixesOf(routes), nil
+		}
+		time.Sleep(min(pause, time.Until(deadline)))
+	}
+}
+
+func prefixesOf(routes []dialect.Route) []netip.Prefix {
+	var prefixes []netip.Prefix
+	for _, route := range routes {
+		prefixes = append(prefixes, route.Prefix)
+	}
+	return prefixes
+}
+
+func (r *Rollout) live(m *fleet.Member, hops []dialect.NextHop) []dialect.NextHop {
+	return slices.DeleteFunc(slices.Clone(hops), func(hop dialect.NextHop) bool {
+		link, ok := m.LinkTo(hop.Address)
+		return !ok || r.state.Links[link].Down
+	})
+}
+
+// sameSplit compares shares, because hardware rescales weights.
+func sameSplit(a, b []dialect.NextHop) bool {
+	const tolerance = 0.005
+	want, have := shares(a), shares(b)
+	for address, share := range want {
+		if have[address] == 0 || math.Abs(have[address]-share) > tolerance {
+			return false
+		}
+	}
+	return len(want) == len(have)
+}
+
+func shares(hops []dialect.NextHop) map[netip.Addr]float64 {
+	total := 0.0
+	for _, hop := range hops {
+		total += float64(hop.Weight)
+	}
+	byAddress := make(map[netip.Addr]float64)
+	for _, hop := range hops {
+		byAddress[hop.Address] += float64(hop.Weight) / total
+	}
+	return byAddress
+}

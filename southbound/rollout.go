@@ -1,0 +1,124 @@
+package southbound
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/fleet"
+)
+
+// Rollout is Set calls in a safe order. It holds for the state that the devices
+// had when it was prepared, so send it at once or not at all.
+type Rollout struct {
+	// Waves go one after another, and the requests of a wave together.
+	Waves [][]Request
+
+	writer     *Writer
+	fleet      *fleet.Fleet
+	state      *fleet.State
+	goals      []goal
+	reversible bool
+}
+
+// Request is one Set call to one device.
+type Request struct {
+	Node string
+	Set  *gnmi.SetRequest
+
+	member *fleet.Member
+	routes []dialect.Route
+}
+
+// Routes counts the static routes that the rollout writes or removes.
+func (r *Rollout) Routes() int {
+	n := 0
+	for _, request := range slices.Concat(r.Waves...) {
+		n += len(request.routes)
+	}
+	return n
+}
+
+// errUnanswered marks a Set that may still land.
+var errUnanswered = errors.New("no clear answer")
+
+// Send sends each wave once the one before reads back as installed. If a device
+// refuses a Set or does not install it, the routes are put back as they were,
+// except in a repair or a withdrawal. Wherever it stops, forwarding is safe.
+//
+// Once it has begun, it is bounded by the writer's timeouts and not by the context.
+func (r *Rollout) Send(ctx context.Context) error {
+	if err := ctx.Err(); err != nil || len(r.Waves) == 0 {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := r.settle(ctx); err != nil {
+		return fmt.Errorf("%w; nothing was sent", err)
+	}
+	err := r.sendWaves(ctx)
+	if err == nil {
+		return nil
+	}
+	// Going back while a Set may still land could make a loop. Standing still cannot.
+	if !r.reversible || errors.Is(err, errUnanswered) {
+		return fmt.Errorf("%w; the waves before it stay in force", err)
+	}
+	if undoErr := r.undo(ctx); undoErr != nil {
+		return fmt.Errorf("%w; part of the plan stays in force, because going back failed too: %w", err, undoErr)
+	}
+	return fmt.Errorf("%w; the routes are as they were", err)
+}
+
+func (r *Rollout) sendWaves(ctx context.Context) error {
+	for i, wave := range r.Waves {
+		failures := make([]error, len(wave))
+		err := inParallel(wave, func(j int, request Request) error {
+			failures[j] = r.send(ctx, request)
+			return failures[j]
+		})
+		if j := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, errUnanswered) }); j >= 0 {
+			err = failures[j]
+		}
+		if err != nil {
+			return fmt.Errorf("wave %d of %d: %w", i+1, len(r.Waves), err)
+		}
+	}
+	return nil
+}
+
+func (r *Rollout) send(ctx context.Context, request Request) error {
+	call, cancel := context.WithTimeout(ctx, r.writer.timeout())
+	defer cancel()
+	_, err := request.member.Client().Set(call, request.Set)
+	switch status.Code(err) {
+	case codes.OK:
+		return r.confirm(ctx, request.member, request.routes)
+	case codes.DeadlineExceeded, codes.Unavailable, codes.Canceled, codes.Unknown, codes.Internal:
+		return fmt.Errorf("device %q gave %w to a Set: %w", request.Node, errUnanswered, fleet.Plain(err))
+	default:
+		return fmt.Errorf("device %q refused a Set: %w", request.Node, fleet.Plain(err))
+	}
+}
+
+// undo is a rollout like any other, from what is read back to what was read at first.
+func (r *Rollout) undo(ctx context.Context) error {
+	goals := slices.Clone(r.goals)
+	for i, g := range goals {
+		goals[i].routes = r.state.Towards(g.to, g.prefix).Routes
+	}
+	f, state, err := r.writer.read(ctx, r.fleet.Network)
+	if err != nil {
+		return err
+	}
+	back, err := r.writer.schedule(f, state, goals, nil)
+	if err != nil {
+		return err
+	}
+	return back.Send(ctx)
+}

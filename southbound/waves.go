@@ -1,0 +1,109 @@
+package southbound
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// waveNumbers gives each changed node its wave, from 1: the most changed nodes
+// on any path from it to the destination in the new graph, itself included.
+//
+// So whatever lies downstream of a node is final before the node changes. A
+// packet follows the old graph until it meets a changed node and the new one
+// from there, whichever part of a wave has landed, and neither graph has a loop.
+func waveNumbers(after *twin.Snapshot, to twin.NodeID, changed func(twin.NodeID) bool) []int {
+	forwarding := after.Forwarding()
+	wave := make([]int, len(after.Nodes))
+	for _, node := range forwarding.Order(to) {
+		for _, hop := range forwarding.NextHops(node, to) {
+			wave[node] = max(wave[node], wave[after.Links[hop.Link].To])
+		}
+		if changed(node) {
+			wave[node]++
+		}
+	}
+	return wave
+}
+
+// timetable holds each device's routes by wave.
+type timetable map[int]map[twin.NodeID][]dialect.Route
+
+func (t timetable) add(wave int, node twin.NodeID, route dialect.Route) {
+	if t[wave] == nil {
+		t[wave] = make(map[twin.NodeID][]dialect.Route)
+	}
+	t[wave][node] = append(t[wave][node], route)
+}
+
+// schedule checks the goals, and sorts the differences from the state into waves. Prefixes share waves.
+func (w *Writer) schedule(f *fleet.Fleet, state *fleet.State, goals []goal, strays []netip.Prefix) (*Rollout, error) {
+	table := make(timetable)
+	for _, g := range goals {
+		if err := table.addGoal(f, state, g); err != nil {
+			return nil, err
+		}
+	}
+	last := len(table) + 1
+	for _, prefix := range strays {
+		for _, m := range f.Members {
+			if _, ok := state.Ours(m, prefix); ok {
+				table.add(last, m.ID, dialect.Route{Prefix: prefix})
+			}
+		}
+	}
+
+	r := &Rollout{writer: w, fleet: f, state: state, goals: goals}
+	for _, number := range slices.Sorted(maps.Keys(table)) {
+		var wave []Request
+		for _, m := range f.Members {
+			routes := table[number][m.ID]
+			if len(routes) == 0 {
+				continue
+			}
+			set, err := m.Dialect.SetRoutes(routes)
+			if err != nil {
+				return nil, fmt.Errorf("device %q: %w", m.Node, err)
+			}
+			wave = append(wave, Request{Node: m.Node, Set: set, member: m, routes: routes})
+		}
+		r.Waves = append(r.Waves, wave)
+	}
+	return r, nil
+}
+
+func (t timetable) addGoal(f *fleet.Fleet, state *fleet.State, g goal) error {
+	after := state.Towards(g.to, g.prefix).WithRoutes(g.routes)
+	if err := after.Validate(); err != nil {
+		return fmt.Errorf("the routes to %q do not fit the devices: %w", after.Nodes[g.to].Name, err)
+	}
+	if err := twin.Check(after); err != nil {
+		return fmt.Errorf("the result would be unsafe: %w", err)
+	}
+	wanted := make(map[twin.NodeID][]twin.NextHop)
+	for _, route := range g.routes {
+		wanted[route.Node] = route.NextHops
+	}
+	changes := make(map[twin.NodeID]dialect.Route)
+	for _, m := range f.Members {
+		want := m.Addressed(g.prefix, wanted[m.ID])
+		have, held := state.Ours(m, g.prefix)
+		if held == (want != nil) && len(have) == len(want) && !slices.ContainsFunc(want, func(h dialect.NextHop) bool { return !slices.Contains(have, h) }) {
+			continue
+		}
+		if want != nil && state.LeftAlone[g.to] != "" {
+			return leftAloneError(f, state, g.to)
+		}
+		changes[m.ID] = dialect.Route{Prefix: g.prefix, NextHops: want}
+	}
+	wave := waveNumbers(after, g.to, func(node twin.NodeID) bool { return changes[node].Prefix.IsValid() })
+	for node, route := range changes {
+		t.add(wave[node], node, route)
+	}
+	return nil
+}
