@@ -1,0 +1,225 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/app"
+	"github.com/twinroute/twinroute/internal/importer"
+	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/twin"
+)
+
+const (
+	// demoPause gives a person time to read a cycle.
+	demoPause = 1500 * time.Millisecond
+	// demoPatience ends a demo on steady traffic that never settles.
+	demoPatience = 10
+)
+
+type demoFlags struct {
+	network, traffic string
+	scale            float64
+	cycles           int
+	dryRun           bool
+	outputFlags
+}
+
+func newDemoCommand(loadModels modelLoader) *cobra.Command {
+	var flags demoFlags
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch the whole loop reroute a congested network, in a lab of its own",
+		Long: "Start a simulated lab and a controller that reaches it over gNMI on loopback.\n" +
+			"Without --cycles it goes at reading pace, and ends when nothing is left to change or the traffic runs out.",
+		Example: "  twinroute demo\n  twinroute demo --network examples/network.yaml --traffic examples/traffic.csv --cycles 10 --json",
+		Args:    arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("cycles") && flags.cycles < 1 {
+				return usagef("--cycles must be at least 1, not %d", flags.cycles)
+			}
+			if !(flags.scale > 0) || math.IsInf(flags.scale, 0) {
+				return usagef("--scale must be a number above 0, not %v", flags.scale)
+			}
+			options, err := flags.read()
+			if err != nil {
+				return err
+			}
+			if options.Models, err = loadModels(config.Default()); err != nil {
+				return err
+			}
+			return flags.run(cmd, options)
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&flags.network, "network", "", "use the network in `FILE` instead of the built-in backbone")
+	cmd.Flags().StringVar(&flags.traffic, "traffic", "", "take a matrix for each cycle from a time,src,dst,bps table in `CSV`")
+	cmd.Flags().Float64Var(&flags.scale, "scale", 1, "multiply the traffic by `X`")
+	cmd.Flags().IntVar(&flags.cycles, "cycles", 0, "run `N` cycles as fast as possible; the traffic repeats if it runs out")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print plans, and apply none")
+	return cmd
+}
+
+func (f *demoFlags) read() (options app.DemoOptions, err error) {
+	options = app.DemoOptions{Scale: f.scale, DryRun: f.dryRun}
+	if f.network == "" {
+		options.Network, err = app.Backbone()
+	} else {
+		options.Network, err = importer.ReadNetwork(f.network)
+	}
+	switch {
+	case err != nil:
+	case f.traffic != "":
+		options.Traffic, err = importer.ReadTraffic(f.traffic, options.Network)
+	case len(options.Network.Flows) == 0:
+		err = fmt.Errorf("%s: the network has no flows; --traffic adds them", f.network)
+	}
+	return options, err
+}
+
+func (f *demoFlags) run(cmd *cobra.Command, options app.DemoOptions) error {
+	ctx := cmd.Context()
+	demo, err := app.StartDemo(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer demo.Close()
+	paced := f.cycles == 0
+	if paced {
+		cmd.PrintErrf("A simulated network of %s and %s, with a gNMI server for each node. The demo ends by itself, or with Ctrl-C.\n\n",
+			report.Count(len(options.Network.Nodes), "node"), report.Count(len(options.Network.Links), "link"))
+	}
+	printer := demoPrinter{cyclePrinter: cyclePrinter{cmd: cmd, outputFlags: f.outputFlags}, detailed: paced}
+	for {
+		cycle, err := demo.Step(ctx)
+		if err != nil && paced && ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := printer.print(cycle); err != nil {
+			return err
+		}
+		if f.isLast(cycle, options.Traffic) {
+			return printer.printSummary(cycle)
+		}
+		if paced {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-time.After(demoPause):
+			}
+		}
+	}
+}
+
+func (f *demoFlags) isLast(cycle *app.DemoCycle, traffic *importer.Traffic) bool {
+	switch {
+	case f.cycles > 0:
+		return cycle.Number == f.cycles
+	case traffic != nil && traffic.Len() > 1:
+		return cycle.Number == traffic.Len()
+	default:
+		return !cycle.Applied || cycle.Number == demoPatience
+	}
+}
+
+type demoJSON struct {
+	cycleJSON
+	report.Summary
+	ECMPPeak float64 `json:"ecmp_peak_utilization"`
+}
+
+type demoPrinter struct {
+	cyclePrinter
+	// detailed prints links and plans, and not only a line for each cycle.
+	detailed bool
+
+	first twin.Summary
+	// These are sums over the cycles.
+	peak, ecmpPeak, loss float64
+	changes              int
+}
+
+func (p *demoPrinter) print(cycle *app.DemoCycle) error {
+	measured := cycle.Measured.Summary
+	if cycle.Number == 1 {
+		p.first = measured
+	}
+	p.peak, p.ecmpPeak, p.loss = p.peak+measured.PeakUtilization, p.ecmpPeak+cycle.ECMPPeak, p.loss+measured.Loss
+	p.changes += cycle.Plan.Changes()
+	warnings := observedWarnings(cycle.Cycle)
+	if !p.detailed && !p.json {
+		warnings = append(warnings, cycle.Plan.Warnings...)
+	}
+	p.warn(warnings)
+	if p.json {
+		line, err := p.cycleJSON(cycle.Cycle)
+		if err != nil {
+			return err
+		}
+		return writeLine(p.cmd.OutOrStdout(), demoJSON{line, report.Summary(measured), cycle.ECMPPeak})
+	}
+
+	var text strings.Builder
+	fmt.Fprintf(&text, "Cycle %d, measured: peak utilisation %.1f%% (ECMP %.1f%%), loss %.2f%%, mean delay %v",
+		cycle.Number, 100*measured.PeakUtilization, 100*cycle.ECMPPeak, 100*measured.Loss, measured.MeanDelay)
+	if measured.Unrouted > 0 {
+		fmt.Fprintf(&text, ", %v unrouted", measured.Unrouted)
+	}
+	if p.detailed {
+		text.WriteString("\n\n")
+		writeBusiestLinks(&text, cycle)
+		if err := p.writePlan(&text, cycle.Cycle, nil); err != nil {
+			return err
+		}
+		text.WriteString("\n")
+	} else {
+		fmt.Fprintf(&text, "; %s planned\n", report.Count(cycle.Plan.Changes(), "change"))
+		p.writeSets(&text, cycle.Rollout)
+	}
+	_, err := io.WriteString(p.cmd.OutOrStdout(), text.String())
+	return err
+}
+
+// writeBusiestLinks draws utilisation as bars, with a mark where a link is full.
+func writeBusiestLinks(text *strings.Builder, cycle *app.DemoCycle) {
+	const shown, full, overflow = 5, 25, 12
+	links := cycle.Measured.Links
+	order := make([]int, len(links))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(links[b].Utilization, links[a].Utilization) })
+	for _, i := range order[:min(shown, len(order))] {
+		cells := int(math.Round(min(links[i].Utilization*full, full+overflow)))
+		fmt.Fprintf(text, "  %-*s|%-*s %4.0f%%  %s\n", full, strings.Repeat("#", min(cells, full)), overflow, strings.Repeat("!", max(0, cells-full)),
+			100*links[i].Utilization, report.Printable(cycle.Measured.Network.Links[i].Name))
+	}
+	text.WriteString("\n")
+}
+
+func (p *demoPrinter) printSummary(last *app.DemoCycle) error {
+	if p.json || last.Number == 1 {
+		return nil
+	}
+	var text strings.Builder
+	if cycles := float64(last.Number); !p.detailed {
+		fmt.Fprintf(&text, "Mean of %d cycles: peak utilisation %.1f%% (ECMP %.1f%%), loss %.2f%%, %.1f changes\n",
+			last.Number, 100*p.peak/cycles, 100*p.ecmpPeak/cycles, 100*p.loss/cycles, float64(p.changes)/cycles)
+	} else {
+		now := last.Measured.Summary
+		fmt.Fprintf(&text, "From the first cycle to the last, as measured: peak utilisation %.1f%% -> %.1f%%, loss %.2f%% -> %.2f%%, mean delay %v -> %v.\n",
+			100*p.first.PeakUtilization, 100*now.PeakUtilization, 100*p.first.Loss, 100*now.Loss, p.first.MeanDelay, now.MeanDelay)
+	}
+	_, err := io.WriteString(p.cmd.OutOrStdout(), text.String())
+	return err
+}

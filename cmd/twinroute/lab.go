@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/app"
+	"github.com/twinroute/twinroute/internal/lab"
+	"github.com/twinroute/twinroute/internal/report"
+)
+
+func newLabCommand() *cobra.Command {
+	var (
+		network    networkFlags
+		configPath string
+		delay      time.Duration
+		failing    []string
+	)
+	cmd := &cobra.Command{
+		Use:     "lab NETWORK --write-config FILE",
+		Short:   "Serve a simulated network over gNMI on loopback, until stopped",
+		Example: "  twinroute lab examples/network.yaml --write-config lab.yaml &\n  twinroute run --config lab.yaml --once",
+		Args:    arguments("NETWORK"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if delay < 0 {
+				return usagef("--program-delay must not be negative, but is %v", delay)
+			}
+			if sameFile(configPath, args[0]) || sameFile(configPath, network.demands) {
+				return usagef("--write-config would overwrite %s, which is an input", configPath)
+			}
+			s, err := network.read(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			warn(cmd, report.Stranded(s)...)
+			log := newLog(cmd)
+			l, err := lab.Start(s, lab.Options{RouteTag: config.Default().Routes.Tag, Log: log})
+			if err != nil {
+				return err
+			}
+			defer l.Close()
+			for _, node := range s.Nodes {
+				err = errors.Join(err, l.SetFaults(node.Name, lab.Faults{ProgramDelay: delay}))
+			}
+			for _, node := range failing {
+				if err := l.SetFaults(node, lab.Faults{FailSets: true}); err != nil {
+					return usagef("--fail-sets: %v", err)
+				}
+			}
+			if err == nil && configPath != "" {
+				err = app.WriteLabConfig(configPath, args[0], l)
+			}
+			if err != nil {
+				return err
+			}
+			for _, device := range l.Devices() {
+				if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\t%s\n", device.Address, report.Printable(device.Node)); err != nil {
+					return err
+				}
+			}
+			log.Info("serving until interrupted", "devices", len(s.Nodes), "config", configPath)
+			return l.Run(cmd.Context())
+		},
+	}
+	network.register(cmd)
+	cmd.Flags().StringVar(&configPath, "write-config", "", "once the lab is ready, write a config for it to `FILE`")
+	cmd.Flags().DurationVar(&delay, "program-delay", 0, "make devices wait this long between answering a Set and forwarding by it")
+	cmd.Flags().StringArrayVar(&failing, "fail-sets", nil, "make `NODE` refuse every Set; may be repeated")
+	return cmd
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}

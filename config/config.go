@@ -1,0 +1,103 @@
+// Package config reads the controller's settings from a file, the environment
+// and flags into one typed, validated value. A flag beats the environment,
+// which beats the file.
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+)
+
+// Version is the version of the config file that this package reads.
+const Version = 1
+
+// Config holds every setting. docs/configuration.md describes them.
+type Config struct {
+	// File is where the config was read from.
+	File string
+	// Network is the path of the network file.
+	Network   string
+	Mode      Mode
+	Interval  time.Duration
+	Predictor Predictor
+	Policy    Policy
+	GNMI      GNMI
+	Telemetry Telemetry
+	Routes    Routes
+	Devices   []Device
+}
+
+// Mode says what happens to a plan.
+type Mode string
+
+// The modes.
+const (
+	DryRun Mode = "dry-run"
+	Auto   Mode = "auto"
+)
+
+// Predictor chooses the model that forecasts.
+type Predictor struct {
+	// Model is a path, or empty for the model that is built in.
+	Model string
+}
+
+// Policy chooses and bounds the model that plans.
+type Policy struct {
+	// Model is a path, or empty for the model that is built in.
+	Model     string
+	Objective string
+	// MaxChanges is 0 for no limit.
+	MaxChanges int
+}
+
+// GNMI says how to reach every device.
+type GNMI struct {
+	// Plaintext turns TLS off.
+	Plaintext bool
+	// CAFile replaces the system's certificate authorities.
+	CAFile          string
+	Username        string
+	Password        Secret
+	Timeout         time.Duration
+	NetworkInstance string
+}
+
+// Telemetry says what to subscribe to.
+type Telemetry struct {
+	SampleInterval, StaleAfter time.Duration
+	TrafficPolicy              string
+}
+
+// Routes says how routes are installed.
+type Routes struct {
+	Tag, Preference uint32
+	InstallTimeout  time.Duration
+}
+
+// Device is one node's gNMI target.
+type Device struct {
+	Node, Address string
+	// Prefixes, if there are any, replace the node's in the network file.
+	Prefixes []netip.Prefix
+	Ports    []Port
+}
+
+// Port says where a link leaves a device.
+type Port struct {
+	Link, Interface string
+	NextHops        []netip.Addr
+	Queues          []string
+}
+
+// Secret is text that prints and marshals as "[hidden]". Convert it to a string to use it.
+type Secret string
+
+const hidden = "[hidden]"
+
+// Format hides the secret from every verb of package fmt.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte(hidden)) }
+
+// MarshalText hides the secret from encoders and from log/slog.
+func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }

@@ -1,0 +1,154 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+
+	"github.com/twinroute/twinroute/internal/document"
+	"github.com/twinroute/twinroute/internal/textfile"
+)
+
+// Default returns the settings that hold where nothing says otherwise. It has no network and no devices.
+func Default() *Config {
+	c := new(Config)
+	for _, s := range c.settings() {
+		if err := s.parse(s.otherwise); err != nil {
+			panic(fmt.Sprintf("config: the default of %s: %v", s.key, err))
+		}
+	}
+	return c
+}
+
+// Load reads a YAML or JSON file, and lays TWINROUTE_ variables and flags over
+// it. Of flags, which may be nil, it takes mode, objective and max-changes. The
+// error says where the bad value came from.
+func Load(path string, flags *pflag.FlagSet) (*Config, error) {
+	data, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	// Viper layers the values. The file is parsed here, so that errors have lines.
+	file, err := document.Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	if flags == nil {
+		flags = new(pflag.FlagSet)
+	}
+	c := &Config{File: path}
+	l := &loader{config: c, file: file, flags: flags, layers: viper.New()}
+	for _, step := range []func() error{l.checkKeys, l.readSettings, l.readDevices, l.checkTogether} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+type loader struct {
+	config *Config
+	file   *document.Document
+	flags  *pflag.FlagSet
+	layers *viper.Viper
+}
+
+func (l *loader) checkKeys() error {
+	root := l.file.Root()
+	// A later version may have other keys, so its number is the better complaint.
+	if version := root.Get("version"); version.Present() && version.Number(Version) != Version {
+		version.Failf("this twinroute reads version %d, not %s", Version, version.Text())
+	}
+	top := []string{"version", "devices"}
+	sections := make(map[string][]string)
+	for _, s := range l.config.settings() {
+		section, key, nested := strings.Cut(s.key, ".")
+		if !slices.Contains(top, section) {
+			top = append(top, section)
+		}
+		if nested {
+			sections[section] = append(sections[section], key)
+		}
+	}
+	root.Only(top...)
+	for _, section := range top {
+		if value := root.Get(section); value.Present() && sections[section] != nil {
+			value.Only(sections[section]...)
+		}
+	}
+	root.Need("version")
+	return l.file.Err()
+}
+
+func variable(key string) string {
+	return "TWINROUTE_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+}
+
+func (l *loader) readSettings() error {
+	for _, s := range l.config.settings() {
+		// To viper, the file's value is the default that the environment and a flag override.
+		l.layers.SetDefault(s.key, l.fromFile(s))
+		l.layers.MustBindEnv(s.key, variable(s.key))
+		if flag := l.flags.Lookup(s.flag); flag != nil {
+			if err := l.layers.BindPFlag(s.key, flag); err != nil {
+				return err
+			}
+		}
+		if err := l.file.Err(); err != nil {
+			return err
+		}
+		if err := s.parse(l.layers.GetString(s.key)); err != nil {
+			return l.blame(s, err)
+		}
+	}
+	return nil
+}
+
+func (l *loader) fromFile(s setting) string {
+	value := l.file.Root()
+	for key := range strings.SplitSeq(s.key, ".") {
+		value = value.Get(key)
+	}
+	switch text := strings.Clone(value.Text()); {
+	case !value.Present():
+		return s.otherwise
+	case s.path && text != "" && !filepath.IsAbs(text):
+		return filepath.Join(filepath.Dir(l.config.File), text)
+	default:
+		return text
+	}
+}
+
+// blame names the layer that a setting's value came from.
+func (l *loader) blame(s setting, err error) error {
+	switch {
+	case l.flags.Changed(s.flag):
+		return fmt.Errorf("--%s: %w", s.flag, err)
+	case os.Getenv(variable(s.key)) != "":
+		return fmt.Errorf("%s: %w", variable(s.key), err)
+	default:
+		return l.file.ErrorAt(s.key, fmt.Errorf("%s: %w", s.key, err))
+	}
+}
+
+func (l *loader) checkTogether() error {
+	c := l.config
+	switch {
+	case c.Network == "":
+		return l.blame(setting{key: "network"}, errors.New("give the path of the network file"))
+	case c.Telemetry.StaleAfter < 2*c.Telemetry.SampleInterval:
+		return l.blame(setting{key: "telemetry.stale_after"},
+			fmt.Errorf("%v must be at least twice telemetry.sample_interval, which is %v", c.Telemetry.StaleAfter, c.Telemetry.SampleInterval))
+	case c.GNMI.Plaintext && c.GNMI.CAFile != "":
+		return l.blame(setting{key: "gnmi.ca_file"}, errors.New("gnmi.plaintext turns TLS off; give only one of them"))
+	case c.GNMI.Password != "" && c.GNMI.Username == "":
+		return l.blame(setting{key: "gnmi.password"}, errors.New("gnmi.username is missing"))
+	}
+	return nil
+}

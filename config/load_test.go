@@ -1,0 +1,157 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// good returns a valid config, and moves to an empty folder.
+func good(t *testing.T) string {
+	t.Helper()
+	text, err := os.ReadFile("testdata/two-routers.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(t.TempDir())
+	return string(text)
+}
+
+func load(t *testing.T, text string, flags *pflag.FlagSet) (*Config, error) {
+	t.Helper()
+	if err := os.WriteFile("c.yaml", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load("c.yaml", flags)
+}
+
+func mustLoad(t *testing.T, text string, flags *pflag.FlagSet) *Config {
+	t.Helper()
+	c, err := load(t, text, flags)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestEachFaultGetsOneClearMessage(t *testing.T) {
+	text := good(t)
+	for _, c := range []struct{ old, new, want string }{
+		{"interval", "intervall", `c.yaml:3: unknown key "intervall" (did you mean "interval"?)`},
+		{"max_changes", "max_chnages", `c.yaml:8: policy: unknown key "max_chnages" (did you mean "max_changes"?)`},
+		{"next_hops: [192.0.2.0]", "next_hop: [192.0.2.0]", `c.yaml:18: devices[1].ports[0]: unknown key "next_hop" (did you mean "next_hops"?)`},
+		{"version: 1\n", "", `c.yaml:1: "version" is missing`},
+		{"version: 1", "version: 2\nnovelty: 1", `c.yaml:1: version: this twinroute reads version 1, not 2`},
+		{"network: network.yaml\n", "", `c.yaml:1: network: give the path of the network file`},
+		{"interval: 1m", "interval: 60", `c.yaml:3: interval: want a duration of at least 1ms with its unit, such as 30s, not "60"`},
+		{"interval: 1m", "interval: -1m", `c.yaml:3: interval: want a duration of at least 1ms with its unit, such as 30s, not "-1m"`},
+		{"interval: 1m", "interval: [1m]", `c.yaml:3: interval: want text, not a list`},
+		{"interval: 1m", "interval: 1m\ninterval: 2m", `c.yaml:4: key "interval" is given twice`},
+		{"interval: 1m", "mode: approve", `c.yaml:3: mode: want dry-run or auto, not "approve"`},
+		{"interval: 1m", "telemetry: {sample_interval: 20s}", `c.yaml:3: telemetry.stale_after: 30s must be at least twice telemetry.sample_interval, which is 20s`},
+		{"max_changes: 4", "max_changes: -4", `c.yaml:8: policy.max_changes: want a whole number from 0 to 2147483647, not "-4"`},
+		{"max_changes: 4", "max_changes: .nan", `c.yaml:8: policy.max_changes: want a whole number from 0 to 2147483647, not ".nan"`},
+		{"hunter2", "hünter2", `c.yaml:6: gnmi.password: gNMI carries only printable ASCII here`},
+		{"username: admin", "timeout: 1s", `c.yaml:6: gnmi.password: gnmi.username is missing`},
+		{"node: B", "node: A", `c.yaml:15: devices[1].node: "A" is listed twice`},
+		{":57402", ":57401", `c.yaml:16: devices[1].address: "127.0.0.1:57401" is listed twice`},
+		{":57402", "", `c.yaml:16: devices[1].address: want host:port, such as router1:57400 or [2001:db8::1]:57400, not "127.0.0.1"`},
+		{"127.0.0.1:57402", "admin:hunter2@127.0.0.1:57402", `c.yaml:16: devices[1].address: want host:port; the login goes in gnmi.username and gnmi.password`},
+		{"10.1.0.0/24", "10.1.0.1/24", `c.yaml:12: devices[0].prefixes[0]: 10.1.0.1/24 has bits set past its length (did you mean 10.1.0.0/24?)`},
+		{"[192.0.2.0]", "[192.0.2]", `c.yaml:18: devices[1].ports[0].next_hops[0]: want an IP address, not "192.0.2"`},
+	} {
+		if _, err := load(t, strings.Replace(text, c.old, c.new, 1), nil); err == nil || err.Error() != c.want {
+			t.Errorf("got  %v\nwant %s", err, c.want)
+		}
+	}
+}
+
+func TestACutOffFileNeverPanicsAndErrorsNameIt(t *testing.T) {
+	text := good(t)
+	for end := range len(text) {
+		_, err := load(t, text[:end], nil)
+		if err == nil && end < strings.Index(text, "57401") {
+			t.Errorf("no error for %q", text[:end])
+		} else if err != nil && (!strings.HasPrefix(err.Error(), "c.yaml") || strings.Contains(err.Error(), "\n")) {
+			t.Errorf("cut at %d: %v", end, err)
+		}
+	}
+}
+
+func TestABOMAndCRLFReadTheSame(t *testing.T) {
+	text := good(t)
+	if plain, windows := mustLoad(t, text, nil), mustLoad(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"), nil); !reflect.DeepEqual(plain, windows) {
+		t.Errorf("%+v\n%+v", plain, windows)
+	}
+}
+
+func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
+	text := good(t)
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.Int("max-changes", 0, "")
+	expect := func(want int) {
+		t.Helper()
+		if got := mustLoad(t, text, flags).Policy.MaxChanges; got != want {
+			t.Errorf("max_changes is %d, want %d", got, want)
+		}
+	}
+	expect(4)
+	t.Setenv("TWINROUTE_POLICY_MAX_CHANGES", "5")
+	expect(5)
+	if err := flags.Set("max-changes", "6"); err != nil {
+		t.Fatal(err)
+	}
+	expect(6)
+
+	t.Setenv("TWINROUTE_DEVICES", `[{"node": "Z", "address": "127.0.0.1:1"}]`)
+	t.Setenv("TWINROUTE_GNMI_TIMEOUT", "3s")
+	if c := mustLoad(t, text, nil); len(c.Devices) != 1 || c.Devices[0].Node != "Z" || c.GNMI.Timeout != 3*time.Second {
+		t.Errorf("%+v", c)
+	}
+	t.Setenv("TWINROUTE_MODE", "autp")
+	if _, err := load(t, text, nil); err == nil || err.Error() != `TWINROUTE_MODE: want dry-run or auto, not "autp" (did you mean "auto"?)` {
+		t.Error(err)
+	}
+}
+
+func TestDefaultsAreSafeAndPathsAreRelativeToTheFile(t *testing.T) {
+	c, err := Load("testdata/two-routers.yaml", nil)
+	if err != nil || c.Mode != DryRun || c.GNMI.Plaintext || !strings.HasPrefix(c.Network, "testdata") {
+		t.Errorf("%+v, %v", c, err)
+	}
+}
+
+func TestThePasswordIsNeverPrinted(t *testing.T) {
+	c := mustLoad(t, good(t), nil)
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "%v %+v %#v %s %q", c, c, c, c.GNMI.Password, c.GNMI.Password)
+	slog.New(slog.NewTextHandler(&out, nil)).Info("", "config", c, "password", c.GNMI.Password)
+	slog.New(slog.NewJSONHandler(&out, nil)).Info("", "config", c, "password", c.GNMI.Password)
+	if err := json.NewEncoder(&out).Encode(c); err != nil || strings.Contains(out.String(), "hunter2") || c.GNMI.Password != "hunter2" {
+		t.Error(out.String(), err)
+	}
+}
+
+func TestTheDocsListEveryKeyWithItsDefault(t *testing.T) {
+	page, err := os.ReadFile("../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range new(Config).settings() {
+		row := fmt.Sprintf("| `%s` |", s.key)
+		if s.otherwise != "" {
+			row += fmt.Sprintf(" `%s` |", s.otherwise)
+		}
+		if !bytes.Contains(page, []byte(row)) {
+			t.Errorf("no row starts with %s", row)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/suggest"
+)
+
+// setting is a key that holds one value.
+type setting struct {
+	key, otherwise string
+	// flag, if there is one, overrides the key.
+	flag string
+	// path marks a file name, which the config file gives relative to itself.
+	path  bool
+	parse func(text string) error
+}
+
+func (c *Config) settings() []setting {
+	return []setting{
+		{key: "network", path: true, parse: text(&c.Network)},
+		{key: "mode", otherwise: string(DryRun), flag: "mode", parse: choice(&c.Mode, string(DryRun), string(Auto))},
+		{key: "interval", otherwise: "30s", parse: duration(&c.Interval)},
+		{key: "predictor.model", path: true, parse: text(&c.Predictor.Model)},
+		{key: "policy.model", path: true, parse: text(&c.Policy.Model)},
+		{key: "policy.objective", otherwise: "balance", flag: "objective", parse: choice(&c.Policy.Objective, "balance", "latency")},
+		{key: "policy.max_changes", otherwise: "0", flag: "max-changes", parse: whole(&c.Policy.MaxChanges, 0, math.MaxInt32)},
+		{key: "gnmi.plaintext", otherwise: "false", parse: boolean(&c.GNMI.Plaintext)},
+		{key: "gnmi.ca_file", path: true, parse: text(&c.GNMI.CAFile)},
+		{key: "gnmi.username", parse: credential(&c.GNMI.Username)},
+		{key: "gnmi.password", parse: credential(&c.GNMI.Password)},
+		{key: "gnmi.timeout", otherwise: "10s", parse: duration(&c.GNMI.Timeout)},
+		{key: "gnmi.network_instance", otherwise: "default", parse: name(&c.GNMI.NetworkInstance)},
+		{key: "telemetry.sample_interval", otherwise: "10s", parse: duration(&c.Telemetry.SampleInterval)},
+		{key: "telemetry.stale_after", otherwise: "30s", parse: duration(&c.Telemetry.StaleAfter)},
+		{key: "telemetry.traffic_policy", otherwise: "twinroute-traffic", parse: name(&c.Telemetry.TrafficPolicy)},
+		{key: "routes.tag", otherwise: "29815", parse: whole(&c.Routes.Tag, 1, math.MaxUint32)},
+		{key: "routes.preference", otherwise: "5", parse: whole(&c.Routes.Preference, 1, 254)},
+		{key: "routes.install_timeout", otherwise: "30s", parse: duration(&c.Routes.InstallTimeout)},
+	}
+}
+
+func text(into *string) func(string) error {
+	return func(value string) error {
+		*into = value
+		return nil
+	}
+}
+
+func name(into *string) func(string) error {
+	return func(value string) error {
+		if *into = value; value == "" || value == "*" {
+			return fmt.Errorf("want a name, not %q", value)
+		}
+		return nil
+	}
+}
+
+// credential never repeats the value, as gRPC's own complaint would.
+func credential[T ~string](into *T) func(string) error {
+	return func(value string) error {
+		if *into = T(value); strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
+			return errors.New("gNMI carries only printable ASCII here")
+		}
+		return nil
+	}
+}
+
+func choice[T ~string](into *T, choices ...string) func(string) error {
+	return func(value string) error {
+		for _, c := range choices {
+			if strings.EqualFold(value, c) {
+				*into = T(c)
+				return nil
+			}
+		}
+		return fmt.Errorf("want %s, not %q%s", strings.Join(choices, " or "), value, suggest.Hint(value, choices))
+	}
+}
+
+func boolean(into *bool) func(string) error {
+	return func(value string) error {
+		switch strings.ToLower(value) {
+		case "true", "yes", "on", "1":
+			*into = true
+		case "false", "no", "off", "0":
+			*into = false
+		default:
+			return fmt.Errorf("want true or false, not %q", value)
+		}
+		return nil
+	}
+}
+
+func duration(into *time.Duration) func(string) error {
+	return func(value string) (err error) {
+		if *into, err = time.ParseDuration(value); err != nil || *into < time.Millisecond {
+			return fmt.Errorf("want a duration of at least 1ms with its unit, such as 30s, not %q", value)
+		}
+		return nil
+	}
+}
+
+func whole[T int | uint32](into *T, least, most int64) func(string) error {
+	return func(value string) error {
+		n, err := strconv.ParseInt(value, 10, 64)
+		if *into = T(n); err != nil || n < least || n > most {
+			return fmt.Errorf("want a whole number from %d to %d, not %q", least, most, value)
+		}
+		return nil
+	}
+}

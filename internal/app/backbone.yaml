@@ -1,0 +1,252 @@
+# An invented European backbone at its busy hour. Its metrics follow distance,
+# so the IGP crowds a few short links while longer ones have room.
+version: 1
+nodes:
+  - {name: Dublin, lat: 53.35, lon: -6.26, prefixes: [10.0.1.0/24]}
+  - {name: London, lat: 51.51, lon: -0.13, prefixes: [10.0.2.0/24]}
+  - {name: Amsterdam, lat: 52.37, lon: 4.9, prefixes: [10.0.3.0/24]}
+  - {name: Paris, lat: 48.86, lon: 2.35, prefixes: [10.0.4.0/24]}
+  - {name: Frankfurt, lat: 50.11, lon: 8.68, prefixes: [10.0.5.0/24]}
+  - {name: Hamburg, lat: 53.55, lon: 9.99, prefixes: [10.0.6.0/24]}
+  - {name: Stockholm, lat: 59.33, lon: 18.07, prefixes: [10.0.7.0/24]}
+  - {name: Warsaw, lat: 52.23, lon: 21.01, prefixes: [10.0.8.0/24]}
+  - {name: Prague, lat: 50.08, lon: 14.44, prefixes: [10.0.9.0/24]}
+  - {name: Vienna, lat: 48.21, lon: 16.37, prefixes: [10.0.10.0/24]}
+  - {name: Zurich, lat: 47.38, lon: 8.54, prefixes: [10.0.11.0/24]}
+  - {name: Milan, lat: 45.46, lon: 9.19, prefixes: [10.0.12.0/24]}
+  - {name: Marseille, lat: 43.3, lon: 5.37, prefixes: [10.0.13.0/24]}
+  - {name: Madrid, lat: 40.42, lon: -3.7, prefixes: [10.0.14.0/24]}
+links:
+  - {name: Dublin-London, from: Dublin, to: London, capacity_bps: 100e9, delay_s: 0.0030, metric: 45}
+  - {name: London-Dublin, from: London, to: Dublin, capacity_bps: 100e9, delay_s: 0.0030, metric: 45}
+  - {name: Dublin-Amsterdam, from: Dublin, to: Amsterdam, capacity_bps: 40e9, delay_s: 0.0049, metric: 75}
+  - {name: Amsterdam-Dublin, from: Amsterdam, to: Dublin, capacity_bps: 40e9, delay_s: 0.0049, metric: 75}
+  - {name: London-Amsterdam, from: London, to: Amsterdam, capacity_bps: 100e9, delay_s: 0.0023, metric: 35}
+  - {name: Amsterdam-London, from: Amsterdam, to: London, capacity_bps: 100e9, delay_s: 0.0023, metric: 35}
+  - {name: London-Paris, from: London, to: Paris, capacity_bps: 100e9, delay_s: 0.0022, metric: 35}
+  - {name: Paris-London, from: Paris, to: London, capacity_bps: 100e9, delay_s: 0.0022, metric: 35}
+  - {name: London-Madrid, from: London, to: Madrid, capacity_bps: 40e9, delay_s: 0.0082, metric: 125}
+  - {name: Madrid-London, from: Madrid, to: London, capacity_bps: 40e9, delay_s: 0.0082, metric: 125}
+  - {name: Amsterdam-Frankfurt, from: Amsterdam, to: Frankfurt, capacity_bps: 100e9, delay_s: 0.0024, metric: 35}
+  - {name: Frankfurt-Amsterdam, from: Frankfurt, to: Amsterdam, capacity_bps: 100e9, delay_s: 0.0024, metric: 35}
+  - {name: Amsterdam-Hamburg, from: Amsterdam, to: Hamburg, capacity_bps: 100e9, delay_s: 0.0024, metric: 35}
+  - {name: Hamburg-Amsterdam, from: Hamburg, to: Amsterdam, capacity_bps: 100e9, delay_s: 0.0024, metric: 35}
+  - {name: Amsterdam-Paris, from: Amsterdam, to: Paris, capacity_bps: 40e9, delay_s: 0.0028, metric: 45}
+  - {name: Paris-Amsterdam, from: Paris, to: Amsterdam, capacity_bps: 40e9, delay_s: 0.0028, metric: 45}
+  - {name: Paris-Frankfurt, from: Paris, to: Frankfurt, capacity_bps: 100e9, delay_s: 0.0031, metric: 50}
+  - {name: Frankfurt-Paris, from: Frankfurt, to: Paris, capacity_bps: 100e9, delay_s: 0.0031, metric: 50}
+  - {name: Paris-Zurich, from: Paris, to: Zurich, capacity_bps: 40e9, delay_s: 0.0032, metric: 50}
+  - {name: Zurich-Paris, from: Zurich, to: Paris, capacity_bps: 40e9, delay_s: 0.0032, metric: 50}
+  - {name: Paris-Marseille, from: Paris, to: Marseille, capacity_bps: 100e9, delay_s: 0.0043, metric: 65}
+  - {name: Marseille-Paris, from: Marseille, to: Paris, capacity_bps: 100e9, delay_s: 0.0043, metric: 65}
+  - {name: Paris-Madrid, from: Paris, to: Madrid, capacity_bps: 40e9, delay_s: 0.0068, metric: 105}
+  - {name: Madrid-Paris, from: Madrid, to: Paris, capacity_bps: 40e9, delay_s: 0.0068, metric: 105}
+  - {name: Frankfurt-Hamburg, from: Frankfurt, to: Hamburg, capacity_bps: 100e9, delay_s: 0.0026, metric: 40}
+  - {name: Hamburg-Frankfurt, from: Hamburg, to: Frankfurt, capacity_bps: 100e9, delay_s: 0.0026, metric: 40}
+  - {name: Frankfurt-Prague, from: Frankfurt, to: Prague, capacity_bps: 40e9, delay_s: 0.0027, metric: 40}
+  - {name: Prague-Frankfurt, from: Prague, to: Frankfurt, capacity_bps: 40e9, delay_s: 0.0027, metric: 40}
+  - {name: Frankfurt-Vienna, from: Frankfurt, to: Vienna, capacity_bps: 100e9, delay_s: 0.0039, metric: 60}
+  - {name: Vienna-Frankfurt, from: Vienna, to: Frankfurt, capacity_bps: 100e9, delay_s: 0.0039, metric: 60}
+  - {name: Frankfurt-Zurich, from: Frankfurt, to: Zurich, capacity_bps: 100e9, delay_s: 0.0020, metric: 30}
+  - {name: Zurich-Frankfurt, from: Zurich, to: Frankfurt, capacity_bps: 100e9, delay_s: 0.0020, metric: 30}
+  - {name: Hamburg-Stockholm, from: Hamburg, to: Stockholm, capacity_bps: 100e9, delay_s: 0.0053, metric: 80}
+  - {name: Stockholm-Hamburg, from: Stockholm, to: Hamburg, capacity_bps: 100e9, delay_s: 0.0053, metric: 80}
+  - {name: Stockholm-Warsaw, from: Stockholm, to: Warsaw, capacity_bps: 40e9, delay_s: 0.0053, metric: 80}
+  - {name: Warsaw-Stockholm, from: Warsaw, to: Stockholm, capacity_bps: 40e9, delay_s: 0.0053, metric: 80}
+  - {name: Warsaw-Prague, from: Warsaw, to: Prague, capacity_bps: 40e9, delay_s: 0.0034, metric: 50}
+  - {name: Prague-Warsaw, from: Prague, to: Warsaw, capacity_bps: 40e9, delay_s: 0.0034, metric: 50}
+  - {name: Warsaw-Vienna, from: Warsaw, to: Vienna, capacity_bps: 40e9, delay_s: 0.0036, metric: 55}
+  - {name: Vienna-Warsaw, from: Vienna, to: Warsaw, capacity_bps: 40e9, delay_s: 0.0036, metric: 55}
+  - {name: Prague-Vienna, from: Prague, to: Vienna, capacity_bps: 40e9, delay_s: 0.0016, metric: 25}
+  - {name: Vienna-Prague, from: Vienna, to: Prague, capacity_bps: 40e9, delay_s: 0.0016, metric: 25}
+  - {name: Vienna-Milan, from: Vienna, to: Milan, capacity_bps: 40e9, delay_s: 0.0041, metric: 65}
+  - {name: Milan-Vienna, from: Milan, to: Vienna, capacity_bps: 40e9, delay_s: 0.0041, metric: 65}
+  - {name: Zurich-Milan, from: Zurich, to: Milan, capacity_bps: 100e9, delay_s: 0.0014, metric: 20}
+  - {name: Milan-Zurich, from: Milan, to: Zurich, capacity_bps: 100e9, delay_s: 0.0014, metric: 20}
+  - {name: Milan-Marseille, from: Milan, to: Marseille, capacity_bps: 100e9, delay_s: 0.0025, metric: 40}
+  - {name: Marseille-Milan, from: Marseille, to: Milan, capacity_bps: 100e9, delay_s: 0.0025, metric: 40}
+  - {name: Marseille-Madrid, from: Marseille, to: Madrid, capacity_bps: 40e9, delay_s: 0.0053, metric: 80}
+  - {name: Madrid-Marseille, from: Madrid, to: Marseille, capacity_bps: 40e9, delay_s: 0.0053, metric: 80}
+flows:
+  - {from: Dublin, to: London, rate_bps: 3.51e9}
+  - {from: Dublin, to: Amsterdam, rate_bps: 3.16e9}
+  - {from: Dublin, to: Paris, rate_bps: 4.77e9}
+  - {from: Dublin, to: Frankfurt, rate_bps: 4.10e9}
+  - {from: Dublin, to: Hamburg, rate_bps: 2.43e9}
+  - {from: Dublin, to: Stockholm, rate_bps: 2.12e9}
+  - {from: Dublin, to: Warsaw, rate_bps: 3.05e9}
+  - {from: Dublin, to: Prague, rate_bps: 1.16e9}
+  - {from: Dublin, to: Vienna, rate_bps: 1.84e9}
+  - {from: Dublin, to: Zurich, rate_bps: 2.01e9}
+  - {from: Dublin, to: Milan, rate_bps: 2.43e9}
+  - {from: Dublin, to: Marseille, rate_bps: 2.92e9}
+  - {from: Dublin, to: Madrid, rate_bps: 1.60e9}
+  - {from: London, to: Dublin, rate_bps: 2.96e9}
+  - {from: London, to: Amsterdam, rate_bps: 13.11e9}
+  - {from: London, to: Paris, rate_bps: 32.52e9}
+  - {from: London, to: Frankfurt, rate_bps: 24.84e9}
+  - {from: London, to: Hamburg, rate_bps: 7.48e9}
+  - {from: London, to: Stockholm, rate_bps: 6.98e9}
+  - {from: London, to: Warsaw, rate_bps: 12.59e9}
+  - {from: London, to: Prague, rate_bps: 5.60e9}
+  - {from: London, to: Vienna, rate_bps: 13.05e9}
+  - {from: London, to: Zurich, rate_bps: 7.28e9}
+  - {from: London, to: Milan, rate_bps: 19.74e9}
+  - {from: London, to: Marseille, rate_bps: 7.55e9}
+  - {from: London, to: Madrid, rate_bps: 9.30e9}
+  - {from: Amsterdam, to: Dublin, rate_bps: 2.26e9}
+  - {from: Amsterdam, to: London, rate_bps: 18.62e9}
+  - {from: Amsterdam, to: Paris, rate_bps: 18.74e9}
+  - {from: Amsterdam, to: Frankfurt, rate_bps: 15.31e9}
+  - {from: Amsterdam, to: Hamburg, rate_bps: 6.15e9}
+  - {from: Amsterdam, to: Stockholm, rate_bps: 4.96e9}
+  - {from: Amsterdam, to: Warsaw, rate_bps: 6.25e9}
+  - {from: Amsterdam, to: Prague, rate_bps: 5.65e9}
+  - {from: Amsterdam, to: Vienna, rate_bps: 5.50e9}
+  - {from: Amsterdam, to: Zurich, rate_bps: 5.96e9}
+  - {from: Amsterdam, to: Milan, rate_bps: 10.57e9}
+  - {from: Amsterdam, to: Marseille, rate_bps: 11.53e9}
+  - {from: Amsterdam, to: Madrid, rate_bps: 6.64e9}
+  - {from: Paris, to: Dublin, rate_bps: 3.51e9}
+  - {from: Paris, to: London, rate_bps: 36.06e9}
+  - {from: Paris, to: Amsterdam, rate_bps: 15.87e9}
+  - {from: Paris, to: Frankfurt, rate_bps: 17.55e9}
+  - {from: Paris, to: Hamburg, rate_bps: 7.18e9}
+  - {from: Paris, to: Stockholm, rate_bps: 8.89e9}
+  - {from: Paris, to: Warsaw, rate_bps: 7.80e9}
+  - {from: Paris, to: Prague, rate_bps: 7.07e9}
+  - {from: Paris, to: Vienna, rate_bps: 5.02e9}
+  - {from: Paris, to: Zurich, rate_bps: 5.97e9}
+  - {from: Paris, to: Milan, rate_bps: 9.77e9}
+  - {from: Paris, to: Marseille, rate_bps: 6.34e9}
+  - {from: Paris, to: Madrid, rate_bps: 7.26e9}
+  - {from: Frankfurt, to: Dublin, rate_bps: 5.79e9}
+  - {from: Frankfurt, to: London, rate_bps: 19.24e9}
+  - {from: Frankfurt, to: Amsterdam, rate_bps: 22.02e9}
+  - {from: Frankfurt, to: Paris, rate_bps: 14.21e9}
+  - {from: Frankfurt, to: Hamburg, rate_bps: 8.48e9}
+  - {from: Frankfurt, to: Stockholm, rate_bps: 7.38e9}
+  - {from: Frankfurt, to: Warsaw, rate_bps: 10.61e9}
+  - {from: Frankfurt, to: Prague, rate_bps: 6.40e9}
+  - {from: Frankfurt, to: Vienna, rate_bps: 5.61e9}
+  - {from: Frankfurt, to: Zurich, rate_bps: 9.43e9}
+  - {from: Frankfurt, to: Milan, rate_bps: 10.26e9}
+  - {from: Frankfurt, to: Marseille, rate_bps: 8.86e9}
+  - {from: Frankfurt, to: Madrid, rate_bps: 7.61e9}
+  - {from: Hamburg, to: Dublin, rate_bps: 2.76e9}
+  - {from: Hamburg, to: London, rate_bps: 9.84e9}
+  - {from: Hamburg, to: Amsterdam, rate_bps: 4.22e9}
+  - {from: Hamburg, to: Paris, rate_bps: 8.41e9}
+  - {from: Hamburg, to: Frankfurt, rate_bps: 6.34e9}
+  - {from: Hamburg, to: Stockholm, rate_bps: 2.66e9}
+  - {from: Hamburg, to: Warsaw, rate_bps: 1.12e9}
+  - {from: Hamburg, to: Prague, rate_bps: 2.30e9}
+  - {from: Hamburg, to: Vienna, rate_bps: 6.11e9}
+  - {from: Hamburg, to: Zurich, rate_bps: 2.53e9}
+  - {from: Hamburg, to: Milan, rate_bps: 3.40e9}
+  - {from: Hamburg, to: Marseille, rate_bps: 2.42e9}
+  - {from: Hamburg, to: Madrid, rate_bps: 3.56e9}
+  - {from: Stockholm, to: Dublin, rate_bps: 3.40e9}
+  - {from: Stockholm, to: London, rate_bps: 6.54e9}
+  - {from: Stockholm, to: Amsterdam, rate_bps: 8.28e9}
+  - {from: Stockholm, to: Paris, rate_bps: 3.29e9}
+  - {from: Stockholm, to: Frankfurt, rate_bps: 9.60e9}
+  - {from: Stockholm, to: Hamburg, rate_bps: 2.71e9}
+  - {from: Stockholm, to: Warsaw, rate_bps: 2.59e9}
+  - {from: Stockholm, to: Prague, rate_bps: 2.16e9}
+  - {from: Stockholm, to: Vienna, rate_bps: 5.07e9}
+  - {from: Stockholm, to: Zurich, rate_bps: 1.66e9}
+  - {from: Stockholm, to: Milan, rate_bps: 3.59e9}
+  - {from: Stockholm, to: Marseille, rate_bps: 3.09e9}
+  - {from: Stockholm, to: Madrid, rate_bps: 2.34e9}
+  - {from: Warsaw, to: Dublin, rate_bps: 1.40e9}
+  - {from: Warsaw, to: London, rate_bps: 5.77e9}
+  - {from: Warsaw, to: Amsterdam, rate_bps: 6.27e9}
+  - {from: Warsaw, to: Paris, rate_bps: 5.01e9}
+  - {from: Warsaw, to: Frankfurt, rate_bps: 4.47e9}
+  - {from: Warsaw, to: Hamburg, rate_bps: 3.05e9}
+  - {from: Warsaw, to: Stockholm, rate_bps: 2.12e9}
+  - {from: Warsaw, to: Prague, rate_bps: 1.36e9}
+  - {from: Warsaw, to: Vienna, rate_bps: 3.26e9}
+  - {from: Warsaw, to: Zurich, rate_bps: 3.33e9}
+  - {from: Warsaw, to: Milan, rate_bps: 3.86e9}
+  - {from: Warsaw, to: Marseille, rate_bps: 2.87e9}
+  - {from: Warsaw, to: Madrid, rate_bps: 2.82e9}
+  - {from: Prague, to: Dublin, rate_bps: 1.07e9}
+  - {from: Prague, to: London, rate_bps: 5.31e9}
+  - {from: Prague, to: Amsterdam, rate_bps: 2.46e9}
+  - {from: Prague, to: Paris, rate_bps: 3.04e9}
+  - {from: Prague, to: Frankfurt, rate_bps: 7.53e9}
+  - {from: Prague, to: Hamburg, rate_bps: 1.26e9}
+  - {from: Prague, to: Stockholm, rate_bps: 4.57e9}
+  - {from: Prague, to: Warsaw, rate_bps: 2.80e9}
+  - {from: Prague, to: Vienna, rate_bps: 2.28e9}
+  - {from: Prague, to: Zurich, rate_bps: 0.77e9}
+  - {from: Prague, to: Milan, rate_bps: 3.63e9}
+  - {from: Prague, to: Marseille, rate_bps: 3.64e9}
+  - {from: Prague, to: Madrid, rate_bps: 4.20e9}
+  - {from: Vienna, to: Dublin, rate_bps: 2.29e9}
+  - {from: Vienna, to: London, rate_bps: 8.58e9}
+  - {from: Vienna, to: Amsterdam, rate_bps: 3.91e9}
+  - {from: Vienna, to: Paris, rate_bps: 8.26e9}
+  - {from: Vienna, to: Frankfurt, rate_bps: 6.15e9}
+  - {from: Vienna, to: Hamburg, rate_bps: 1.67e9}
+  - {from: Vienna, to: Stockholm, rate_bps: 3.71e9}
+  - {from: Vienna, to: Warsaw, rate_bps: 2.17e9}
+  - {from: Vienna, to: Prague, rate_bps: 1.41e9}
+  - {from: Vienna, to: Zurich, rate_bps: 1.25e9}
+  - {from: Vienna, to: Milan, rate_bps: 6.69e9}
+  - {from: Vienna, to: Marseille, rate_bps: 3.45e9}
+  - {from: Vienna, to: Madrid, rate_bps: 5.28e9}
+  - {from: Zurich, to: Dublin, rate_bps: 1.71e9}
+  - {from: Zurich, to: London, rate_bps: 6.02e9}
+  - {from: Zurich, to: Amsterdam, rate_bps: 6.37e9}
+  - {from: Zurich, to: Paris, rate_bps: 9.24e9}
+  - {from: Zurich, to: Frankfurt, rate_bps: 5.48e9}
+  - {from: Zurich, to: Hamburg, rate_bps: 1.60e9}
+  - {from: Zurich, to: Stockholm, rate_bps: 1.56e9}
+  - {from: Zurich, to: Warsaw, rate_bps: 1.79e9}
+  - {from: Zurich, to: Prague, rate_bps: 0.91e9}
+  - {from: Zurich, to: Vienna, rate_bps: 1.45e9}
+  - {from: Zurich, to: Milan, rate_bps: 3.69e9}
+  - {from: Zurich, to: Marseille, rate_bps: 2.36e9}
+  - {from: Zurich, to: Madrid, rate_bps: 2.02e9}
+  - {from: Milan, to: Dublin, rate_bps: 1.71e9}
+  - {from: Milan, to: London, rate_bps: 12.01e9}
+  - {from: Milan, to: Amsterdam, rate_bps: 8.57e9}
+  - {from: Milan, to: Paris, rate_bps: 17.02e9}
+  - {from: Milan, to: Frankfurt, rate_bps: 11.89e9}
+  - {from: Milan, to: Hamburg, rate_bps: 5.90e9}
+  - {from: Milan, to: Stockholm, rate_bps: 4.69e9}
+  - {from: Milan, to: Warsaw, rate_bps: 2.35e9}
+  - {from: Milan, to: Prague, rate_bps: 3.64e9}
+  - {from: Milan, to: Vienna, rate_bps: 3.21e9}
+  - {from: Milan, to: Zurich, rate_bps: 1.82e9}
+  - {from: Milan, to: Marseille, rate_bps: 3.96e9}
+  - {from: Milan, to: Madrid, rate_bps: 6.39e9}
+  - {from: Marseille, to: Dublin, rate_bps: 1.59e9}
+  - {from: Marseille, to: London, rate_bps: 10.05e9}
+  - {from: Marseille, to: Amsterdam, rate_bps: 4.32e9}
+  - {from: Marseille, to: Paris, rate_bps: 7.15e9}
+  - {from: Marseille, to: Frankfurt, rate_bps: 5.70e9}
+  - {from: Marseille, to: Hamburg, rate_bps: 4.52e9}
+  - {from: Marseille, to: Stockholm, rate_bps: 3.47e9}
+  - {from: Marseille, to: Warsaw, rate_bps: 1.93e9}
+  - {from: Marseille, to: Prague, rate_bps: 2.94e9}
+  - {from: Marseille, to: Vienna, rate_bps: 5.67e9}
+  - {from: Marseille, to: Zurich, rate_bps: 1.65e9}
+  - {from: Marseille, to: Milan, rate_bps: 7.76e9}
+  - {from: Marseille, to: Madrid, rate_bps: 2.17e9}
+  - {from: Madrid, to: Dublin, rate_bps: 2.26e9}
+  - {from: Madrid, to: London, rate_bps: 9.85e9}
+  - {from: Madrid, to: Amsterdam, rate_bps: 11.58e9}
+  - {from: Madrid, to: Paris, rate_bps: 9.24e9}
+  - {from: Madrid, to: Frankfurt, rate_bps: 12.55e9}
+  - {from: Madrid, to: Hamburg, rate_bps: 3.67e9}
+  - {from: Madrid, to: Stockholm, rate_bps: 2.68e9}
+  - {from: Madrid, to: Warsaw, rate_bps: 3.76e9}
+  - {from: Madrid, to: Prague, rate_bps: 2.59e9}
+  - {from: Madrid, to: Vienna, rate_bps: 2.88e9}
+  - {from: Madrid, to: Zurich, rate_bps: 3.84e9}
+  - {from: Madrid, to: Milan, rate_bps: 6.89e9}
+  - {from: Madrid, to: Marseille, rate_bps: 3.07e9}

@@ -1,0 +1,122 @@
+package app
+
+import (
+	"context"
+	_ "embed"
+	"slices"
+	"time"
+
+	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/importer"
+	"github.com/twinroute/twinroute/internal/lab"
+	"github.com/twinroute/twinroute/twin"
+)
+
+//go:embed backbone.yaml
+var backbone []byte
+
+// Backbone returns the demo's built-in network.
+func Backbone() (*twin.Snapshot, error) { return twin.Decode("backbone.yaml", backbone) }
+
+// cycleLength is how much of the lab's time one cycle of the demo takes.
+const cycleLength = 5 * time.Minute
+
+// DemoOptions say what a demo runs on.
+type DemoOptions struct {
+	Network *twin.Snapshot
+	// Traffic, if set, gives each cycle a matrix, and starts again after the last.
+	Traffic *importer.Traffic
+	// Scale multiplies the traffic.
+	Scale  float64
+	Models Models
+	DryRun bool
+	// Packets is the length of each cycle's simulation, or 0 for the lab's default.
+	Packets int
+}
+
+// Demo is a lab, and a controller that reaches it over gNMI. The lab's clock moves only with Step.
+type Demo struct {
+	options    DemoOptions
+	lab        *lab.Lab
+	app        *App
+	controller *controller.Controller
+	cycles     int
+}
+
+// DemoCycle is one cycle as the controller ran it, and as the lab found it with the plan of the cycle before in force.
+type DemoCycle struct {
+	*controller.Cycle
+	Measured *lab.Measurement
+	// ECMPPeak is the peak utilisation that ECMP gives the same traffic.
+	ECMPPeak float64
+}
+
+// StartDemo starts the lab and connects the controller.
+func StartDemo(ctx context.Context, options DemoOptions) (_ *Demo, err error) {
+	d := &Demo{options: options}
+	defer func() {
+		if err != nil {
+			d.Close()
+		}
+	}()
+	c := config.Default()
+	if d.lab, err = lab.Start(options.Network, lab.Options{Step: cycleLength, Packets: options.Packets, RouteTag: c.Routes.Tag}); err != nil {
+		return nil, err
+	}
+	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab), true, cycleLength
+	if !options.DryRun {
+		c.Mode = config.Auto
+	}
+	if d.app, err = open(c, options.Network); err != nil {
+		return nil, err
+	}
+	if d.controller, err = d.app.Controller(ctx, options.Models, nil); err != nil {
+		return nil, err
+	}
+	return d, d.controller.Telemetry.Ready(ctx)
+}
+
+// Step offers the next cycle's traffic, and then lets the controller act on it.
+func (d *Demo) Step(ctx context.Context) (*DemoCycle, error) {
+	offered := d.offered()
+	if err := offered.Validate(); err != nil {
+		return nil, err
+	}
+	d.cycles++
+	d.lab.SetTraffic(offered.Flows)
+	measured, err := d.lab.Advance(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cycle, err := d.controller.Step(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ecmp := measured.Network.WithRoutes(nil)
+	ecmp.Baseline = nil
+	peak, _ := ecmp.Loads().Peak(ecmp)
+	return &DemoCycle{cycle, measured, peak}, nil
+}
+
+func (d *Demo) offered() *twin.Snapshot {
+	if traffic := d.options.Traffic; traffic != nil {
+		return traffic.Snapshot(d.cycles%traffic.Len(), d.options.Scale)
+	}
+	scaled := *d.options.Network
+	scaled.Flows = slices.Clone(scaled.Flows)
+	for i := range scaled.Flows {
+		scaled.Flows[i].Rate *= twin.BitsPerSecond(d.options.Scale)
+	}
+	return &scaled
+}
+
+// Close stops the controller and the lab.
+func (d *Demo) Close() {
+	if d.app != nil {
+		d.app.Close()
+	}
+	if d.lab != nil {
+		d.lab.Close()
+	}
+}

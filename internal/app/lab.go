@@ -1,0 +1,83 @@
+package app
+
+import (
+	"encoding/json"
+	"net/netip"
+	"path/filepath"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/document"
+	"github.com/twinroute/twinroute/internal/lab"
+	"github.com/twinroute/twinroute/internal/textfile"
+)
+
+func labDevices(l *lab.Lab) []config.Device {
+	var devices []config.Device
+	for _, d := range l.Devices() {
+		device := config.Device{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes}
+		for _, port := range d.Ports {
+			device.Ports = append(device.Ports, config.Port(port))
+		}
+		devices = append(devices, device)
+	}
+	return devices
+}
+
+// labConfig is the part of the config file that a lab needs.
+type labConfig struct {
+	Version  int         `json:"version"`
+	Network  string      `json:"network"`
+	Mode     config.Mode `json:"mode"`
+	Interval string      `json:"interval"`
+	GNMI     struct {
+		Plaintext bool `json:"plaintext"`
+	} `json:"gnmi"`
+	Telemetry struct {
+		SampleInterval string `json:"sample_interval" yaml:"sample_interval"`
+	} `json:"telemetry"`
+	Devices []labDevice `json:"devices"`
+}
+
+type labDevice struct {
+	Node     string         `json:"node"`
+	Address  string         `json:"address"`
+	Prefixes []netip.Prefix `json:"prefixes" yaml:",flow"`
+	Ports    []labPort      `json:"ports"`
+}
+
+type labPort struct {
+	Link      string       `json:"link"`
+	Interface string       `json:"interface"`
+	NextHops  []netip.Addr `json:"next_hops" yaml:"next_hops,flow"`
+	Queues    []string     `json:"queues" yaml:",flow"`
+}
+
+// WriteLabConfig writes a config for a running lab that was made from a network
+// file. It is YAML if the name asks for that, and otherwise JSON.
+func WriteLabConfig(path, networkPath string, l *lab.Lab) error {
+	networkPath, err := filepath.Abs(networkPath)
+	if err != nil {
+		return err
+	}
+	file := labConfig{Version: config.Version, Network: networkPath, Mode: config.DryRun, Interval: "5s"}
+	file.GNMI.Plaintext, file.Telemetry.SampleInterval = true, "1s"
+	for _, d := range l.Devices() {
+		device := labDevice{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes}
+		for _, port := range d.Ports {
+			device.Ports = append(device.Ports, labPort(port))
+		}
+		file.Devices = append(file.Devices, device)
+	}
+	var data []byte
+	if document.IsYAML(path) {
+		data, err = yaml.Marshal(file)
+	} else {
+		data, err = json.MarshalIndent(file, "", "  ")
+	}
+	if err != nil {
+		return err
+	}
+	return textfile.Write(path, data)
+}
