@@ -88,9 +88,10 @@ func (e *encoder) describeHops(s *twin.Snapshot, index int, path twin.Path, step
 			x[hopSlowdown] = softClip(upstream.logCapacity - link.logCapacity)
 			x[hopUpstreamLoad], x[hopUpstreamWait] = float32(2*upstream.carried), 2*upstreamWait
 		}
-		if flow.Arrivals == twin.CBR {
+		if moments.Pacing > 0 {
 			x[hopOwnSteadyShare] = float32(2 * math.Sqrt(min(1, bits*queue.inverseLoad)) * path.Share)
-		} else if period > 0 {
+		}
+		if period > 0 {
 			// A bursty flow's packets mostly arrive during its own bursts.
 			extra := bits * queue.secondsPerBit * moments.Bursts.Variance
 			x[hopOwnBurst] = float32(3 * extra / (extra + 0.2))

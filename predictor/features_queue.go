@@ -24,6 +24,12 @@ const (
 	queueMarginInBursts
 	queueWeight
 	queueStrict
+	queueFairPressure
+	queueLighterSharp
+	queueLighterSoft
+	queueLeastServed
+	queueTurn
+	queueRoundInRoom
 	queueCount
 	queueRoom
 	queueRoomInverse
@@ -59,7 +65,7 @@ const (
 	linkBurstSize
 	linkSizeSpread
 	linkScheduler
-	linkFeatures = linkScheduler + int(twin.DRR) + 1
+	linkFeatures = linkScheduler + int(twin.LeastServed) + 1
 )
 
 const (
@@ -125,16 +131,11 @@ func (e *encoder) describeQueues(s *twin.Snapshot) {
 		x[linkSizeSpread] = float32(math.Sqrt(traffic.sizeSCV))
 		x[linkScheduler+int(link.Scheduler)] = 1
 
-		above := 0.0
 		for i := range link.Queues {
 			q := int32(e.formula.First(twin.LinkID(l)) + i)
 			e.estimateQueue(q, link, traffic)
 			x := e.queue.Row(int(e.queueRow[q]))
 			clear(x)
-			x[queueLoadAbove] = float32(min(above, 1))
-			if i < link.StrictQueues() {
-				above += e.formula.Traffic[q].Load
-			}
 			e.describeService(x, q, link, i, traffic)
 			e.describeArrivals(x, q, traffic)
 			e.describeEstimate(x, q, link, i)
@@ -169,6 +170,7 @@ func (e *encoder) describeService(x []float32, q int32, link *twin.Link, i int, 
 	t, share := &e.formula.Traffic[q], e.formula.Outcomes[q].Share
 	pressure := t.Load / share
 	x[queueLinkLoad] = float32(math.Log1p(traffic.load))
+	x[queueLoadAbove] = float32(e.formula.Outcomes[q].Above)
 	x[queueShare] = float32(math.Log(share))
 	x[queuePressure] = float32(min(pressure, 2))
 	x[queueMargin] = margin(pressure)
@@ -180,16 +182,33 @@ func (e *encoder) describeService(x []float32, q int32, link *twin.Link, i int, 
 	if link.Queues[i].SizeBytes > 0 {
 		x[queueInBytes] = 1
 	}
-	strict := link.StrictQueues()
-	if i < strict {
+	if i < link.StrictQueues() {
 		x[queueStrict] = 1
-		return
+	} else {
+		describeWeights(x, link, i, e.formula.Traffic[int(q)-i:][:len(link.Queues)], traffic.service)
 	}
-	weights := 0.0
-	for j := strict; j < len(link.Queues); j++ {
-		weights += link.Queues[j].Weight
+}
+
+// describeWeights sets a weighted queue beside its siblings. Those that are lighter for their weight tend to go first.
+func describeWeights(x []float32, link *twin.Link, i int, traffic []queueing.Traffic, service float64) {
+	share := queueing.WeightShare(link, i)
+	x[queueWeight] = logRatio(share)
+	x[queueFairPressure] = logRatio((traffic[i].Load + 0.01) / share)
+	for j := link.StrictQueues(); j < len(link.Queues); j++ {
+		if own, other := traffic[i].Load/link.Queues[i].Weight, traffic[j].Load/link.Queues[j].Weight; j != i && other > 0 {
+			heavier, load := (own-other)/(own+other), min(traffic[j].Load, 1)
+			x[queueLighterSharp] += float32(load * (1 + math.Tanh(40*heavier)) / 2)
+			x[queueLighterSoft] += float32(load * (1 + math.Tanh(5*heavier)) / 2)
+		}
 	}
-	x[queueWeight] = logRatio(link.Queues[i].Weight / weights)
+	if link.Scheduler == twin.LeastServed {
+		x[queueLeastServed] = 1
+	}
+	if link.Scheduler == twin.DRR {
+		turn := queueing.Turn(link, i, service)
+		x[queueTurn] = float32(math.Log1p(turn / service))
+		x[queueRoundInRoom] = float32(math.Log1p(turn / share * (1 - share) / (traffic[i].Service * traffic[i].Room)))
+	}
 }
 
 func (e *encoder) describeArrivals(x []float32, q int32, traffic *linkTraffic) {

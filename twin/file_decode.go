@@ -125,7 +125,7 @@ func (d *decoder) class(v document.Value) Class {
 }
 
 func (d *decoder) link(v document.Value) Link {
-	v.Only("name", "from", "to", "capacity_bps", "delay_s", "metric", "up", "scheduler", "queues", "fixed_weights")
+	v.Only("name", "from", "to", "capacity_bps", "delay_s", "metric", "up", "scheduler", "queues", "round_bytes", "fixed_weights")
 	link := Link{
 		Name:         d.links.define(v.Need("name")),
 		From:         d.nodeID(v.Need("from")),
@@ -134,8 +134,9 @@ func (d *decoder) link(v document.Value) Link {
 		Delay:        Seconds(v.Get("delay_s").Number(0)),
 		Metric:       uint32(v.Get("metric").Whole(1, 1, math.MaxUint32)),
 		Down:         !v.Get("up").Bool(true),
-		Scheduler:    document.Choice(v.Get("scheduler"), FIFO, DRR),
+		Scheduler:    document.Choice(v.Get("scheduler"), FIFO, LeastServed),
 		Queues:       document.List(v.Get("queues"), d.queue),
+		RoundBytes:   Bytes(v.Get("round_bytes").Number(0)),
 		FixedWeights: v.Get("fixed_weights").Bool(false),
 	}
 	if link.Queues == nil {

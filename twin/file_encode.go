@@ -81,6 +81,7 @@ func (e encoder) link(l *Link) {
 	e.numberUnless("metric", float64(l.Metric), 1)
 	e.boolUnless("up", !l.Down, true)
 	e.textUnless("scheduler", l.Scheduler.String(), FIFO.String())
+	e.numberUnless("round_bytes", float64(l.RoundBytes), 0)
 	e.boolUnless("fixed_weights", l.FixedWeights, false)
 	if !reflect.DeepEqual(l.Queues, []Queue{{SizePackets: DefaultQueuePackets, Weight: 1}}) {
 		objects(e, "queues", l.Queues, func(q *Queue) { e.queue(l, q) })

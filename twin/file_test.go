@@ -25,7 +25,7 @@ classes:
   - {name: voice, dscp: [46], max_delay_s: 0.05, max_loss: 0.001}
   - {name: bulk}
 links:
-  - {name: A-B, from: A, to: B, capacity_bps: 1000000000, delay_s: 0.002, metric: 10, scheduler: drr, fixed_weights: true, queues: [{name: ef, classes: [voice], size_packets: 32, strict: true}, {classes: [bulk], size_bytes: 64000, weight: 70, occupancy_bytes: 0}]}
+  - {name: A-B, from: A, to: B, capacity_bps: 1000000000, delay_s: 0.002, metric: 10, scheduler: drr, round_bytes: 9000, fixed_weights: true, queues: [{name: ef, classes: [voice], size_packets: 32, strict: true}, {classes: [bulk], size_bytes: 64000, weight: 70, occupancy_bytes: 0}]}
   - {name: B-A, from: B, to: A, capacity_bps: 1000000000, up: false}
 flows:
   - {from: A, to: B, class: voice, rate_bps: 1000, rate_deviation_bps: 10, packet_bytes: 200, arrivals: onoff, on_s: 1, off_s: 2, sizes: fixed}
@@ -46,7 +46,7 @@ func everyField() *twin.Snapshot {
 		},
 		Classes: []twin.Class{{Name: "voice", DSCP: []uint8{46}, MaxDelay: 0.05, MaxLoss: 0.001}, {Name: "bulk"}},
 		Links: []twin.Link{
-			{Name: "A-B", To: 1, Capacity: 1e9, Delay: 0.002, Metric: 10, Scheduler: twin.DRR, FixedWeights: true, Queues: []twin.Queue{
+			{Name: "A-B", To: 1, Capacity: 1e9, Delay: 0.002, Metric: 10, Scheduler: twin.DRR, RoundBytes: 9000, FixedWeights: true, Queues: []twin.Queue{
 				{Name: "ef", Classes: []twin.ClassID{0}, SizePackets: 32, Weight: 1, Strict: true},
 				{Classes: []twin.ClassID{1}, SizeBytes: 64000, Weight: 70, Occupancy: new(twin.Bytes)},
 			}},
@@ -132,6 +132,20 @@ func TestAnyNetworkRoundTrips(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestEverySchedulerRoundTrips(t *testing.T) {
+	s := everyField()
+	for scheduler := range twin.LeastServed + 1 {
+		s.Links[1].Scheduler = scheduler
+		text, err := twin.Encode("net.yaml", s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := decode(t, string(text)).Links[1].Scheduler; got != scheduler {
+			t.Errorf("%v reads back as %v", scheduler, got)
+		}
+	}
 }
 
 func TestDefaults(t *testing.T) {

@@ -8,8 +8,8 @@ const (
 	Poisson Arrivals = iota
 	// CBR has a constant gap.
 	CBR
-	// OnOff is Poisson during on periods and silent between them. Both periods
-	// are exponential, with means Flow.On and Flow.Off.
+	// OnOff has a constant gap during on periods and is silent between them. Both
+	// periods are exponential, with means Flow.On and Flow.Off.
 	OnOff
 	// Autocorrelated has exponential gaps that follow a Gaussian AR(1) process
 	// with coefficient Flow.Correlation.

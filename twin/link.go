@@ -15,16 +15,24 @@ const (
 	WFQ
 	// DRR is deficit round robin.
 	DRR
+	// LeastServed serves the queue that has sent the least for its weight since
+	// the link came up. Unlike WFQ it lets an idle queue save up its share, so
+	// lightly loaded queues get strict priority. The public OMNeT++ data sets
+	// behave like this where they say WFQ.
+	LeastServed
 )
 
 // String returns the scheduler's name in the network file.
-func (s Scheduler) String() string { return [...]string{"fifo", "sp", "wfq", "drr"}[s] }
+func (s Scheduler) String() string { return [...]string{"fifo", "sp", "wfq", "drr", "least-served"}[s] }
 
 // Weighted reports whether the scheduler uses its queues' weights.
-func (s Scheduler) Weighted() bool { return s == WFQ || s == DRR }
+func (s Scheduler) Weighted() bool { return s >= WFQ }
 
 // DefaultQueuePackets is the size of a queue that states none.
 const DefaultQueuePackets = 64
+
+// DefaultRoundPackets is the length of a DRR round that states none, in packets of the network's mean size.
+const DefaultRoundPackets = 3
 
 // Link is one direction of a connection.
 type Link struct {
@@ -39,6 +47,8 @@ type Link struct {
 	Scheduler Scheduler
 	// Queues has at least one entry, and exactly one under FIFO.
 	Queues []Queue
+	// RoundBytes is what one DRR round hands out, divided by weight. Zero means DefaultRoundPackets mean packets.
+	RoundBytes Bytes
 	// FixedWeights keeps plans from changing the queues' weights.
 	FixedWeights bool
 }

@@ -181,7 +181,8 @@ func (v *validator) link(l *Link) {
 	v.positive("capacity_bps", float64(l.Capacity))
 	v.notNegative("delay_s", float64(l.Delay))
 	v.positive("metric", float64(l.Metric))
-	v.exists("scheduler", "scheduler", int32(l.Scheduler), int(DRR)+1)
+	v.exists("scheduler", "scheduler", int32(l.Scheduler), int(LeastServed)+1)
+	v.notNegative("round_bytes", float64(l.RoundBytes))
 	v.count("queues", len(l.Queues), maxQueues)
 	if l.Scheduler == FIFO && len(l.Queues) > 1 {
 		v.fail("queues", `%d queues need a scheduler to choose among them; add "scheduler": "sp", "wfq" or "drr" to the link`, len(l.Queues))

@@ -47,7 +47,7 @@ func Write[Header any](path string, format Format, header Header, params ...[]fl
 	if err != nil {
 		return err
 	}
-	return textfile.Write(path, data)
+	return textfile.WriteAsIs(path, data)
 }
 
 // Read returns a file's bytes, up to MaxBytes.

@@ -85,7 +85,8 @@ func (g *graph) addNode(a *attributes, ports []twin.Link) error {
 	}
 	g.nodes[id].Name = cmp.Or(strings.Clone(a.block.Get("label").Text), strconv.Itoa(id))
 	policy := cmp.Or(a.block.Get("schedulingPolicy").Text, "FIFO")
-	scheduler, known := map[string]twin.Scheduler{"FIFO": twin.FIFO, "SP": twin.StrictPriority, "WFQ": twin.WFQ, "DRR": twin.DRR}[policy]
+	// Replays show that the data sets' WFQ never forgets what a queue has sent.
+	scheduler, known := map[string]twin.Scheduler{"FIFO": twin.FIFO, "SP": twin.StrictPriority, "WFQ": twin.LeastServed, "DRR": twin.DRR}[policy]
 	if !known {
 		a.failf("unknown schedulingPolicy %.40q", policy)
 	}
@@ -159,7 +160,7 @@ func (g *graph) addEdge(a *attributes, ports []twin.Link) error {
 	link, id := ports[from], twin.LinkID(len(g.links))
 	link.Name = fmt.Sprintf("%d-%d", from, to)
 	link.From, link.To, link.Metric = twin.NodeID(from), twin.NodeID(to), 1
-	link.Capacity = twin.BitsPerSecond(a.at("bandwidth").number())
+	setCapacity(&link, a.at("bandwidth").number())
 	link.Queues = slices.Clone(link.Queues)
 	if _, parallel := g.toward[[2]int{from, to}]; parallel {
 		link.Name += fmt.Sprintf("#%d", id)
@@ -173,13 +174,21 @@ func (g *graph) addEdge(a *attributes, ports []twin.Link) error {
 	return a.err
 }
 
+// setCapacity also sets a DRR round, which replays show to last one time unit.
+func setCapacity(link *twin.Link, capacity float64) {
+	link.Capacity = twin.BitsPerSecond(capacity)
+	if link.Scheduler == twin.DRR {
+		link.RoundBytes = twin.Bytes(capacity / 8)
+	}
+}
+
 // overrideCapacities applies lines of source;target;bandwidth.
 func (g *graph) overrideCapacities(name, text string) error {
 	return eachLine(name, text, func(line string) error {
 		f := fields{rest: line, separator: ";"}
 		from, to, capacity := f.whole("a node", 0, len(g.nodes)-1), f.whole("a node", 0, len(g.nodes)-1), f.number()
 		if link, ok := g.toward[[2]int{from, to}]; ok {
-			g.links[link].Capacity = twin.BitsPerSecond(capacity)
+			setCapacity(&g.links[link], capacity)
 		} else {
 			f.failf("the graph has no link from %d to %d", from, to)
 		}

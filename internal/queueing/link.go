@@ -4,7 +4,9 @@
 package queueing
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/twinroute/twinroute/twin"
 )
@@ -16,7 +18,7 @@ type Traffic struct {
 	Service float64
 	// SizeSCV is the squared coefficient of variation of packet size.
 	SizeSCV float64
-	// SteadyShare is the share of the load that is CBR, and SteadyGrain the mean load of one such flow.
+	// SteadyShare is the share of the load that is paced, and SteadyGrain the mean load of one such flow while it sends.
 	SteadyShare, SteadyGrain float64
 	Bursts                   Bursts
 	// Room is the buffer in mean packets, with the one being sent.
@@ -30,6 +32,8 @@ type Outcome struct {
 	Loss               float64
 	// Share is how much of the link the queue gets when it is backlogged.
 	Share float64
+	// Above is the load that is served strictly before the queue.
+	Above float64
 }
 
 // leastShare keeps a starved queue's figures finite.
@@ -39,6 +43,9 @@ const leastShare = 1e-3
 type LinkSolver struct {
 	loads, gapSCVs, served, accepted []float64
 	steady                           []Outcome
+	// order lists the queues as they are served; the first few, strict of them, have strict priority.
+	order  []int
+	strict int
 }
 
 // Solve fills in one Outcome for each of the link's queues. Bursts that outlast
@@ -46,6 +53,7 @@ type LinkSolver struct {
 // count as more variable gaps.
 func (s *LinkSolver) Solve(link *twin.Link, traffic []Traffic, out []Outcome) {
 	s.loads, s.gapSCVs, s.served, s.accepted, s.steady = s.loads[:0], s.gapSCVs[:0], s.served[:0], s.accepted[:0], s.steady[:0]
+	s.rank(link, traffic)
 	var load, variance float64
 	for i := range traffic {
 		load += traffic[i].Load
@@ -92,6 +100,35 @@ func (s *LinkSolver) addLevel(link *twin.Link, traffic []Traffic, out []Outcome,
 		out[i].Wait += accepted * o.Wait
 		out[i].WaitVariance += accepted * (o.WaitVariance + o.Wait*o.Wait)
 		out[i].Share += level.chance * o.Share
+		out[i].Above += level.chance * o.Above
+	}
+}
+
+// rank orders the queues. Under LeastServed, those that offer the least for their
+// weight are as good as strict, unless they offer more than their share of a full link.
+func (s *LinkSolver) rank(link *twin.Link, traffic []Traffic) {
+	s.order, s.strict = s.order[:0], link.StrictQueues()
+	left, weights := 1.0, 0.0
+	for i := range traffic {
+		s.order = append(s.order, i)
+		if i < s.strict {
+			left -= traffic[i].Load
+		} else {
+			weights += link.Queues[i].Weight
+		}
+	}
+	if link.Scheduler != twin.LeastServed {
+		return
+	}
+	slices.SortStableFunc(s.order[s.strict:], func(i, j int) int {
+		return cmp.Compare(traffic[i].Load/link.Queues[i].Weight, traffic[j].Load/link.Queues[j].Weight)
+	})
+	for _, i := range s.order[s.strict:] {
+		if traffic[i].Load > left*link.Queues[i].Weight/weights {
+			break
+		}
+		left, weights = left-traffic[i].Load, weights-link.Queues[i].Weight
+		s.strict++
 	}
 }
 
@@ -99,31 +136,34 @@ func (s *LinkSolver) addLevel(link *twin.Link, traffic []Traffic, out []Outcome,
 // of the link and held up by the others. With endless buffers and Poisson
 // arrivals, this is Pollaczek-Khinchine for FIFO and Cobham for strict priority.
 func (s *LinkSolver) solveSteady(link *twin.Link, traffic []Traffic) {
-	strict := link.StrictQueues()
 	var busy, residual float64
 	left := 1.0
-	for i := range traffic {
-		if i < strict {
+	for place, i := range s.order {
+		if place < s.strict {
 			s.served[i] = min(s.loads[i], left)
 			left -= s.served[i]
 		} else {
-			s.served[i] = min(s.loads[i], s.fairShare(link, i, strict, left))
+			s.served[i] = min(s.loads[i], s.fairShare(link, i, left))
 		}
 		busy += s.served[i]
 		residual += s.served[i] * traffic[i].residual()
 	}
 	left = 1
 	backlogAbove := 0.0
-	for i := range traffic {
-		t := &traffic[i]
+	for place, i := range s.order {
+		t, othersBusy := &traffic[i], busy-s.served[i]
 		share := left
-		if i >= strict {
-			share = s.fairShare(link, i, strict, left)
+		if place >= s.strict {
+			share = s.fairShare(link, i, left)
 		}
 		share = max(share, leastShare)
 		heldUp := (max(0, residual-s.served[i]*t.residual()) + backlogAbove) / share
-		s.steady[i] = t.alone(s.loads[i], s.gapSCVs[i], share, heldUp, busy-s.served[i])
-		if i < strict {
+		if link.Scheduler == twin.DRR && place >= s.strict {
+			heldUp = max(heldUp, s.othersTurns(link, traffic, i, residual/max(1-busy, leastShare)))
+		}
+		s.steady[i] = t.alone(s.loads[i], s.gapSCVs[i], share, heldUp, othersBusy)
+		s.steady[i].Above = 1 - left
+		if place < s.strict {
 			carried := s.loads[i] * (1 - s.steady[i].Loss)
 			left -= carried
 			backlogAbove += carried * s.steady[i].Wait
@@ -133,20 +173,49 @@ func (s *LinkSolver) solveSteady(link *twin.Link, traffic []Traffic) {
 
 // fairShare is what weighted queue i gets of the capacity left if it is always
 // backlogged: the root of c + Σ min(load_j, c·w_j/w_i) = left, by Newton's method.
-func (s *LinkSolver) fairShare(link *twin.Link, i, strict int, left float64) float64 {
-	share := 0.0
-	for range len(s.loads) - strict {
+func (s *LinkSolver) fairShare(link *twin.Link, i int, left float64) float64 {
+	weighted, share := s.order[s.strict:], 0.0
+	for range weighted {
 		rest, claims := left, 1.0
-		for j := strict; j < len(s.loads); j++ {
-			if ratio := link.Queues[j].Weight / link.Queues[i].Weight; j == i {
-				continue
-			} else if s.loads[j] <= share*ratio {
+		for _, j := range weighted {
+			switch ratio := link.Queues[j].Weight / link.Queues[i].Weight; {
+			case j == i:
+			case s.loads[j] <= share*ratio:
 				rest -= s.loads[j]
-			} else {
+			default:
 				claims += ratio
 			}
 		}
 		share = rest / claims
 	}
 	return share
+}
+
+// othersTurns is how long DRR's other queues keep the link from queue i: each
+// for half its turn, but no longer than it takes to clear the link's backlog.
+func (s *LinkSolver) othersTurns(link *twin.Link, traffic []Traffic, i int, backlog float64) float64 {
+	wait := 0.0
+	for _, j := range s.order[s.strict:] {
+		if j != i {
+			wait += s.served[j] / (2/Turn(link, j, traffic[j].Service) + 1/backlog)
+		}
+	}
+	return wait
+}
+
+// WeightShare is a weighted queue's weight over the sum of its link's.
+func WeightShare(link *twin.Link, i int) float64 {
+	weights := 0.0
+	for j := link.StrictQueues(); j < len(link.Queues); j++ {
+		weights += link.Queues[j].Weight
+	}
+	return link.Queues[i].Weight / weights
+}
+
+// Turn is the longest that a DRR queue sends in one round, in seconds.
+func Turn(link *twin.Link, i int, service float64) float64 {
+	if link.RoundBytes == 0 {
+		return WeightShare(link, i) * twin.DefaultRoundPackets * service
+	}
+	return WeightShare(link, i) * link.RoundBytes.Bits() / float64(link.Capacity)
 }

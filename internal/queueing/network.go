@@ -34,6 +34,8 @@ type FlowMoments struct {
 	// SizeSCV and SizeThird are the second and third central moments of packet size, over powers of its mean.
 	SizeSCV, SizeThird float64
 	Bursts             Bursts
+	// Pacing is 1 for a flow whose gaps are constant while it sends, else 0.
+	Pacing float64
 }
 
 // arrivalSums adds up the listed paths through one queue, in bits and seconds.
@@ -105,6 +107,9 @@ func (n *Network) measureFlows(s *twin.Snapshot) {
 
 func momentsOf(flow *twin.Flow) FlowMoments {
 	moments := FlowMoments{Bursts: BurstsOf(flow)}
+	if flow.Arrivals == twin.CBR || flow.Arrivals == twin.OnOff {
+		moments.Pacing = 1
+	}
 	var few [3]twin.SizeShare
 	sizes := flow.SizeList
 	switch flow.Sizes {
@@ -129,16 +134,17 @@ func (n *Network) sumPaths(s *twin.Snapshot, paths *twin.PathSet) {
 		flow, moments := &s.Flows[i], &n.Flows[i]
 		bits, size := float64(flow.Rate)*path.Share, flow.PacketBytes.Bits()
 		packets, squaredSizes, bursts := bits/size, bits*size*(1+moments.SizeSCV), moments.Bursts.scaled(bits)
+		// A random split makes a paced flow more like Poisson.
+		steadyBits := bits * path.Share * moments.Pacing
+		steadySquares := steadyBits * bits * (1 + moments.Bursts.Variance)
 		for _, link := range path.Links {
 			sums := &n.sums[n.Queue(link, flow.Class)]
 			sums.bits += bits
 			sums.packets += packets
 			sums.squaredSizes += squaredSizes
-			if flow.Arrivals == twin.CBR {
-				// A random split makes a CBR flow more like Poisson.
-				sums.steadyBits += bits * path.Share
-				sums.steadySquares += bits * bits * path.Share
-			} else if flow.Arrivals != twin.Poisson {
+			if flow.Arrivals != twin.Poisson {
+				sums.steadyBits += steadyBits
+				sums.steadySquares += steadySquares
 				sums.bursts.add(bursts, 1)
 			}
 		}

@@ -117,8 +117,8 @@ func (e *engine) forward(p *packet) {
 		return
 	}
 	p.place, p.entered = way.next, e.now
-	if port.scheduler == twin.WFQ {
-		port.tag(q, p)
+	if port.scheduler == twin.WFQ || port.scheduler == twin.LeastServed {
+		port.tag(q, p, e.now)
 	}
 	q.push(p)
 	if port.sending == nil {

@@ -67,14 +67,11 @@ type port struct {
 	strict int
 	// sending is the queue whose head is on the wire, or nil.
 	sending *queue
-	// virtualTime is WFQ's clock: the tag of the packet last chosen.
-	virtualTime float64
+	// virtualTime is WFQ's clock, in bits for each unit of share, as it stood at virtualAt.
+	virtualTime, virtualAt float64
 	// round is the queue whose DRR turn it is.
 	round int
 }
-
-// roundPackets is what a DRR round sends, in mean packets, when all queues are busy.
-const roundPackets = 3
 
 func newPort(link *twin.Link, classes int, meanPacketBits float64) port {
 	p := port{
@@ -89,6 +86,11 @@ func newPort(link *twin.Link, classes int, meanPacketBits float64) port {
 	for class := range p.queueOfClass {
 		p.queueOfClass[class] = int32(link.QueueOf(twin.ClassID(class)))
 	}
+	// A round far shorter than a packet would only spin.
+	roundBits := max(link.RoundBytes.Bits(), meanPacketBits/10)
+	if link.RoundBytes == 0 {
+		roundBits = twin.DefaultRoundPackets * meanPacketBits
+	}
 	weights := 0.0
 	for _, q := range link.Queues[p.strict:] {
 		weights += q.Weight
@@ -102,17 +104,50 @@ func newPort(link *twin.Link, classes int, meanPacketBits float64) port {
 		if i >= p.strict {
 			// The floor bounds the rounds that DRR spins through for one packet.
 			q.share = max(spec.Weight/weights, 1e-4)
-			q.quantum = q.share * roundPackets * meanPacketBits
+			q.quantum = q.share * roundBits
 		}
 	}
 	return p
 }
 
-// tag stamps a packet for self-clocked fair queueing (Golestani).
-func (p *port) tag(q *queue, pkt *packet) {
-	if q.share > 0 {
-		q.lastFinish = max(q.lastFinish, p.virtualTime) + float64(pkt.bits)/q.share
-		pkt.finish = q.lastFinish
+// tag stamps a packet with the virtual time at which a fluid server would
+// finish it (Demers, Keshav and Shenker). Under LeastServed that clock stands still.
+func (p *port) tag(q *queue, pkt *packet, now float64) {
+	if p.scheduler == twin.WFQ {
+		p.advanceVirtualTime(now)
+	}
+	if q.share == 0 {
+		// The fluid server stands still while a strict packet is sent.
+		p.virtualAt += float64(pkt.bits) * p.secondsPerBit
+		return
+	}
+	q.lastFinish = max(q.lastFinish, p.virtualTime) + float64(pkt.bits)/q.share
+	pkt.finish = q.lastFinish
+}
+
+// advanceVirtualTime runs the fluid server, whose clock speeds up whenever one of its queues empties.
+func (p *port) advanceVirtualTime(now float64) {
+	bits := (now - p.virtualAt) / p.secondsPerBit
+	p.virtualAt = max(p.virtualAt, now)
+	for bits > 0 {
+		shares, nextEmpty := 0.0, math.Inf(1)
+		for i := p.strict; i < len(p.queues); i++ {
+			if q := &p.queues[i]; q.lastFinish > p.virtualTime {
+				shares += q.share
+				if q.lastFinish < nextEmpty {
+					nextEmpty = q.lastFinish
+				}
+			}
+		}
+		if shares == 0 {
+			return
+		}
+		needed := (nextEmpty - p.virtualTime) * shares
+		if needed > bits {
+			p.virtualTime += bits / shares
+			return
+		}
+		p.virtualTime, bits = nextEmpty, bits-needed
 	}
 }
 
@@ -124,7 +159,7 @@ func (p *port) pick() *queue {
 		}
 	}
 	switch p.scheduler {
-	case twin.WFQ:
+	case twin.WFQ, twin.LeastServed:
 		return p.pickEarliestFinish()
 	case twin.DRR:
 		return p.pickByDeficit()
@@ -139,9 +174,6 @@ func (p *port) pickEarliestFinish() *queue {
 		if q := &p.queues[i]; q.count > 0 && (best == nil || q.front().finish < best.front().finish) {
 			best = q
 		}
-	}
-	if best != nil {
-		p.virtualTime = best.front().finish
 	}
 	return best
 }

@@ -8,31 +8,40 @@ import (
 
 // source makes the arrivals of one flow, or of all Poisson flows together.
 type source struct {
-	flow *twin.Flow
 	// index is the flow's position, or none for the merged Poisson source.
-	index int32
+	index    int32
+	arrivals twin.Arrivals
 	// meanGap is the long-run mean time between packets.
 	meanGap float64
-	// gap is the mean gap until periodEnd, for OnOff and Modulated.
+	// gap is the gap until periodEnd for OnOff, and its mean for Modulated.
 	gap, periodEnd float64
+	// on and off are OnOff's mean periods; on is also Modulated's.
+	on, off float64
+	// shape is Autocorrelated's coefficient, or the variance of the logarithm of Modulated's rate.
+	shape float64
 	// gaussian is the state of Autocorrelated.
 	gaussian float64
 }
 
+func newSource(flow *twin.Flow, index int) source {
+	s := source{index: int32(index), arrivals: effectiveArrivals(flow), meanGap: 1 / flow.PacketRate(), on: float64(flow.On), off: float64(flow.Off), shape: flow.Correlation}
+	if flow.Arrivals == twin.Modulated {
+		s.on, s.shape = float64(flow.Period), math.Log1p(flow.Variation*flow.Variation)
+	}
+	return s
+}
+
 // first returns the time of the first packet, starting from the steady state.
 func (s *source) first(r random) float64 {
-	if s.index == none {
-		return s.next(r, 0)
-	}
-	switch s.flow.Arrivals {
+	switch s.arrivals {
 	case twin.CBR:
 		return r.unit() * s.meanGap
 	case twin.OnOff:
-		on, off := float64(s.flow.On), float64(s.flow.Off)
-		s.gap = s.meanGap * on / (on + off)
-		if r.unit() < on/(on+off) {
-			s.periodEnd = r.ExpFloat64() * on
+		s.gap = s.meanGap * s.on / (s.on + s.off)
+		if r.unit() < s.on/(s.on+s.off) {
+			s.periodEnd = r.ExpFloat64() * s.on
 		}
+		return s.skipOffPeriods(r, r.unit()*s.gap)
 	case twin.Autocorrelated:
 		s.gaussian = r.NormFloat64()
 	}
@@ -41,40 +50,41 @@ func (s *source) first(r random) float64 {
 
 // next returns the time of the packet after one sent now.
 func (s *source) next(r random, now float64) float64 {
-	if s.index == none {
+	switch s.arrivals {
+	case twin.Poisson:
 		return now + r.ExpFloat64()*s.meanGap
-	}
-	switch s.flow.Arrivals {
+	case twin.OnOff:
+		return s.skipOffPeriods(r, now+s.gap)
 	case twin.CBR:
 		return now + s.meanGap
 	case twin.Autocorrelated:
 		// A Gaussian copula keeps each gap exactly exponential.
-		a := s.flow.Correlation
+		a := s.shape
 		s.gaussian = a*s.gaussian + math.Sqrt(1-a*a)*r.NormFloat64()
 		return now - s.meanGap*math.Log(math.Erfc(s.gaussian/math.Sqrt2)/2)
 	default:
-		return s.nextInPeriods(r, now)
+		return s.nextModulated(r, now)
 	}
 }
 
-// shortestPeriod, relative to the mean gap, is where periods stop mattering: a
-// flow that switches this much faster than it sends is Poisson.
-const shortestPeriod = 1e-3
+// skipOffPeriods delays a packet by the off periods that begin before it is due.
+func (s *source) skipOffPeriods(r random, due float64) float64 {
+	for due >= s.periodEnd {
+		off := r.ExpFloat64() * s.off
+		due += off
+		s.periodEnd += off + r.ExpFloat64()*s.on
+	}
+	return due
+}
 
-func (s *source) nextInPeriods(r random, now float64) float64 {
+func (s *source) nextModulated(r random, now float64) float64 {
 	for {
 		if at := now + r.ExpFloat64()*s.gap; at < s.periodEnd {
 			return at
 		}
 		now = s.periodEnd
-		if s.flow.Arrivals == twin.OnOff {
-			now += r.ExpFloat64() * float64(s.flow.Off)
-			s.periodEnd = now + r.ExpFloat64()*float64(s.flow.On)
-			continue
-		}
-		variance := math.Log1p(s.flow.Variation * s.flow.Variation)
-		s.gap = s.meanGap / math.Exp(math.Sqrt(variance)*r.NormFloat64()-variance/2)
-		s.periodEnd = now + r.ExpFloat64()*float64(s.flow.Period)
+		s.gap = s.meanGap / math.Exp(math.Sqrt(s.shape)*r.NormFloat64()-s.shape/2)
+		s.periodEnd = now + r.ExpFloat64()*s.on
 	}
 }
 
@@ -90,11 +100,17 @@ func burstPeriod(flow *twin.Flow) twin.Seconds {
 	}
 }
 
-func isPoisson(flow *twin.Flow) bool {
-	if flow.Arrivals == twin.OnOff || flow.Arrivals == twin.Modulated {
-		return float64(burstPeriod(flow))*flow.PacketRate() < shortestPeriod
+// effectiveArrivals drops periods that are so much shorter than the gaps that they average out.
+func effectiveArrivals(flow *twin.Flow) twin.Arrivals {
+	const shortestPeriod = 1e-3
+	switch brief := float64(burstPeriod(flow))*flow.PacketRate() < shortestPeriod; {
+	case brief && flow.Arrivals == twin.OnOff:
+		return twin.CBR
+	case brief && flow.Arrivals == twin.Modulated:
+		return twin.Poisson
+	default:
+		return flow.Arrivals
 	}
-	return flow.Arrivals == twin.Poisson
 }
 
 // addSources merges the Poisson flows into one source, whose packets are dealt
@@ -106,12 +122,12 @@ func (e *engine) addSources(s *twin.Snapshot) {
 		flow := &s.Flows[i]
 		switch rate := flow.PacketRate(); {
 		case rate <= 0:
-		case isPoisson(flow):
+		case effectiveArrivals(flow) == twin.Poisson:
 			e.poissonFlows = append(e.poissonFlows, int32(i))
 			rates = append(rates, rate)
 			total += rate
 		default:
-			e.sources = append(e.sources, source{flow: flow, index: int32(i), meanGap: 1 / rate})
+			e.sources = append(e.sources, newSource(flow, i))
 		}
 	}
 	if total > 0 {

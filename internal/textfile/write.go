@@ -14,22 +14,41 @@ import (
 // Write replaces a file in one step, so that a reader or a crash never meets
 // half of it. A name that ends in .gz is compressed. Its errors name the file.
 func Write(path string, data []byte) error {
+	if strings.EqualFold(filepath.Ext(path), ".gz") {
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		_, err := w.Write(data)
+		if err := errors.Join(err, w.Close()); err != nil {
+			return Named(path, err)
+		}
+		data = packed.Bytes()
+	}
+	return WriteAsIs(path, data)
+}
+
+// WriteAsIs is Write with no compression, whatever the name.
+func WriteAsIs(path string, data []byte) error {
 	if err := write(path, data); err != nil {
 		return Named(path, err)
 	}
 	return nil
 }
 
-func write(path string, data []byte) error {
-	if strings.EqualFold(filepath.Ext(path), ".gz") {
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		_, err := w.Write(data)
-		if err := errors.Join(err, w.Close()); err != nil {
-			return err
-		}
-		data = packed.Bytes()
+// Writable finds out, before long work, whether its result can be written.
+func Writable(path string) error {
+	if old, err := os.Stat(path); err == nil && old.IsDir() {
+		return Named(path, errors.New("is a folder"))
+	} else if err == nil && !old.Mode().IsRegular() {
+		return nil
 	}
+	probe, err := os.CreateTemp(filepath.Dir(path), ".twinroute-")
+	if err != nil {
+		return Named(path, err)
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+func write(path string, data []byte) error {
 	old, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return replace(path, data, nil)

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/internal/corpus"
+	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/internal/sample"
+	"github.com/twinroute/twinroute/internal/synth"
+	"github.com/twinroute/twinroute/internal/textfile"
+	"github.com/twinroute/twinroute/twin"
+)
+
+func newDatasetCommand() *cobra.Command {
+	var (
+		spec                        synth.Spec
+		schedulers, arrivals, sizes []string
+		out                         string
+		samples                     int
+		seed                        uint64
+		asJSON                      bool
+	)
+	cmd := &cobra.Command{
+		Use:   "dataset -o FILE",
+		Short: "Make labelled samples by simulating random networks",
+		Long: "Draw topologies, routings, schedulers, traffic and speeds from 10 kbit/s to 400 Gbit/s, and simulate\n" +
+			"each on all cores. The same flags give the same file. Ctrl-C keeps the samples made so far.",
+		Example: "  twinroute dataset -o train.jsonl.gz --samples 1000 --seed 1\n" +
+			"  twinroute dataset -o fifo.jsonl.gz --scheduler fifo --arrivals poisson --sizes fixed",
+		Args: arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var errs [4]error
+			spec.Schedulers, errs[0] = choices("scheduler", schedulers, twin.LeastServed)
+			spec.Arrivals, errs[1] = choices("arrivals", arrivals, twin.Modulated)
+			spec.Sizes, errs[2] = choices("sizes", sizes, twin.Listed)
+			errs[3] = spec.Validate()
+			if err := errors.Join(errs[:]...); err != nil {
+				return usageError{err}
+			} else if samples < 1 {
+				return usagef("--samples must be at least 1")
+			}
+			made, err := writeDataSet(cmd, out, corpus.Generate(cmd.Context(), spec, seed, samples), samples)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return report.JSON(cmd.OutOrStdout(), made)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote %s with %s to %s\n", report.Count(made.Samples, "sample"), report.Count(made.Flows, "flow"), out)
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&out, "output", "o", "", "write the data set to `FILE`, by convention a .jsonl.gz")
+	flags.IntVar(&samples, "samples", 100, "make `N` samples")
+	flags.Uint64Var(&seed, "seed", 1, "draw from seed `N`; other seeds give other networks")
+	flags.IntVar(&spec.MinNodes, "min-nodes", 5, "the fewest nodes of a network")
+	flags.IntVar(&spec.MaxNodes, "max-nodes", 24, "the most nodes of a network")
+	flags.IntVar(&spec.PacketsPerFlow, "packets-per-flow", 2500, "simulate about `N` packets for each flow")
+	flags.StringSliceVar(&schedulers, "scheduler", nil, "use only these schedulers")
+	flags.StringSliceVar(&arrivals, "arrivals", nil, "use only these arrival processes")
+	flags.StringSliceVar(&sizes, "sizes", nil, "use only these size distributions")
+	flags.BoolVar(&asJSON, "json", false, "print the counts as JSON")
+	cobra.CheckErr(cmd.MarkFlagRequired("output"))
+	return cmd
+}
+
+type dataSetCounts struct {
+	Samples int `json:"samples"`
+	Flows   int `json:"flows"`
+}
+
+// writeDataSet stores what a stream yields, even if it ends early.
+func writeDataSet(cmd *cobra.Command, path string, samples corpus.Samples, total int) (made dataSetCounts, err error) {
+	if err := textfile.Writable(path); err != nil {
+		return made, err
+	}
+	var data bytes.Buffer
+	writer, err := sample.NewWriter(&data)
+	if err != nil {
+		return made, err
+	}
+	bar := newProgress(cmd, "simulating", total)
+	defer bar.finish()
+	var stopped error
+	for s, err := range samples {
+		if stopped = err; err != nil {
+			break
+		}
+		if err := writer.Write(s); err != nil {
+			return made, err
+		}
+		made.Samples++
+		made.Flows += len(s.Labels)
+		bar.set(made.Samples, total)
+	}
+	if made.Samples == 0 {
+		return made, stopped
+	}
+	if err := errors.Join(writer.Close(), textfile.WriteAsIs(path, data.Bytes())); err != nil || stopped == nil {
+		return made, err
+	}
+	cmd.PrintErrf("%s holds the first %s\n", path, report.Count(made.Samples, "sample"))
+	return made, stopped
+}
+
+// choices reads the names of an enumeration that runs from zero to last.
+func choices[T interface {
+	~uint8
+	fmt.Stringer
+}](flag string, names []string, last T) ([]T, error) {
+	var known []string
+	byName := map[string]T{}
+	for value := T(0); value <= last; value++ {
+		known, byName[value.String()] = append(known, value.String()), value
+	}
+	var values []T
+	for _, name := range names {
+		value, ok := byName[strings.ToLower(name)]
+		if !ok {
+			return nil, fmt.Errorf("--%s: no %q; use %s", flag, name, strings.Join(known, ", "))
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
