@@ -168,12 +168,12 @@ func TestABrokenStreamIsOpenedAgain(t *testing.T) {
 	})
 	// Only a new stream can tell of the route.
 	for ; ; time.Sleep(5 * time.Millisecond) {
-		o, err := collector.Observe(t.Context())
-		if err != nil && !strings.Contains(err.Error(), `device "A"`) {
+		switch o, err := collector.Observe(t.Context()); {
+		case err != nil && !strings.Contains(err.Error(), `device "A"`):
 			t.Fatal(err)
-		} else if err == nil && !near(o.Snapshot.Flows[0].Rate, 1.2e9, 1e-6) {
+		case err == nil && !near(o.Snapshot.Flows[0].Rate, 1.2e9, 1e-6):
 			t.Fatalf("a flow of %v", o.Snapshot.Flows[0].Rate)
-		} else if err == nil && len(o.Snapshot.Routes) == 1 {
+		case err == nil && len(o.Snapshot.Routes) == 1:
 			return
 		}
 	}

@@ -188,7 +188,7 @@ func (p *cyclePrinter) writePlan(text *strings.Builder, cycle *controller.Cycle,
 	p.writeSets(text, cycle.Rollout)
 	switch {
 	case failure != nil:
-		text.WriteString("Not applied.\n")
+		text.WriteString("Not applied in full; the error says what is in force.\n")
 	case cycle.Applied:
 		fmt.Fprintf(text, "Applied: %s, each read back as installed.\n", describeRollout(cycle.Rollout))
 	case cycle.Rollout != nil:

@@ -43,8 +43,8 @@ links:
   - {name: Madrid-Paris, from: Madrid, to: Paris, capacity_bps: 40e9, delay_s: 0.0068, metric: 105}
   - {name: Frankfurt-Hamburg, from: Frankfurt, to: Hamburg, capacity_bps: 100e9, delay_s: 0.0026, metric: 40}
   - {name: Hamburg-Frankfurt, from: Hamburg, to: Frankfurt, capacity_bps: 100e9, delay_s: 0.0026, metric: 40}
-  - {name: Frankfurt-Prague, from: Frankfurt, to: Prague, capacity_bps: 40e9, delay_s: 0.0027, metric: 40}
-  - {name: Prague-Frankfurt, from: Prague, to: Frankfurt, capacity_bps: 40e9, delay_s: 0.0027, metric: 40}
+  - {name: Frankfurt-Prague, from: Frankfurt, to: Prague, capacity_bps: 100e9, delay_s: 0.0027, metric: 40}
+  - {name: Prague-Frankfurt, from: Prague, to: Frankfurt, capacity_bps: 100e9, delay_s: 0.0027, metric: 40}
   - {name: Frankfurt-Vienna, from: Frankfurt, to: Vienna, capacity_bps: 100e9, delay_s: 0.0039, metric: 60}
   - {name: Vienna-Frankfurt, from: Vienna, to: Frankfurt, capacity_bps: 100e9, delay_s: 0.0039, metric: 60}
   - {name: Frankfurt-Zurich, from: Frankfurt, to: Zurich, capacity_bps: 100e9, delay_s: 0.0020, metric: 30}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +29,8 @@ type device struct {
 	ports   []*port
 	faults  Faults
 
+	// setting is held through a Set. Either it or the lab's lock is enough to read config and settings.
+	setting sync.Mutex
 	// config is replaced by each Set, never altered.
 	config *oc.Device
 	// committed counts Sets that were accepted, and programmed is the last of them in force.

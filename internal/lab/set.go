@@ -30,20 +30,24 @@ var (
 // Set implements gNMI. It works on a copy of the configuration, so it is all or nothing.
 func (d *device) Set(_ context.Context, request *gnmi.SetRequest) (*gnmi.SetResponse, error) {
 	l := d.lab
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.sets++
 	results, err := d.commit(request)
 	if err != nil {
 		l.options.Log.Warn("refused a Set", "node", d.name, "error", status.Convert(err).Message())
 		return nil, err
 	}
 	l.options.Log.Info("accepted a Set", "node", d.name, "operations", len(results))
-	return &gnmi.SetResponse{Prefix: request.GetPrefix(), Response: results, Timestamp: l.now.UnixNano()}, nil
+	return &gnmi.SetResponse{Prefix: request.GetPrefix(), Response: results, Timestamp: d.latest.Load().time.UnixNano()}, nil
 }
 
 func (d *device) commit(request *gnmi.SetRequest) ([]*gnmi.UpdateResult, error) {
-	if d.faults.FailSets {
+	// Validation is slow, so it holds up only this device's other Sets.
+	d.setting.Lock()
+	defer d.setting.Unlock()
+	d.lab.mu.Lock()
+	d.lab.sets++
+	faults, split := d.faults, d.lab.network.Nodes[d.id].Split
+	d.lab.mu.Unlock()
+	if faults.FailSets {
 		return nil, status.Error(codes.Aborted, "this lab device was told to fail every Set")
 	}
 	edits, results, err := resolveEdits(request)
@@ -57,16 +61,18 @@ func (d *device) commit(request *gnmi.SetRequest) ([]*gnmi.UpdateResult, error) 
 	if err := checkSimulated(d.settings, settings); err != nil {
 		return nil, err
 	}
-	if err := d.checkRoutes(config); err != nil {
+	if err := checkRoutes(config, split); err != nil {
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
 
+	d.lab.mu.Lock()
+	defer d.lab.mu.Unlock()
 	d.config, d.settings = config, settings
 	d.committed++
-	if commit := d.committed; d.faults.ProgramDelay == 0 {
+	if commit := d.committed; faults.ProgramDelay == 0 {
 		d.program(config, commit)
 	} else {
-		time.AfterFunc(d.faults.ProgramDelay, func() {
+		time.AfterFunc(faults.ProgramDelay, func() {
 			d.lab.mu.Lock()
 			defer d.lab.mu.Unlock()
 			if !d.lab.closed {
@@ -123,7 +129,8 @@ func edited(config *oc.Device, edits *gnmi.SetRequest) (*oc.Device, []container,
 		return nil, nil, err
 	}
 	config = copied.(*oc.Device)
-	if err := config.ΛValidate(); err != nil {
+	// Following leafrefs would double the time, and nothing that the lab lets change has one.
+	if err := config.ΛValidate(&ytypes.LeafrefOptions{IgnoreMissingData: true}); err != nil {
 		return nil, nil, err
 	}
 	settings, err := renderConfig(config)
@@ -152,8 +159,7 @@ func checkSimulated(before, after []container) error {
 }
 
 // checkRoutes holds static routes to what the node can do.
-func (d *device) checkRoutes(config *oc.Device) error {
-	split := d.lab.network.Nodes[d.id].Split
+func checkRoutes(config *oc.Device, split twin.Split) error {
 	for _, protocol := range config.GetNetworkInstance(NetworkInstance).Protocol {
 		for key, static := range protocol.Static {
 			if split == twin.SplitNone {
@@ -173,8 +179,8 @@ func (d *device) checkRoutes(config *oc.Device) error {
 }
 
 func checkNextHop(hop *oc.NetworkInstance_Protocol_Static_NextHop, split twin.Split) error {
-	if _, isAddress := hop.NextHop.(oc.UnionString); !isAddress || hop.Recurse != nil && *hop.Recurse {
-		return errors.New("the lab takes only IP addresses that are not recursive")
+	if _, isAddress := hop.NextHop.(oc.UnionString); !isAddress || hop.InterfaceRef != nil || hop.Recurse != nil && *hop.Recurse {
+		return errors.New("the lab takes only IP addresses that are not recursive, with no interface-ref")
 	}
 	if hop.WecmpWeight == nil {
 		return nil

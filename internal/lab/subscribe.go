@@ -80,6 +80,14 @@ func (s *session) parse() error {
 	return checkEncoding(s.list.GetEncoding())
 }
 
+// encoding gives scalars in place of plain JSON, which is what a client that names no encoding asks for.
+func (s *session) encoding() gnmi.Encoding {
+	if s.list.GetEncoding() == gnmi.Encoding_JSON {
+		return gnmi.Encoding_PROTO
+	}
+	return s.list.GetEncoding()
+}
+
 func nanoseconds(n uint64) time.Duration { return time.Duration(min(n, math.MaxInt64)) }
 
 // sync sends everything, and then says so.
@@ -158,7 +166,7 @@ func (s *session) sendAll(now *view, data []container) error {
 	for _, c := range data {
 		notification := &gnmi.Notification{Timestamp: now.time.UnixNano(), Prefix: echo(s.list.GetPrefix(), c.path)}
 		for _, l := range c.leaves {
-			notification.Update = append(notification.Update, &gnmi.Update{Path: root.To(l.name).Proto(), Val: l.encode(s.list.GetEncoding())})
+			notification.Update = append(notification.Update, &gnmi.Update{Path: root.To(l.name).Proto(), Val: l.encode(s.encoding())})
 		}
 		if err := s.send(notification); err != nil {
 			return err
@@ -178,7 +186,7 @@ func (s *session) sendDifference(now *view, before, after []container) error {
 		notification.Delete = append(notification.Delete, p.path.Proto())
 	}
 	for _, p := range changed {
-		notification.Update = append(notification.Update, &gnmi.Update{Path: p.path.Proto(), Val: p.encode(s.list.GetEncoding())})
+		notification.Update = append(notification.Update, &gnmi.Update{Path: p.path.Proto(), Val: p.encode(s.encoding())})
 	}
 	return s.send(notification)
 }
