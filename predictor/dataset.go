@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/twinroute/twinroute/internal/sample"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // Sample is a network with what was measured for each of its flows.
@@ -24,8 +25,9 @@ type DataSet struct {
 // example is an encoded sample, with unscaled features.
 type example struct {
 	input
-	targets []target
-	labels  []Label
+	targets   []target
+	labels    []Label
+	minJitter twin.Seconds
 }
 
 // maxTrainingHops bounds one sample: the backward pass keeps about 7 kB for each hop.
@@ -46,7 +48,7 @@ func (d *DataSet) Add(s *Sample) error {
 	d.encoder.formula.Solve(s.Network, &d.tracer.loads, &d.tracer.paths)
 	d.encoder.encode(s.Network, &d.tracer.paths)
 
-	e := &example{labels: s.Labels, targets: make([]target, len(s.Labels))}
+	e := &example{labels: s.Labels, minJitter: s.MinJitter, targets: make([]target, len(s.Labels))}
 	e.reset()
 	e.append(&d.encoder.input)
 	labelled := false

@@ -50,6 +50,7 @@ func (t *trainer) score(set *DataSet) (Metrics, float64) {
 				total += cost / float64(e.flows)
 			}
 		}
+		scorer.MinJitter = e.minJitter
 		scorer.Add(e.labels, forecasts)
 	}
 	return scorer.Metrics(), total / float64(set.Len())

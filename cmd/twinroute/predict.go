@@ -45,13 +45,16 @@ func newPredictCommand() *cobra.Command {
 	return cmd
 }
 
-// openPredictor loads a model file, or the built-in model if the path is blank.
-func openPredictor(path string) (*predictor.Predictor, error) {
-	load := predictor.Shipped
-	if path != "" {
-		load = func() (*predictor.Model, error) { return predictor.Load(path) }
+// openModel loads a predictor's model file, or the built-in model if the path is blank.
+func openModel(path string) (*predictor.Model, error) {
+	if path == "" {
+		return predictor.Shipped()
 	}
-	model, err := load()
+	return predictor.Load(path)
+}
+
+func openPredictor(path string) (*predictor.Predictor, error) {
+	model, err := openModel(path)
 	if err != nil {
 		return nil, err
 	}

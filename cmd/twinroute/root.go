@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/report"
 )
 
@@ -22,8 +23,16 @@ func newRootCommand() *cobra.Command {
 		root.Version = build.Main.Version
 	}
 	root.AddCommand(
+		newDemoCommand(app.LoadModels),
+		newLabCommand(),
+		newRunCommand(app.LoadModels),
+		newWithdrawCommand(),
 		newImportCommand(),
+		newPredictCommand(),
 		newSimulateCommand(),
+		newDatasetCommand(),
+		newTrainCommand(),
+		newEvalCommand(),
 	)
 	markFailures(root)
 	return root
@@ -62,6 +71,16 @@ func arguments(names ...string) cobra.PositionalArgs {
 			return fmt.Errorf("missing %s", strings.Join(names[len(args):], " and "))
 		} else if len(args) > len(names) {
 			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		}
+		return nil
+	}
+}
+
+// someArguments requires at least one argument.
+func someArguments(name string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("missing %s", name)
 		}
 		return nil
 	}

@@ -27,7 +27,7 @@ func (f folder) sample(lines record, hasLinkUsage bool) (*sample.Sample, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &sample.Sample{Network: &twin.Snapshot{Nodes: g.nodes, Links: g.links}}
+	s := &sample.Sample{Network: &twin.Snapshot{Nodes: g.nodes, Links: g.links}, MinJitter: minJitter}
 	if err := addFlows(s, lines, route, max(duration, 0)); err != nil {
 		return nil, err
 	}
@@ -153,3 +153,6 @@ func parseResult(text string, duration float64) (twin.BitsPerSecond, sample.Labe
 	}
 	return twin.BitsPerSecond(1000 * kilobits), label, f.end()
 }
+
+// minJitter is a variance of 1e-4. The data sets round variances to six decimals, so smaller ones are coarse.
+const minJitter = 0.01

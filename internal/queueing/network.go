@@ -27,6 +27,9 @@ type Network struct {
 	sums       []arrivalSums
 	listedBits []float64
 	solver     LinkSolver
+	crossed    []int32
+	// typical stands in for the sums of a queue that no listed path crosses.
+	typical arrivalSums
 }
 
 // FlowMoments is what the formulas need to know of a flow.
@@ -42,6 +45,8 @@ type FlowMoments struct {
 type arrivalSums struct {
 	bits, packets, squaredSizes, steadyBits, steadySquares float64
 	bursts                                                 Bursts
+	// flowShare is the share of the flow being added that crosses the queue.
+	flowShare float64
 }
 
 // First returns the number of a link's first queue.
@@ -128,40 +133,60 @@ func momentsOf(flow *twin.Flow) FlowMoments {
 	return moments
 }
 
+// sumPaths adds each flow to the queues that it crosses. Paths of one flow that
+// share a queue burst together, so their shares are joined first.
 func (n *Network) sumPaths(s *twin.Snapshot, paths *twin.PathSet) {
-	for p := range paths.Len() {
-		i, path := paths.At(p)
-		flow, moments := &s.Flows[i], &n.Flows[i]
-		bits, size := float64(flow.Rate)*path.Share, flow.PacketBytes.Bits()
-		packets, squaredSizes, bursts := bits/size, bits*size*(1+moments.SizeSCV), moments.Bursts.scaled(bits)
-		// A random split makes a paced flow more like Poisson.
-		steadyBits := bits * path.Share * moments.Pacing
-		steadySquares := steadyBits * bits * (1 + moments.Bursts.Variance)
-		for _, link := range path.Links {
-			sums := &n.sums[n.Queue(link, flow.Class)]
-			sums.bits += bits
-			sums.packets += packets
-			sums.squaredSizes += squaredSizes
-			if flow.Arrivals != twin.Poisson {
-				sums.steadyBits += steadyBits
-				sums.steadySquares += steadySquares
-				sums.bursts.add(bursts, 1)
+	for p := 0; p < paths.Len(); {
+		i, _ := paths.At(p)
+		flow := &s.Flows[i]
+		n.crossed = n.crossed[:0]
+		for ; p < paths.Len(); p++ {
+			owner, path := paths.At(p)
+			if owner != i {
+				break
 			}
+			for _, link := range path.Links {
+				q := n.Queue(link, flow.Class)
+				if n.sums[q].flowShare == 0 {
+					n.crossed = append(n.crossed, q)
+				}
+				n.sums[q].flowShare += path.Share
+			}
+		}
+		for _, q := range n.crossed {
+			n.sums[q].addFlow(flow, &n.Flows[i])
 		}
 	}
 }
 
-func (n *Network) describeOffered(s *twin.Snapshot, loads *twin.Loads) {
-	// A queue that no listed path crosses is given the network's typical packets.
-	var typical arrivalSums
-	for i := range n.sums {
-		typical.bits += n.sums[i].bits
-		typical.packets += n.sums[i].packets
-		typical.squaredSizes += n.sums[i].squaredSizes
+func (a *arrivalSums) addFlow(flow *twin.Flow, moments *FlowMoments) {
+	bits, size := float64(flow.Rate)*a.flowShare, flow.PacketBytes.Bits()
+	a.bits += bits
+	a.packets += bits / size
+	a.squaredSizes += bits * size * (1 + moments.SizeSCV)
+	if flow.Arrivals != twin.Poisson {
+		// A random split makes a paced flow more like Poisson.
+		steady := bits * min(a.flowShare, 1) * moments.Pacing
+		a.steadyBits += steady
+		a.steadySquares += steady * bits * (1 + moments.Bursts.Variance)
+		a.bursts.add(moments.Bursts.scaled(bits), 1)
 	}
-	if typical.packets == 0 {
+	a.flowShare = 0
+}
+
+func (n *Network) describeOffered(s *twin.Snapshot, loads *twin.Loads) {
+	n.typical = arrivalSums{}
+	for i := range n.sums {
+		n.typical.bits += n.sums[i].bits
+		n.typical.packets += n.sums[i].packets
+		n.typical.squaredSizes += n.sums[i].squaredSizes
+		n.typical.steadyBits += n.sums[i].steadyBits
+		n.typical.steadySquares += n.sums[i].steadySquares
+		n.typical.bursts.add(n.sums[i].bursts, 1)
+	}
+	if n.typical.packets == 0 {
 		size := twin.DefaultPacketBytes.Bits()
-		typical = arrivalSums{bits: size, packets: 1, squaredSizes: 2 * size * size}
+		n.typical = arrivalSums{bits: size, packets: 1, squaredSizes: 2 * size * size}
 	}
 	for l := range twin.LinkID(len(s.Links)) {
 		link := &s.Links[l]
@@ -171,14 +196,34 @@ func (n *Network) describeOffered(s *twin.Snapshot, loads *twin.Loads) {
 		}
 		for i := range link.Queues {
 			q := n.First(l) + i
-			sums := &n.sums[q]
-			n.Listed[q] = sums.bits / capacity
-			if sums.packets == 0 {
-				sums = &typical
-			}
-			n.offered[q] = sums.traffic(&link.Queues[i], capacity, n.Offered[q])
+			n.Listed[q] = n.sums[q].bits / capacity
+			n.offered[q] = n.kindOf(q).traffic(&link.Queues[i], capacity, n.Offered[q])
 		}
 	}
+}
+
+func (n *Network) kindOf(q int) *arrivalSums {
+	if n.sums[q].packets == 0 {
+		return &n.typical
+	}
+	return &n.sums[q]
+}
+
+// TrafficAt returns what would arrive at a link's queue if it were offered
+// another load of the same kind of flows, with the same loss upstream.
+func (n *Network) TrafficAt(s *twin.Snapshot, link twin.LinkID, queue int, load float64) Traffic {
+	q, l := n.First(link)+queue, &s.Links[link]
+	t := n.kindOf(q).traffic(&l.Queues[queue], float64(l.Capacity), load)
+	if n.Offered[q] > 0 {
+		t.thin(n.Traffic[q].Load / n.Offered[q])
+	}
+	return t
+}
+
+func (t *Traffic) thin(surviving float64) {
+	t.Load *= surviving
+	t.SteadyGrain *= surviving
+	t.Bursts = t.Bursts.scaled(surviving)
 }
 
 func (a *arrivalSums) traffic(queue *twin.Queue, capacity, load float64) Traffic {
@@ -223,10 +268,8 @@ func (n *Network) thin(s *twin.Snapshot, paths *twin.PathSet) bool {
 			if n.sums[q].bits == 0 {
 				continue
 			}
-			surviving, t := n.listedBits[q]/n.sums[q].bits, n.offered[q]
-			t.Load *= surviving
-			t.SteadyGrain *= surviving
-			t.Bursts = t.Bursts.scaled(surviving)
+			t := n.offered[q]
+			t.thin(n.listedBits[q] / n.sums[q].bits)
 			moved = moved || math.Abs(t.Load-n.Traffic[q].Load) > negligible
 			n.Traffic[q], n.Listed[q] = t, n.listedBits[q]/float64(s.Links[l].Capacity)
 		}

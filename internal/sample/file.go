@@ -143,6 +143,10 @@ func decode(name string, text []byte) (*Sample, error) {
 			return nil, fmt.Errorf("%s: labels[%d] is negative, or has a loss above 1", name, i)
 		}
 		s.Labels = append(s.Labels, Label{twin.Seconds(values[0]), twin.Seconds(values[1]), values[2], values[3]})
+		// Paced flows of fixed sizes can have next to no jitter, and then a relative error says nothing.
+		if floor := twin.Seconds(values[0]) / 10; floor > 0 && (s.MinJitter == 0 || floor < s.MinJitter) {
+			s.MinJitter = floor
+		}
 	}
 	return s, nil
 }

@@ -18,6 +18,8 @@ type Sample struct {
 	// DelayCeiling, if not zero, is the most that the measurement could record
 	// for one packet: longer delays were counted as this.
 	DelayCeiling twin.Seconds
+	// MinJitter is the least jitter that was recorded finely enough for a relative error to mean anything.
+	MinJitter twin.Seconds
 }
 
 // Label is what was measured for one flow. A value that was not measured is NaN.

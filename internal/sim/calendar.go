@@ -18,13 +18,17 @@ type event struct {
 	next int32
 }
 
-const none = -1
+const (
+	none = -1
+	// daysPerEvent keeps most days empty, since passing one is cheaper than sorting into a full one.
+	daysPerEvent = 3
+)
 
 func newCalendar(owners int, eventsPerSecond float64) calendar {
 	c := calendar{
 		events:        make([]event, owners),
-		days:          make([]int32, 1<<bits.Len(uint(4*owners))),
-		daysPerSecond: eventsPerSecond,
+		days:          make([]int32, 1<<bits.Len(uint(4*daysPerEvent*owners))),
+		daysPerSecond: daysPerEvent * eventsPerSecond,
 	}
 	for i := range c.days {
 		c.days[i] = none
@@ -34,12 +38,16 @@ func newCalendar(owners int, eventsPerSecond float64) calendar {
 
 func (c *calendar) schedule(owner int32, at float64) {
 	const farFuture = 1 << 62
-	day := int64(min(at*c.daysPerSecond, farFuture))
+	day := int64(farFuture)
+	if exact := at * c.daysPerSecond; exact < farFuture {
+		day = int64(exact)
+	}
 	slot := &c.days[day&int64(len(c.days)-1)]
 	for *slot != none && c.events[*slot].at <= at {
 		slot = &c.events[*slot].next
 	}
-	c.events[owner] = event{at, day, *slot}
+	e := &c.events[owner]
+	e.at, e.day, e.next = at, day, *slot
 	*slot = owner
 }
 

@@ -116,11 +116,12 @@ func (e *engine) forward(p *packet) {
 		}
 		return
 	}
-	p.place, p.entered = way.next, e.now
+	queued := q.push(p.bits)
+	queued.born, queued.entered, queued.bits = p.born-port.propagation, e.now, p.bits
+	queued.flow, queued.place, queued.class, queued.marked = p.flow, way.next, p.class, p.marked
 	if port.scheduler == twin.WFQ || port.scheduler == twin.LeastServed {
-		port.tag(q, p, e.now)
+		port.tag(q, queued, e.now)
 	}
-	q.push(p)
 	if port.sending == nil {
 		e.startSending(way.link)
 	}
@@ -136,7 +137,8 @@ func (e *engine) startSending(link int32) {
 func (e *engine) finishSending(link int32) {
 	port := &e.ports[link]
 	q := port.sending
-	p := *q.front()
+	// Popping leaves the packet in the ring, where forward reads it before anything can take its place.
+	p := q.front()
 	q.pop()
 	if p.marked {
 		stay := e.now - p.entered
@@ -145,6 +147,5 @@ func (e *engine) finishSending(link int32) {
 		q.tally.bitSeconds += stay * float64(p.bits)
 	}
 	e.startSending(link)
-	p.born -= port.propagation
-	e.forward(&p)
+	e.forward(p)
 }

@@ -39,21 +39,25 @@ type queue struct {
 
 func (q *queue) front() *packet { return &q.ring[q.head] }
 
-func (q *queue) push(p *packet) {
+// push adds a place at the tail, for the caller to fill.
+func (q *queue) push(bits float32) *packet {
 	if q.count == len(q.ring) {
 		grown := make([]packet, max(8, 2*len(q.ring)))
 		copy(grown[copy(grown, q.ring[q.head:]):], q.ring[:q.head])
 		q.ring, q.head = grown, 0
 	}
-	q.ring[(q.head+q.count)&(len(q.ring)-1)] = *p
 	q.count++
-	q.bits += float64(p.bits)
+	q.bits += float64(bits)
+	return &q.ring[(q.head+q.count-1)&(len(q.ring)-1)]
 }
 
 func (q *queue) pop() {
 	q.bits -= float64(q.front().bits)
 	q.head = (q.head + 1) & (len(q.ring) - 1)
-	q.count--
+	if q.count--; q.count == 0 {
+		// Starting over keeps a short queue within a few cache lines.
+		q.head = 0
+	}
 }
 
 // port is a link's transmitter with its queues and scheduler.

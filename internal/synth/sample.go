@@ -32,12 +32,12 @@ func (spec Spec) Validate() error {
 	}
 }
 
-// leastPackets keeps a network with few flows from being simulated too briefly for its queues.
-const leastPackets = 100
-
-// Packets returns how many packets to simulate a drawn network for.
+// Packets returns how many packets to simulate a drawn network for. The flows
+// of a link share its queues, so a network with very few needs more for each,
+// and one with very many needs fewer.
 func (spec Spec) Packets(s *twin.Snapshot) int {
-	return spec.PacketsPerFlow * max(len(s.Flows), leastPackets)
+	const fewFlows, flowsForEachLink = 100, 10
+	return spec.PacketsPerFlow * max(min(len(s.Flows), flowsForEachLink*len(s.Links)), fewFlows)
 }
 
 // Sample draws a network for the predictor to learn from: one of many for a
@@ -65,8 +65,11 @@ func (d dice) addFlows(s *twin.Snapshot) {
 	nodes := len(s.Nodes)
 	pairs := d.Perm(nodes * (nodes - 1))
 	count := max(2, d.spreadInt(min(len(pairs), 2*nodes), min(8*len(pairs), 25*nodes)))
-	if d.chance(0.06) {
+	switch d.index(80, 6, 14) {
+	case 1:
 		count = 1 + d.IntN(2*nodes)
+	case 2:
+		count = max(count, d.spreadInt(300, 1200))
 	}
 	classShares := make([]float64, len(s.Classes))
 	for class := range classShares {

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/internal/chart"
+	"github.com/twinroute/twinroute/internal/corpus"
+	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/internal/sample"
+	"github.com/twinroute/twinroute/internal/score"
+	"github.com/twinroute/twinroute/internal/textfile"
+	"github.com/twinroute/twinroute/predictor"
+	"github.com/twinroute/twinroute/twin"
+)
+
+const dataHelp = "DATA is a data set that `dataset` wrote, an archive or folder of the public OMNeT++ data sets, or a\n" +
+	"network file followed by a CSV of each flow's measurements (from,to,delay_s,jitter_s,loss)."
+
+type evalFlags struct {
+	model, flows, plot string
+	others             []string
+	baselines, json    bool
+	minJitter          float64
+}
+
+func newEvalCommand() *cobra.Command {
+	var f evalFlags
+	cmd := &cobra.Command{
+		Use:     "eval DATA...",
+		Short:   "Score a predictor on labelled samples",
+		Long:    "Score a predictor on labelled samples. It is shown each flow's measured rate, and nothing else that\nwas measured.\n\n" + dataHelp,
+		Example: "  twinroute eval test.jsonl.gz --baselines --plot scatter.png",
+		Args:    someArguments("DATA"),
+		RunE:    f.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.model, "model", "", "score the predictor in `FILE` instead of the built-in one")
+	flags.BoolVar(&f.baselines, "baselines", false, "also score the untrained network, the queueing formula and M/M/1/K")
+	flags.StringArrayVar(&f.others, "beside", nil, "also score the predictor in `FILE`")
+	flags.Float64Var(&f.minJitter, "min-jitter", 0, "leave flows whose true jitter is below `SECONDS` out of its MAPE (default: what the data can resolve)")
+	flags.StringVar(&f.flows, "flows", "", "write each flow's true and predicted values to `CSV`")
+	flags.StringVar(&f.plot, "plot", "", "plot predicted against true in `FILE` (.png or .svg)")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	return cmd
+}
+
+func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
+	contenders, err := f.contenders()
+	if err := errors.Join(err, checkOutputs(f.flows, f.plot)); err != nil {
+		return err
+	}
+	var (
+		flows   bytes.Buffer
+		scatter chart.Scatter
+		done    int
+	)
+	table, err := score.NewFlowTable(&flows)
+	if err != nil {
+		return err
+	}
+	bar := newProgress(cmd, "scoring", -1)
+	options := score.Options{OnSample: func(s *sample.Sample, forecast *twin.Forecast) error {
+		done++
+		bar.set(done, -1)
+		scatter.Add(s.Labels, forecast.Flows)
+		if f.flows == "" {
+			return nil
+		}
+		return table.Add(s, forecast)
+	}}
+	if cmd.Flags().Changed("min-jitter") {
+		options.MinJitter = new(twin.Seconds(f.minJitter))
+	}
+	results, err := score.Run(cmd.Context(), corpus.Read(args...), contenders, options)
+	bar.finish()
+	if err == nil && f.flows != "" {
+		err = textfile.Write(f.flows, flows.Bytes())
+	}
+	if err == nil && f.plot != "" {
+		err = scatter.Write(f.plot)
+	}
+	if err != nil {
+		return err
+	}
+	if n := results[0].OutOfRange; n > 0 {
+		warn(cmd, fmt.Sprintf("%s lay outside the predictor's training", report.Count(n, "sample")))
+	}
+	if f.json {
+		return score.WriteJSON(cmd.OutOrStdout(), results)
+	}
+	return score.WriteTable(cmd.OutOrStdout(), results)
+}
+
+func (f *evalFlags) contenders() ([]score.Contender, error) {
+	model, err := openModel(f.model)
+	if err != nil {
+		return nil, err
+	}
+	contenders := []score.Contender{{Name: "model", Predictor: predictor.New(model)}}
+	for _, path := range f.others {
+		other, err := predictor.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		contenders = append(contenders, score.Contender{Name: path, Predictor: predictor.New(other)})
+	}
+	if f.baselines {
+		contenders = append(contenders, score.Baselines(model)...)
+	}
+	return contenders, nil
+}
+
+// checkOutputs finds out, before long work, whether a file and a plot can be written. Either may be blank.
+func checkOutputs(file, plot string) error {
+	if file != "" {
+		if err := textfile.Writable(file); err != nil {
+			return err
+		}
+	}
+	if plot != "" {
+		return chart.Check(plot)
+	}
+	return nil
+}
