@@ -74,7 +74,7 @@ func (n *Network) Solve(s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet
 	for l := range s.Links {
 		n.solveLink(s, l)
 	}
-	const rounds = 5
+	const rounds = 12
 	for range rounds {
 		if !n.thin(s, paths) {
 			break
@@ -246,7 +246,7 @@ func (a *arrivalSums) traffic(queue *twin.Queue, capacity, load float64) Traffic
 // thin takes the loss upstream off each queue's arrivals, solves the links
 // that this alters, and reports whether there were any.
 func (n *Network) thin(s *twin.Snapshot, paths *twin.PathSet) bool {
-	const negligible = 1e-5
+	const negligible = 2e-4
 	if !slices.ContainsFunc(n.Outcomes, func(o Outcome) bool { return o.Loss > negligible }) {
 		return false
 	}
@@ -268,10 +268,14 @@ func (n *Network) thin(s *twin.Snapshot, paths *twin.PathSet) bool {
 			if n.sums[q].bits == 0 {
 				continue
 			}
+			// Going only part of the way keeps long, overloaded paths from swinging between too much and too little.
+			const stride = 0.75
+			listed := n.sums[q].bits / float64(s.Links[l].Capacity)
+			n.Listed[q] += stride * (n.listedBits[q]/float64(s.Links[l].Capacity) - n.Listed[q])
 			t := n.offered[q]
-			t.thin(n.listedBits[q] / n.sums[q].bits)
+			t.thin(n.Listed[q] / listed)
 			moved = moved || math.Abs(t.Load-n.Traffic[q].Load) > negligible
-			n.Traffic[q], n.Listed[q] = t, n.listedBits[q]/float64(s.Links[l].Capacity)
+			n.Traffic[q] = t
 		}
 		if moved {
 			n.solveLink(s, l)
