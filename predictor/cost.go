@@ -39,6 +39,9 @@ type goal struct{ value, floor, weight float32 }
 // target is a flow's three goals; one that was not measured has no weight.
 type target [heads]goal
 
+// MAPE's corner is rounded within half a percent, which is about the labels' own noise.
+const rounding = 0.005
+
 // miss returns a prediction's weighted error, and the slope of that.
 func (l Loss) miss(g goal, predicted float64) (cost, slope float64) {
 	if g.weight == 0 {
@@ -50,8 +53,6 @@ func (l Loss) miss(g goal, predicted float64) (cost, slope float64) {
 		off := math.Log(predicted / label)
 		return weight * off * off, 2 * weight * off / predicted
 	}
-	// The corner is rounded within half a percent, which is about the labels' own noise.
-	const rounding = 0.005
 	off := predicted/label - 1
 	length := math.Sqrt(off*off + rounding*rounding)
 	return weight * (length - rounding), weight * off / length / label

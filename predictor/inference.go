@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/twinroute/twinroute/internal/kernel"
 	"github.com/twinroute/twinroute/internal/nn"
 )
 
@@ -24,7 +23,7 @@ type inference struct {
 	whole, wholeOfQueue, linkOfQueue nn.Matrix
 	queueTerms                       [heads]nn.Matrix
 	triples                          [][3]int32
-	attention                        kernel.Attention
+	attention                        nn.Tokens
 	cell                             nn.Cell
 	identity                         identity
 
@@ -119,7 +118,7 @@ func (f *inference) makeTokens() {
 	nn.Linear(&ofQueues, f.layer(layers.queueToken), f.queueState)
 	nn.Linear(&ofLinks, f.layer(layers.linkToken), f.linkState)
 	nn.Linear(&ofNodes, f.layer(layers.nodeToken), f.nodeState)
-	f.attention = kernel.NewAttention(f.tokens, f.triples, f.scale)
+	f.attention.Set(f.layer(layers.pathCell), f.tokens, f.triples, f.scale)
 }
 
 func (f *inference) updateQueues() {

@@ -16,10 +16,10 @@ type worker struct {
 	messages nn.Matrix
 	queues   []queueSums
 
-	mixed, shares, first, second nn.Matrix
-	factors                      [heads]nn.Matrix
-	cell                         nn.Cell
-	identity                     identity
+	first, second nn.Matrix
+	factors       [heads]nn.Matrix
+	cell          nn.Cell
+	identity      identity
 }
 
 // queueSums adds up the hops through a queue, by their weights.
@@ -69,10 +69,7 @@ func (w *worker) scanBlock(b block) {
 		}
 		state, queues := f.pathState.Slice(b.firstPath, step.Count), in.hopQueue[step.First:][:step.Count]
 		features := in.hop.Slice(step.First, step.Count)
-		w.mixed.Resize(step.Count, width)
-		w.shares.Resize(step.Count, kernel.ShareCols)
-		f.attention.Forward(w.mixed, w.shares, state, queues)
-		w.cell.Step(state, state, f.layer(layers.pathCell), w.mixed, features)
+		w.cell.Attend(state, f.layer(layers.pathCell), &f.attention, queues, features)
 		if f.round < rounds-1 {
 			toQueues := w.identity.scatter(queues, in.hopWeight[step.First:][:step.Count], in.queue.Rows)
 			toQueues.Add(w.messages, state)

@@ -26,7 +26,13 @@ func squareplusBackwardAVX2(dx *float32, dy *float32, y *float32, vectors int)
 func expAVX2(x *float32, vectors int)
 
 //go:noescape
-func attendAVX2(out *float32, shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
+func weighAVX2(shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
+
+//go:noescape
+func mixValuesAVX2(out *float32, shares *float32, table *float32, choices *int32, triples *int32, rows int)
+
+//go:noescape
+func mixProjectedAVX2(out *float32, shares *float32, table *float32, choices *int32, triples *int32, rows int)
 
 //go:noescape
 func attendBackwardAVX2(dQueries *float32, dTokens *float32, dOut *float32, shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
@@ -59,7 +65,13 @@ func squareplusBackwardAVX512(dx *float32, dy *float32, y *float32, vectors int)
 func expAVX512(x *float32, vectors int)
 
 //go:noescape
-func attendAVX512(out *float32, shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
+func weighAVX512(shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
+
+//go:noescape
+func mixValuesAVX512(out *float32, shares *float32, table *float32, choices *int32, triples *int32, rows int)
+
+//go:noescape
+func mixProjectedAVX512(out *float32, shares *float32, table *float32, choices *int32, triples *int32, rows int)
 
 //go:noescape
 func attendBackwardAVX512(dQueries *float32, dTokens *float32, dOut *float32, shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)

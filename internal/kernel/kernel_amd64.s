@@ -19,6 +19,8 @@ TEXT ·productAVX2(SB), NOSPLIT, $0-88
 tile6:
 	CMPQ    BX, $0x06
 	JL      done6
+	CMPQ    BX, $0x08
+	JE      done6
 	MOVQ    startStride+56(FP), R10
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
@@ -117,7 +119,7 @@ tile4:
 	MOVQ    b+24(FP), R12
 	MOVQ    DX, R10
 	LEAQ    (DX)(SI*4), R11
-	MOVQ    depth+40(FP), R13
+	MOVQ    depth+40(FP), R11
 
 depth4:
 	VMOVUPS      (R12), Y8
@@ -135,9 +137,8 @@ depth4:
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
 	ADDQ         DI, R10
-	ADDQ         DI, R11
 	ADDQ         R8, R12
-	DECQ         R13
+	DECQ         R11
 	JNZ          depth4
 	MOVQ         cStride+48(FP), R10
 	VMOVUPS      Y0, (AX)
@@ -160,6 +161,47 @@ depth4:
 	JMP          tile4
 
 done4:
+tile2:
+	CMPQ    BX, $0x02
+	JL      done2
+	MOVQ    startStride+56(FP), R9
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	ADDQ    R9, CX
+	VMOVUPS (CX), Y2
+	VMOVUPS 32(CX), Y3
+	ADDQ    R9, CX
+	MOVQ    b+24(FP), R11
+	MOVQ    DX, R9
+	LEAQ    (DX)(SI*4), R10
+	MOVQ    depth+40(FP), R10
+
+depth2:
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VBROADCASTSS (R9), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (R9)(SI*1), Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y5, Y6, Y3
+	ADDQ         DI, R9
+	ADDQ         R8, R11
+	DECQ         R10
+	JNZ          depth2
+	MOVQ         cStride+48(FP), R9
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         R9, AX
+	ADDQ         SI, DX
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         R9, AX
+	ADDQ         SI, DX
+	SUBQ         $0x02, BX
+	JMP          tile2
+
+done2:
 tile1:
 	CMPQ    BX, $0x01
 	JL      done1
@@ -170,7 +212,7 @@ tile1:
 	MOVQ    b+24(FP), R11
 	MOVQ    DX, R9
 	LEAQ    (DX)(SI*4), R10
-	MOVQ    depth+40(FP), R12
+	MOVQ    depth+40(FP), R10
 
 depth1:
 	VMOVUPS      (R11), Y2
@@ -179,9 +221,8 @@ depth1:
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         DI, R9
-	ADDQ         DI, R10
 	ADDQ         R8, R11
-	DECQ         R12
+	DECQ         R10
 	JNZ          depth1
 	MOVQ         cStride+48(FP), R9
 	VMOVUPS      Y0, (AX)
@@ -278,155 +319,131 @@ TEXT ·gatesAVX2(SB), NOSPLIT, $0-40
 sigmoids:
 	VMOVUPS     (AX), Y0
 	VADDPS      (CX), Y0, Y0
-	VMOVUPS     all0p5<>+0(SB), Y1
-	VMULPS      Y1, Y0, Y0
-	VMINPS      all4p97<>+0(SB), Y0, Y0
-	VMAXPS      allm4p97<>+0(SB), Y0, Y0
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     all1<>+0(SB), Y3
-	VFMADD213PS all378<>+0(SB), Y2, Y3
-	VFMADD213PS all17325<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     all28<>+0(SB), Y3
-	VFMADD213PS all3150<>+0(SB), Y2, Y3
-	VFMADD213PS all62370<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VDIVPS      Y3, Y0, Y0
-	VFMADD213PS Y1, Y1, Y0
+	VMINPS      all9p94<>+0(SB), Y0, Y0
+	VMAXPS      allm9p94<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y0, Y1
+	VADDPS      all1512<>+0(SB), Y1, Y2
+	VFMADD213PS all277200<>+0(SB), Y1, Y2
+	VFMADD213PS all8p64864e06<>+0(SB), Y1, Y2
+	VMULPS      Y2, Y0, Y0
+	VADDPS      all450<>+0(SB), Y1, Y2
+	VFMADD213PS all35640<>+0(SB), Y1, Y2
+	VFMADD213PS all308880<>+0(SB), Y1, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     all0p008928572<>+0(SB), Y1
+	VFMADD213PS all0p5<>+0(SB), Y1, Y0
 	VMOVUPS     Y0, (AX)
 	VMOVUPS     32(AX), Y0
 	VADDPS      32(CX), Y0, Y0
-	VMOVUPS     all0p5<>+0(SB), Y1
-	VMULPS      Y1, Y0, Y0
-	VMINPS      all4p97<>+0(SB), Y0, Y0
-	VMAXPS      allm4p97<>+0(SB), Y0, Y0
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     all1<>+0(SB), Y3
-	VFMADD213PS all378<>+0(SB), Y2, Y3
-	VFMADD213PS all17325<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     all28<>+0(SB), Y3
-	VFMADD213PS all3150<>+0(SB), Y2, Y3
-	VFMADD213PS all62370<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VDIVPS      Y3, Y0, Y0
-	VFMADD213PS Y1, Y1, Y0
+	VMINPS      all9p94<>+0(SB), Y0, Y0
+	VMAXPS      allm9p94<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y0, Y1
+	VADDPS      all1512<>+0(SB), Y1, Y2
+	VFMADD213PS all277200<>+0(SB), Y1, Y2
+	VFMADD213PS all8p64864e06<>+0(SB), Y1, Y2
+	VMULPS      Y2, Y0, Y0
+	VADDPS      all450<>+0(SB), Y1, Y2
+	VFMADD213PS all35640<>+0(SB), Y1, Y2
+	VFMADD213PS all308880<>+0(SB), Y1, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     all0p008928572<>+0(SB), Y1
+	VFMADD213PS all0p5<>+0(SB), Y1, Y0
 	VMOVUPS     Y0, 32(AX)
 	VMOVUPS     64(AX), Y0
 	VADDPS      64(CX), Y0, Y0
-	VMOVUPS     all0p5<>+0(SB), Y1
-	VMULPS      Y1, Y0, Y0
-	VMINPS      all4p97<>+0(SB), Y0, Y0
-	VMAXPS      allm4p97<>+0(SB), Y0, Y0
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     all1<>+0(SB), Y3
-	VFMADD213PS all378<>+0(SB), Y2, Y3
-	VFMADD213PS all17325<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     all28<>+0(SB), Y3
-	VFMADD213PS all3150<>+0(SB), Y2, Y3
-	VFMADD213PS all62370<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VDIVPS      Y3, Y0, Y0
-	VFMADD213PS Y1, Y1, Y0
+	VMINPS      all9p94<>+0(SB), Y0, Y0
+	VMAXPS      allm9p94<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y0, Y1
+	VADDPS      all1512<>+0(SB), Y1, Y2
+	VFMADD213PS all277200<>+0(SB), Y1, Y2
+	VFMADD213PS all8p64864e06<>+0(SB), Y1, Y2
+	VMULPS      Y2, Y0, Y0
+	VADDPS      all450<>+0(SB), Y1, Y2
+	VFMADD213PS all35640<>+0(SB), Y1, Y2
+	VFMADD213PS all308880<>+0(SB), Y1, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     all0p008928572<>+0(SB), Y1
+	VFMADD213PS all0p5<>+0(SB), Y1, Y0
 	VMOVUPS     Y0, 64(AX)
 	VMOVUPS     96(AX), Y0
 	VADDPS      96(CX), Y0, Y0
-	VMOVUPS     all0p5<>+0(SB), Y1
-	VMULPS      Y1, Y0, Y0
-	VMINPS      all4p97<>+0(SB), Y0, Y0
-	VMAXPS      allm4p97<>+0(SB), Y0, Y0
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     all1<>+0(SB), Y3
-	VFMADD213PS all378<>+0(SB), Y2, Y3
-	VFMADD213PS all17325<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     all28<>+0(SB), Y3
-	VFMADD213PS all3150<>+0(SB), Y2, Y3
-	VFMADD213PS all62370<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VDIVPS      Y3, Y0, Y0
-	VFMADD213PS Y1, Y1, Y0
+	VMINPS      all9p94<>+0(SB), Y0, Y0
+	VMAXPS      allm9p94<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y0, Y1
+	VADDPS      all1512<>+0(SB), Y1, Y2
+	VFMADD213PS all277200<>+0(SB), Y1, Y2
+	VFMADD213PS all8p64864e06<>+0(SB), Y1, Y2
+	VMULPS      Y2, Y0, Y0
+	VADDPS      all450<>+0(SB), Y1, Y2
+	VFMADD213PS all35640<>+0(SB), Y1, Y2
+	VFMADD213PS all308880<>+0(SB), Y1, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     all0p008928572<>+0(SB), Y1
+	VFMADD213PS all0p5<>+0(SB), Y1, Y0
 	VMOVUPS     Y0, 96(AX)
 	VMOVUPS     128(AX), Y0
 	VADDPS      128(CX), Y0, Y0
-	VMOVUPS     all0p5<>+0(SB), Y1
-	VMULPS      Y1, Y0, Y0
-	VMINPS      all4p97<>+0(SB), Y0, Y0
-	VMAXPS      allm4p97<>+0(SB), Y0, Y0
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     all1<>+0(SB), Y3
-	VFMADD213PS all378<>+0(SB), Y2, Y3
-	VFMADD213PS all17325<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     all28<>+0(SB), Y3
-	VFMADD213PS all3150<>+0(SB), Y2, Y3
-	VFMADD213PS all62370<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VDIVPS      Y3, Y0, Y0
-	VFMADD213PS Y1, Y1, Y0
+	VMINPS      all9p94<>+0(SB), Y0, Y0
+	VMAXPS      allm9p94<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y0, Y1
+	VADDPS      all1512<>+0(SB), Y1, Y2
+	VFMADD213PS all277200<>+0(SB), Y1, Y2
+	VFMADD213PS all8p64864e06<>+0(SB), Y1, Y2
+	VMULPS      Y2, Y0, Y0
+	VADDPS      all450<>+0(SB), Y1, Y2
+	VFMADD213PS all35640<>+0(SB), Y1, Y2
+	VFMADD213PS all308880<>+0(SB), Y1, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     all0p008928572<>+0(SB), Y1
+	VFMADD213PS all0p5<>+0(SB), Y1, Y0
 	VMOVUPS     Y0, 128(AX)
 	VMOVUPS     160(AX), Y0
 	VADDPS      160(CX), Y0, Y0
-	VMOVUPS     all0p5<>+0(SB), Y1
-	VMULPS      Y1, Y0, Y0
-	VMINPS      all4p97<>+0(SB), Y0, Y0
-	VMAXPS      allm4p97<>+0(SB), Y0, Y0
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     all1<>+0(SB), Y3
-	VFMADD213PS all378<>+0(SB), Y2, Y3
-	VFMADD213PS all17325<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     all28<>+0(SB), Y3
-	VFMADD213PS all3150<>+0(SB), Y2, Y3
-	VFMADD213PS all62370<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VDIVPS      Y3, Y0, Y0
-	VFMADD213PS Y1, Y1, Y0
+	VMINPS      all9p94<>+0(SB), Y0, Y0
+	VMAXPS      allm9p94<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y0, Y1
+	VADDPS      all1512<>+0(SB), Y1, Y2
+	VFMADD213PS all277200<>+0(SB), Y1, Y2
+	VFMADD213PS all8p64864e06<>+0(SB), Y1, Y2
+	VMULPS      Y2, Y0, Y0
+	VADDPS      all450<>+0(SB), Y1, Y2
+	VFMADD213PS all35640<>+0(SB), Y1, Y2
+	VFMADD213PS all308880<>+0(SB), Y1, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     all0p008928572<>+0(SB), Y1
+	VFMADD213PS all0p5<>+0(SB), Y1, Y0
 	VMOVUPS     Y0, 160(AX)
 	VMOVUPS     192(AX), Y0
 	VADDPS      192(CX), Y0, Y0
-	VMOVUPS     all0p5<>+0(SB), Y1
-	VMULPS      Y1, Y0, Y0
-	VMINPS      all4p97<>+0(SB), Y0, Y0
-	VMAXPS      allm4p97<>+0(SB), Y0, Y0
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     all1<>+0(SB), Y3
-	VFMADD213PS all378<>+0(SB), Y2, Y3
-	VFMADD213PS all17325<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     all28<>+0(SB), Y3
-	VFMADD213PS all3150<>+0(SB), Y2, Y3
-	VFMADD213PS all62370<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VDIVPS      Y3, Y0, Y0
-	VFMADD213PS Y1, Y1, Y0
+	VMINPS      all9p94<>+0(SB), Y0, Y0
+	VMAXPS      allm9p94<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y0, Y1
+	VADDPS      all1512<>+0(SB), Y1, Y2
+	VFMADD213PS all277200<>+0(SB), Y1, Y2
+	VFMADD213PS all8p64864e06<>+0(SB), Y1, Y2
+	VMULPS      Y2, Y0, Y0
+	VADDPS      all450<>+0(SB), Y1, Y2
+	VFMADD213PS all35640<>+0(SB), Y1, Y2
+	VFMADD213PS all308880<>+0(SB), Y1, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     all0p008928572<>+0(SB), Y1
+	VFMADD213PS all0p5<>+0(SB), Y1, Y0
 	VMOVUPS     Y0, 192(AX)
 	VMOVUPS     224(AX), Y0
 	VADDPS      224(CX), Y0, Y0
-	VMOVUPS     all0p5<>+0(SB), Y1
-	VMULPS      Y1, Y0, Y0
-	VMINPS      all4p97<>+0(SB), Y0, Y0
-	VMAXPS      allm4p97<>+0(SB), Y0, Y0
-	VMULPS      Y0, Y0, Y2
-	VMOVUPS     all1<>+0(SB), Y3
-	VFMADD213PS all378<>+0(SB), Y2, Y3
-	VFMADD213PS all17325<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VMULPS      Y3, Y0, Y0
-	VMOVUPS     all28<>+0(SB), Y3
-	VFMADD213PS all3150<>+0(SB), Y2, Y3
-	VFMADD213PS all62370<>+0(SB), Y2, Y3
-	VFMADD213PS all135135<>+0(SB), Y2, Y3
-	VDIVPS      Y3, Y0, Y0
-	VFMADD213PS Y1, Y1, Y0
+	VMINPS      all9p94<>+0(SB), Y0, Y0
+	VMAXPS      allm9p94<>+0(SB), Y0, Y0
+	VMULPS      Y0, Y0, Y1
+	VADDPS      all1512<>+0(SB), Y1, Y2
+	VFMADD213PS all277200<>+0(SB), Y1, Y2
+	VFMADD213PS all8p64864e06<>+0(SB), Y1, Y2
+	VMULPS      Y2, Y0, Y0
+	VADDPS      all450<>+0(SB), Y1, Y2
+	VFMADD213PS all35640<>+0(SB), Y1, Y2
+	VFMADD213PS all308880<>+0(SB), Y1, Y2
+	VDIVPS      Y2, Y0, Y0
+	VMOVUPS     all0p008928572<>+0(SB), Y1
+	VFMADD213PS all0p5<>+0(SB), Y1, Y0
 	VMOVUPS     Y0, 224(AX)
 	ADDQ        $0x00000180, AX
 	ADDQ        $0x00000180, CX
@@ -445,8 +462,7 @@ candidates:
 	VMINPS      all4p97<>+0(SB), Y0, Y0
 	VMAXPS      allm4p97<>+0(SB), Y0, Y0
 	VMULPS      Y0, Y0, Y1
-	VMOVUPS     all1<>+0(SB), Y2
-	VFMADD213PS all378<>+0(SB), Y1, Y2
+	VADDPS      all378<>+0(SB), Y1, Y2
 	VFMADD213PS all17325<>+0(SB), Y1, Y2
 	VFMADD213PS all135135<>+0(SB), Y1, Y2
 	VMULPS      Y2, Y0, Y0
@@ -466,8 +482,7 @@ candidates:
 	VMINPS      all4p97<>+0(SB), Y0, Y0
 	VMAXPS      allm4p97<>+0(SB), Y0, Y0
 	VMULPS      Y0, Y0, Y1
-	VMOVUPS     all1<>+0(SB), Y2
-	VFMADD213PS all378<>+0(SB), Y1, Y2
+	VADDPS      all378<>+0(SB), Y1, Y2
 	VFMADD213PS all17325<>+0(SB), Y1, Y2
 	VFMADD213PS all135135<>+0(SB), Y1, Y2
 	VMULPS      Y2, Y0, Y0
@@ -487,8 +502,7 @@ candidates:
 	VMINPS      all4p97<>+0(SB), Y0, Y0
 	VMAXPS      allm4p97<>+0(SB), Y0, Y0
 	VMULPS      Y0, Y0, Y1
-	VMOVUPS     all1<>+0(SB), Y2
-	VFMADD213PS all378<>+0(SB), Y1, Y2
+	VADDPS      all378<>+0(SB), Y1, Y2
 	VFMADD213PS all17325<>+0(SB), Y1, Y2
 	VFMADD213PS all135135<>+0(SB), Y1, Y2
 	VMULPS      Y2, Y0, Y0
@@ -508,8 +522,7 @@ candidates:
 	VMINPS      all4p97<>+0(SB), Y0, Y0
 	VMAXPS      allm4p97<>+0(SB), Y0, Y0
 	VMULPS      Y0, Y0, Y1
-	VMOVUPS     all1<>+0(SB), Y2
-	VFMADD213PS all378<>+0(SB), Y1, Y2
+	VADDPS      all378<>+0(SB), Y1, Y2
 	VFMADD213PS all17325<>+0(SB), Y1, Y2
 	VFMADD213PS all135135<>+0(SB), Y1, Y2
 	VMULPS      Y2, Y0, Y0
@@ -531,6 +544,168 @@ candidates:
 	JNZ         candidates
 	VZEROUPPER
 	RET
+
+DATA all9p94<>+0(SB)/4, $(9.94)
+DATA all9p94<>+4(SB)/4, $(9.94)
+DATA all9p94<>+8(SB)/4, $(9.94)
+DATA all9p94<>+12(SB)/4, $(9.94)
+DATA all9p94<>+16(SB)/4, $(9.94)
+DATA all9p94<>+20(SB)/4, $(9.94)
+DATA all9p94<>+24(SB)/4, $(9.94)
+DATA all9p94<>+28(SB)/4, $(9.94)
+DATA all9p94<>+32(SB)/4, $(9.94)
+DATA all9p94<>+36(SB)/4, $(9.94)
+DATA all9p94<>+40(SB)/4, $(9.94)
+DATA all9p94<>+44(SB)/4, $(9.94)
+DATA all9p94<>+48(SB)/4, $(9.94)
+DATA all9p94<>+52(SB)/4, $(9.94)
+DATA all9p94<>+56(SB)/4, $(9.94)
+DATA all9p94<>+60(SB)/4, $(9.94)
+GLOBL all9p94<>(SB), RODATA|NOPTR, $64
+
+DATA allm9p94<>+0(SB)/4, $(-9.94)
+DATA allm9p94<>+4(SB)/4, $(-9.94)
+DATA allm9p94<>+8(SB)/4, $(-9.94)
+DATA allm9p94<>+12(SB)/4, $(-9.94)
+DATA allm9p94<>+16(SB)/4, $(-9.94)
+DATA allm9p94<>+20(SB)/4, $(-9.94)
+DATA allm9p94<>+24(SB)/4, $(-9.94)
+DATA allm9p94<>+28(SB)/4, $(-9.94)
+DATA allm9p94<>+32(SB)/4, $(-9.94)
+DATA allm9p94<>+36(SB)/4, $(-9.94)
+DATA allm9p94<>+40(SB)/4, $(-9.94)
+DATA allm9p94<>+44(SB)/4, $(-9.94)
+DATA allm9p94<>+48(SB)/4, $(-9.94)
+DATA allm9p94<>+52(SB)/4, $(-9.94)
+DATA allm9p94<>+56(SB)/4, $(-9.94)
+DATA allm9p94<>+60(SB)/4, $(-9.94)
+GLOBL allm9p94<>(SB), RODATA|NOPTR, $64
+
+DATA all1512<>+0(SB)/4, $(1512.0)
+DATA all1512<>+4(SB)/4, $(1512.0)
+DATA all1512<>+8(SB)/4, $(1512.0)
+DATA all1512<>+12(SB)/4, $(1512.0)
+DATA all1512<>+16(SB)/4, $(1512.0)
+DATA all1512<>+20(SB)/4, $(1512.0)
+DATA all1512<>+24(SB)/4, $(1512.0)
+DATA all1512<>+28(SB)/4, $(1512.0)
+DATA all1512<>+32(SB)/4, $(1512.0)
+DATA all1512<>+36(SB)/4, $(1512.0)
+DATA all1512<>+40(SB)/4, $(1512.0)
+DATA all1512<>+44(SB)/4, $(1512.0)
+DATA all1512<>+48(SB)/4, $(1512.0)
+DATA all1512<>+52(SB)/4, $(1512.0)
+DATA all1512<>+56(SB)/4, $(1512.0)
+DATA all1512<>+60(SB)/4, $(1512.0)
+GLOBL all1512<>(SB), RODATA|NOPTR, $64
+
+DATA all277200<>+0(SB)/4, $(277200.0)
+DATA all277200<>+4(SB)/4, $(277200.0)
+DATA all277200<>+8(SB)/4, $(277200.0)
+DATA all277200<>+12(SB)/4, $(277200.0)
+DATA all277200<>+16(SB)/4, $(277200.0)
+DATA all277200<>+20(SB)/4, $(277200.0)
+DATA all277200<>+24(SB)/4, $(277200.0)
+DATA all277200<>+28(SB)/4, $(277200.0)
+DATA all277200<>+32(SB)/4, $(277200.0)
+DATA all277200<>+36(SB)/4, $(277200.0)
+DATA all277200<>+40(SB)/4, $(277200.0)
+DATA all277200<>+44(SB)/4, $(277200.0)
+DATA all277200<>+48(SB)/4, $(277200.0)
+DATA all277200<>+52(SB)/4, $(277200.0)
+DATA all277200<>+56(SB)/4, $(277200.0)
+DATA all277200<>+60(SB)/4, $(277200.0)
+GLOBL all277200<>(SB), RODATA|NOPTR, $64
+
+DATA all8p64864e06<>+0(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+4(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+8(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+12(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+16(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+20(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+24(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+28(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+32(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+36(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+40(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+44(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+48(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+52(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+56(SB)/4, $(8648640.0)
+DATA all8p64864e06<>+60(SB)/4, $(8648640.0)
+GLOBL all8p64864e06<>(SB), RODATA|NOPTR, $64
+
+DATA all450<>+0(SB)/4, $(450.0)
+DATA all450<>+4(SB)/4, $(450.0)
+DATA all450<>+8(SB)/4, $(450.0)
+DATA all450<>+12(SB)/4, $(450.0)
+DATA all450<>+16(SB)/4, $(450.0)
+DATA all450<>+20(SB)/4, $(450.0)
+DATA all450<>+24(SB)/4, $(450.0)
+DATA all450<>+28(SB)/4, $(450.0)
+DATA all450<>+32(SB)/4, $(450.0)
+DATA all450<>+36(SB)/4, $(450.0)
+DATA all450<>+40(SB)/4, $(450.0)
+DATA all450<>+44(SB)/4, $(450.0)
+DATA all450<>+48(SB)/4, $(450.0)
+DATA all450<>+52(SB)/4, $(450.0)
+DATA all450<>+56(SB)/4, $(450.0)
+DATA all450<>+60(SB)/4, $(450.0)
+GLOBL all450<>(SB), RODATA|NOPTR, $64
+
+DATA all35640<>+0(SB)/4, $(35640.0)
+DATA all35640<>+4(SB)/4, $(35640.0)
+DATA all35640<>+8(SB)/4, $(35640.0)
+DATA all35640<>+12(SB)/4, $(35640.0)
+DATA all35640<>+16(SB)/4, $(35640.0)
+DATA all35640<>+20(SB)/4, $(35640.0)
+DATA all35640<>+24(SB)/4, $(35640.0)
+DATA all35640<>+28(SB)/4, $(35640.0)
+DATA all35640<>+32(SB)/4, $(35640.0)
+DATA all35640<>+36(SB)/4, $(35640.0)
+DATA all35640<>+40(SB)/4, $(35640.0)
+DATA all35640<>+44(SB)/4, $(35640.0)
+DATA all35640<>+48(SB)/4, $(35640.0)
+DATA all35640<>+52(SB)/4, $(35640.0)
+DATA all35640<>+56(SB)/4, $(35640.0)
+DATA all35640<>+60(SB)/4, $(35640.0)
+GLOBL all35640<>(SB), RODATA|NOPTR, $64
+
+DATA all308880<>+0(SB)/4, $(308880.0)
+DATA all308880<>+4(SB)/4, $(308880.0)
+DATA all308880<>+8(SB)/4, $(308880.0)
+DATA all308880<>+12(SB)/4, $(308880.0)
+DATA all308880<>+16(SB)/4, $(308880.0)
+DATA all308880<>+20(SB)/4, $(308880.0)
+DATA all308880<>+24(SB)/4, $(308880.0)
+DATA all308880<>+28(SB)/4, $(308880.0)
+DATA all308880<>+32(SB)/4, $(308880.0)
+DATA all308880<>+36(SB)/4, $(308880.0)
+DATA all308880<>+40(SB)/4, $(308880.0)
+DATA all308880<>+44(SB)/4, $(308880.0)
+DATA all308880<>+48(SB)/4, $(308880.0)
+DATA all308880<>+52(SB)/4, $(308880.0)
+DATA all308880<>+56(SB)/4, $(308880.0)
+DATA all308880<>+60(SB)/4, $(308880.0)
+GLOBL all308880<>(SB), RODATA|NOPTR, $64
+
+DATA all0p008928572<>+0(SB)/4, $(0.008928572)
+DATA all0p008928572<>+4(SB)/4, $(0.008928572)
+DATA all0p008928572<>+8(SB)/4, $(0.008928572)
+DATA all0p008928572<>+12(SB)/4, $(0.008928572)
+DATA all0p008928572<>+16(SB)/4, $(0.008928572)
+DATA all0p008928572<>+20(SB)/4, $(0.008928572)
+DATA all0p008928572<>+24(SB)/4, $(0.008928572)
+DATA all0p008928572<>+28(SB)/4, $(0.008928572)
+DATA all0p008928572<>+32(SB)/4, $(0.008928572)
+DATA all0p008928572<>+36(SB)/4, $(0.008928572)
+DATA all0p008928572<>+40(SB)/4, $(0.008928572)
+DATA all0p008928572<>+44(SB)/4, $(0.008928572)
+DATA all0p008928572<>+48(SB)/4, $(0.008928572)
+DATA all0p008928572<>+52(SB)/4, $(0.008928572)
+DATA all0p008928572<>+56(SB)/4, $(0.008928572)
+DATA all0p008928572<>+60(SB)/4, $(0.008928572)
+GLOBL all0p008928572<>(SB), RODATA|NOPTR, $64
 
 DATA all4p97<>+0(SB)/4, $(4.97)
 DATA all4p97<>+4(SB)/4, $(4.97)
@@ -1041,29 +1216,29 @@ DATA all0p16666667<>+56(SB)/4, $(0.16666667)
 DATA all0p16666667<>+60(SB)/4, $(0.16666667)
 GLOBL all0p16666667<>(SB), RODATA|NOPTR, $64
 
-// func attendAVX2(out *float32, shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
+// func weighAVX2(shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
 // Requires: AVX, AVX2, FMA3, SSE
-TEXT ·attendAVX2(SB), NOSPLIT, $0-60
-	MOVQ         tokens+24(FP), AX
-	MOVQ         shares+8(FP), CX
-	MOVQ         queries+16(FP), DX
-	MOVQ         choices+32(FP), BX
-	MOVSS        scale+56(FP), X0
+TEXT ·weighAVX2(SB), NOSPLIT, $0-52
+	MOVQ         tokens+16(FP), AX
+	MOVQ         shares+0(FP), CX
+	MOVQ         queries+8(FP), DX
+	MOVQ         choices+24(FP), BX
+	MOVSS        scale+48(FP), X0
 	VBROADCASTSS X0, X0
-	MOVQ         rows+48(FP), SI
+	MOVQ         rows+40(FP), SI
 
 score:
 	MOVLQSX      (BX), DI
 	LEAQ         (DI)(DI*2), DI
-	MOVQ         triples+40(FP), R8
+	MOVQ         triples+32(FP), R8
 	MOVLQSX      (R8)(DI*4), R9
-	SHLQ         $0x08, R9
-	MOVLQSX      4(R8)(DI*4), R10
-	SHLQ         $0x08, R10
-	MOVLQSX      8(R8)(DI*4), DI
-	SHLQ         $0x08, DI
+	IMUL3Q       $0x00000100, R9, R9
 	ADDQ         AX, R9
+	MOVLQSX      4(R8)(DI*4), R10
+	IMUL3Q       $0x00000100, R10, R10
 	ADDQ         AX, R10
+	MOVLQSX      8(R8)(DI*4), DI
+	IMUL3Q       $0x00000100, DI, DI
 	ADDQ         AX, DI
 	VMOVUPS      (DX), Y1
 	VMULPS       (R9), Y1, Y1
@@ -1105,11 +1280,11 @@ score:
 	ADDQ         $0x00000004, BX
 	DECQ         SI
 	JNZ          score
-	MOVQ         shares+8(FP), CX
-	MOVQ         rows+48(FP), DX
+	MOVQ         shares+0(FP), AX
+	MOVQ         rows+40(FP), CX
 
 softmax:
-	VMOVUPS     (CX), X0
+	VMOVUPS     (AX), X0
 	VMINPS      all30<>+0(SB), X0, X0
 	VMAXPS      allm30<>+0(SB), X0, X0
 	VMULPS      all1p442695<>+0(SB), X0, X0
@@ -1133,52 +1308,140 @@ softmax:
 	VPERMILPS   $0xb1, X0, X1
 	VADDPS      X1, X0, X0
 	VDIVPS      X0, X2, X0
-	VMOVUPS     X0, (CX)
-	ADDQ        $0x00000010, CX
-	DECQ        DX
+	VMOVUPS     X0, (AX)
+	ADDQ        $0x00000010, AX
+	DECQ        CX
 	JNZ         softmax
-	MOVQ        out+0(FP), CX
-	MOVQ        shares+8(FP), DX
-	MOVQ        choices+32(FP), BX
-	MOVQ        rows+48(FP), SI
+	VZEROUPPER
+	RET
 
-mix:
+// func mixValuesAVX2(out *float32, shares *float32, table *float32, choices *int32, triples *int32, rows int)
+// Requires: AVX, FMA3
+TEXT ·mixValuesAVX2(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ shares+8(FP), CX
+	MOVQ table+16(FP), DX
+	MOVQ choices+24(FP), BX
+	MOVQ rows+40(FP), SI
+
+row:
 	MOVLQSX      (BX), DI
 	LEAQ         (DI)(DI*2), DI
-	MOVQ         triples+40(FP), R8
+	MOVQ         triples+32(FP), R8
 	MOVLQSX      (R8)(DI*4), R9
-	SHLQ         $0x08, R9
+	IMUL3Q       $0x00000100, R9, R9
+	ADDQ         DX, R9
 	MOVLQSX      4(R8)(DI*4), R10
-	SHLQ         $0x08, R10
+	IMUL3Q       $0x00000100, R10, R10
+	ADDQ         DX, R10
 	MOVLQSX      8(R8)(DI*4), DI
-	SHLQ         $0x08, DI
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, DI
-	VBROADCASTSS (DX), Y0
-	VBROADCASTSS 4(DX), Y1
-	VBROADCASTSS 8(DX), Y2
+	IMUL3Q       $0x00000100, DI, DI
+	ADDQ         DX, DI
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VMULPS       (R9), Y0, Y3
+	VFMADD231PS  (R10), Y1, Y3
+	VFMADD231PS  (DI), Y2, Y3
+	VMOVUPS      Y3, (AX)
+	VMULPS       32(R9), Y0, Y3
+	VFMADD231PS  32(R10), Y1, Y3
+	VFMADD231PS  32(DI), Y2, Y3
+	VMOVUPS      Y3, 32(AX)
+	VMULPS       64(R9), Y0, Y3
+	VFMADD231PS  64(R10), Y1, Y3
+	VFMADD231PS  64(DI), Y2, Y3
+	VMOVUPS      Y3, 64(AX)
+	VMULPS       96(R9), Y0, Y0
+	VFMADD231PS  96(R10), Y1, Y0
+	VFMADD231PS  96(DI), Y2, Y0
+	VMOVUPS      Y0, 96(AX)
+	ADDQ         $0x00000010, CX
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000004, BX
+	DECQ         SI
+	JNZ          row
+	VZEROUPPER
+	RET
+
+// func mixProjectedAVX2(out *float32, shares *float32, table *float32, choices *int32, triples *int32, rows int)
+// Requires: AVX, FMA3
+TEXT ·mixProjectedAVX2(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ shares+8(FP), CX
+	MOVQ table+16(FP), DX
+	MOVQ choices+24(FP), BX
+	MOVQ rows+40(FP), SI
+
+row:
+	MOVLQSX      (BX), DI
+	LEAQ         (DI)(DI*2), DI
+	MOVQ         triples+32(FP), R8
+	MOVLQSX      (R8)(DI*4), R9
+	IMUL3Q       $0x00000180, R9, R9
+	ADDQ         DX, R9
+	MOVLQSX      4(R8)(DI*4), R10
+	IMUL3Q       $0x00000180, R10, R10
+	ADDQ         DX, R10
+	MOVLQSX      8(R8)(DI*4), DI
+	IMUL3Q       $0x00000180, DI, DI
+	ADDQ         DX, DI
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VMULPS       (R9), Y0, Y3
+	VFMADD231PS  (R10), Y1, Y3
+	VFMADD231PS  (DI), Y2, Y3
+	VMOVUPS      Y3, (AX)
+	VMULPS       32(R9), Y0, Y3
+	VFMADD231PS  32(R10), Y1, Y3
+	VFMADD231PS  32(DI), Y2, Y3
+	VMOVUPS      Y3, 32(AX)
+	VMULPS       64(R9), Y0, Y3
+	VFMADD231PS  64(R10), Y1, Y3
+	VFMADD231PS  64(DI), Y2, Y3
+	VMOVUPS      Y3, 64(AX)
+	VMULPS       96(R9), Y0, Y3
+	VFMADD231PS  96(R10), Y1, Y3
+	VFMADD231PS  96(DI), Y2, Y3
+	VMOVUPS      Y3, 96(AX)
 	VMULPS       128(R9), Y0, Y3
 	VFMADD231PS  128(R10), Y1, Y3
 	VFMADD231PS  128(DI), Y2, Y3
-	VMOVUPS      Y3, (CX)
+	VMOVUPS      Y3, 128(AX)
 	VMULPS       160(R9), Y0, Y3
 	VFMADD231PS  160(R10), Y1, Y3
 	VFMADD231PS  160(DI), Y2, Y3
-	VMOVUPS      Y3, 32(CX)
+	VMOVUPS      Y3, 160(AX)
 	VMULPS       192(R9), Y0, Y3
 	VFMADD231PS  192(R10), Y1, Y3
 	VFMADD231PS  192(DI), Y2, Y3
-	VMOVUPS      Y3, 64(CX)
-	VMULPS       224(R9), Y0, Y0
-	VFMADD231PS  224(R10), Y1, Y0
-	VFMADD231PS  224(DI), Y2, Y0
-	VMOVUPS      Y0, 96(CX)
-	ADDQ         $0x00000010, DX
-	ADDQ         $0x00000080, CX
+	VMOVUPS      Y3, 192(AX)
+	VMULPS       224(R9), Y0, Y3
+	VFMADD231PS  224(R10), Y1, Y3
+	VFMADD231PS  224(DI), Y2, Y3
+	VMOVUPS      Y3, 224(AX)
+	VMULPS       256(R9), Y0, Y3
+	VFMADD231PS  256(R10), Y1, Y3
+	VFMADD231PS  256(DI), Y2, Y3
+	VMOVUPS      Y3, 256(AX)
+	VMULPS       288(R9), Y0, Y3
+	VFMADD231PS  288(R10), Y1, Y3
+	VFMADD231PS  288(DI), Y2, Y3
+	VMOVUPS      Y3, 288(AX)
+	VMULPS       320(R9), Y0, Y3
+	VFMADD231PS  320(R10), Y1, Y3
+	VFMADD231PS  320(DI), Y2, Y3
+	VMOVUPS      Y3, 320(AX)
+	VMULPS       352(R9), Y0, Y0
+	VFMADD231PS  352(R10), Y1, Y0
+	VFMADD231PS  352(DI), Y2, Y0
+	VMOVUPS      Y0, 352(AX)
+	ADDQ         $0x00000010, CX
+	ADDQ         $0x00000180, AX
 	ADDQ         $0x00000004, BX
 	DECQ         SI
-	JNZ          mix
+	JNZ          row
 	VZEROUPPER
 	RET
 
@@ -1202,13 +1465,13 @@ row:
 	LEAQ         (R10)(R10*2), R10
 	MOVQ         triples+56(FP), R11
 	MOVLQSX      (R11)(R10*4), R12
-	SHLQ         $0x08, R12
-	MOVLQSX      4(R11)(R10*4), R13
-	SHLQ         $0x08, R13
-	MOVLQSX      8(R11)(R10*4), R10
-	SHLQ         $0x08, R10
+	IMUL3Q       $0x00000100, R12, R12
 	ADDQ         SI, R12
+	MOVLQSX      4(R11)(R10*4), R13
+	IMUL3Q       $0x00000100, R13, R13
 	ADDQ         SI, R13
+	MOVLQSX      8(R11)(R10*4), R10
+	IMUL3Q       $0x00000100, R10, R10
 	ADDQ         SI, R10
 	VMOVUPS      (DX), X1
 	VMOVUPS      (CX), Y2
@@ -1255,120 +1518,112 @@ row:
 	VPERMILPS    $0x00, X1, X2
 	VBROADCASTSS X2, Y2
 	VBROADCASTSS (DX), Y3
-	VMOVUPS      (AX), Y4
-	VFMADD231PS  (R12), Y2, Y4
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      (R12)(R8*1), Y4
-	VFMADD231PS  (BX), Y2, Y4
-	VMOVUPS      Y4, (R12)(R8*1)
-	VMOVUPS      128(R12)(R8*1), Y4
-	VFMADD231PS  (CX), Y3, Y4
-	VMOVUPS      Y4, 128(R12)(R8*1)
-	VMOVUPS      32(AX), Y4
-	VFMADD231PS  32(R12), Y2, Y4
-	VMOVUPS      Y4, 32(AX)
-	VMOVUPS      32(R12)(R8*1), Y4
-	VFMADD231PS  32(BX), Y2, Y4
-	VMOVUPS      Y4, 32(R12)(R8*1)
-	VMOVUPS      160(R12)(R8*1), Y4
-	VFMADD231PS  32(CX), Y3, Y4
-	VMOVUPS      Y4, 160(R12)(R8*1)
-	VMOVUPS      64(AX), Y4
-	VFMADD231PS  64(R12), Y2, Y4
-	VMOVUPS      Y4, 64(AX)
-	VMOVUPS      64(R12)(R8*1), Y4
-	VFMADD231PS  64(BX), Y2, Y4
-	VMOVUPS      Y4, 64(R12)(R8*1)
-	VMOVUPS      192(R12)(R8*1), Y4
-	VFMADD231PS  64(CX), Y3, Y4
-	VMOVUPS      Y4, 192(R12)(R8*1)
-	VMOVUPS      96(AX), Y4
-	VFMADD231PS  96(R12), Y2, Y4
-	VMOVUPS      Y4, 96(AX)
-	VMOVUPS      96(R12)(R8*1), Y4
-	VFMADD231PS  96(BX), Y2, Y4
-	VMOVUPS      Y4, 96(R12)(R8*1)
-	VMOVUPS      224(R12)(R8*1), Y2
-	VFMADD231PS  96(CX), Y3, Y2
-	VMOVUPS      Y2, 224(R12)(R8*1)
-	VPERMILPS    $0x01, X1, X2
-	VBROADCASTSS X2, Y2
-	VBROADCASTSS 4(DX), Y3
-	VMOVUPS      (AX), Y4
-	VFMADD231PS  (R13), Y2, Y4
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      (R13)(R8*1), Y4
-	VFMADD231PS  (BX), Y2, Y4
-	VMOVUPS      Y4, (R13)(R8*1)
-	VMOVUPS      128(R13)(R8*1), Y4
-	VFMADD231PS  (CX), Y3, Y4
-	VMOVUPS      Y4, 128(R13)(R8*1)
-	VMOVUPS      32(AX), Y4
-	VFMADD231PS  32(R13), Y2, Y4
-	VMOVUPS      Y4, 32(AX)
-	VMOVUPS      32(R13)(R8*1), Y4
-	VFMADD231PS  32(BX), Y2, Y4
-	VMOVUPS      Y4, 32(R13)(R8*1)
-	VMOVUPS      160(R13)(R8*1), Y4
-	VFMADD231PS  32(CX), Y3, Y4
-	VMOVUPS      Y4, 160(R13)(R8*1)
-	VMOVUPS      64(AX), Y4
-	VFMADD231PS  64(R13), Y2, Y4
-	VMOVUPS      Y4, 64(AX)
-	VMOVUPS      64(R13)(R8*1), Y4
-	VFMADD231PS  64(BX), Y2, Y4
-	VMOVUPS      Y4, 64(R13)(R8*1)
-	VMOVUPS      192(R13)(R8*1), Y4
-	VFMADD231PS  64(CX), Y3, Y4
-	VMOVUPS      Y4, 192(R13)(R8*1)
-	VMOVUPS      96(AX), Y4
-	VFMADD231PS  96(R13), Y2, Y4
-	VMOVUPS      Y4, 96(AX)
-	VMOVUPS      96(R13)(R8*1), Y4
-	VFMADD231PS  96(BX), Y2, Y4
-	VMOVUPS      Y4, 96(R13)(R8*1)
-	VMOVUPS      224(R13)(R8*1), Y2
-	VFMADD231PS  96(CX), Y3, Y2
-	VMOVUPS      Y2, 224(R13)(R8*1)
+	VPERMILPS    $0x01, X1, X4
+	VBROADCASTSS X4, Y4
+	VBROADCASTSS 4(DX), Y5
 	VPERMILPS    $0x02, X1, X1
 	VBROADCASTSS X1, Y1
-	VBROADCASTSS 8(DX), Y2
-	VMOVUPS      (AX), Y3
-	VFMADD231PS  (R10), Y1, Y3
-	VMOVUPS      Y3, (AX)
-	VMOVUPS      (R10)(R8*1), Y3
-	VFMADD231PS  (BX), Y1, Y3
-	VMOVUPS      Y3, (R10)(R8*1)
-	VMOVUPS      128(R10)(R8*1), Y3
-	VFMADD231PS  (CX), Y2, Y3
-	VMOVUPS      Y3, 128(R10)(R8*1)
-	VMOVUPS      32(AX), Y3
-	VFMADD231PS  32(R10), Y1, Y3
-	VMOVUPS      Y3, 32(AX)
-	VMOVUPS      32(R10)(R8*1), Y3
-	VFMADD231PS  32(BX), Y1, Y3
-	VMOVUPS      Y3, 32(R10)(R8*1)
-	VMOVUPS      160(R10)(R8*1), Y3
-	VFMADD231PS  32(CX), Y2, Y3
-	VMOVUPS      Y3, 160(R10)(R8*1)
-	VMOVUPS      64(AX), Y3
-	VFMADD231PS  64(R10), Y1, Y3
-	VMOVUPS      Y3, 64(AX)
-	VMOVUPS      64(R10)(R8*1), Y3
-	VFMADD231PS  64(BX), Y1, Y3
-	VMOVUPS      Y3, 64(R10)(R8*1)
-	VMOVUPS      192(R10)(R8*1), Y3
-	VFMADD231PS  64(CX), Y2, Y3
-	VMOVUPS      Y3, 192(R10)(R8*1)
-	VMOVUPS      96(AX), Y3
-	VFMADD231PS  96(R10), Y1, Y3
-	VMOVUPS      Y3, 96(AX)
-	VMOVUPS      96(R10)(R8*1), Y3
-	VFMADD231PS  96(BX), Y1, Y3
-	VMOVUPS      Y3, 96(R10)(R8*1)
+	VBROADCASTSS 8(DX), Y6
+	VMOVUPS      (AX), Y7
+	VMOVUPS      (BX), Y8
+	VMOVUPS      (CX), Y9
+	VFMADD231PS  (R12), Y2, Y7
+	VMOVUPS      (R12)(R8*1), Y10
+	VFMADD231PS  Y8, Y2, Y10
+	VMOVUPS      Y10, (R12)(R8*1)
+	VMOVUPS      128(R12)(R8*1), Y10
+	VFMADD231PS  Y9, Y3, Y10
+	VMOVUPS      Y10, 128(R12)(R8*1)
+	VFMADD231PS  (R13), Y4, Y7
+	VMOVUPS      (R13)(R8*1), Y10
+	VFMADD231PS  Y8, Y4, Y10
+	VMOVUPS      Y10, (R13)(R8*1)
+	VMOVUPS      128(R13)(R8*1), Y10
+	VFMADD231PS  Y9, Y5, Y10
+	VMOVUPS      Y10, 128(R13)(R8*1)
+	VFMADD231PS  (R10), Y1, Y7
+	VMOVUPS      (R10)(R8*1), Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VMOVUPS      Y10, (R10)(R8*1)
+	VMOVUPS      128(R10)(R8*1), Y8
+	VFMADD231PS  Y9, Y6, Y8
+	VMOVUPS      Y8, 128(R10)(R8*1)
+	VMOVUPS      Y7, (AX)
+	VMOVUPS      32(AX), Y7
+	VMOVUPS      32(BX), Y8
+	VMOVUPS      32(CX), Y9
+	VFMADD231PS  32(R12), Y2, Y7
+	VMOVUPS      32(R12)(R8*1), Y10
+	VFMADD231PS  Y8, Y2, Y10
+	VMOVUPS      Y10, 32(R12)(R8*1)
+	VMOVUPS      160(R12)(R8*1), Y10
+	VFMADD231PS  Y9, Y3, Y10
+	VMOVUPS      Y10, 160(R12)(R8*1)
+	VFMADD231PS  32(R13), Y4, Y7
+	VMOVUPS      32(R13)(R8*1), Y10
+	VFMADD231PS  Y8, Y4, Y10
+	VMOVUPS      Y10, 32(R13)(R8*1)
+	VMOVUPS      160(R13)(R8*1), Y10
+	VFMADD231PS  Y9, Y5, Y10
+	VMOVUPS      Y10, 160(R13)(R8*1)
+	VFMADD231PS  32(R10), Y1, Y7
+	VMOVUPS      32(R10)(R8*1), Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VMOVUPS      Y10, 32(R10)(R8*1)
+	VMOVUPS      160(R10)(R8*1), Y8
+	VFMADD231PS  Y9, Y6, Y8
+	VMOVUPS      Y8, 160(R10)(R8*1)
+	VMOVUPS      Y7, 32(AX)
+	VMOVUPS      64(AX), Y7
+	VMOVUPS      64(BX), Y8
+	VMOVUPS      64(CX), Y9
+	VFMADD231PS  64(R12), Y2, Y7
+	VMOVUPS      64(R12)(R8*1), Y10
+	VFMADD231PS  Y8, Y2, Y10
+	VMOVUPS      Y10, 64(R12)(R8*1)
+	VMOVUPS      192(R12)(R8*1), Y10
+	VFMADD231PS  Y9, Y3, Y10
+	VMOVUPS      Y10, 192(R12)(R8*1)
+	VFMADD231PS  64(R13), Y4, Y7
+	VMOVUPS      64(R13)(R8*1), Y10
+	VFMADD231PS  Y8, Y4, Y10
+	VMOVUPS      Y10, 64(R13)(R8*1)
+	VMOVUPS      192(R13)(R8*1), Y10
+	VFMADD231PS  Y9, Y5, Y10
+	VMOVUPS      Y10, 192(R13)(R8*1)
+	VFMADD231PS  64(R10), Y1, Y7
+	VMOVUPS      64(R10)(R8*1), Y10
+	VFMADD231PS  Y8, Y1, Y10
+	VMOVUPS      Y10, 64(R10)(R8*1)
+	VMOVUPS      192(R10)(R8*1), Y8
+	VFMADD231PS  Y9, Y6, Y8
+	VMOVUPS      Y8, 192(R10)(R8*1)
+	VMOVUPS      Y7, 64(AX)
+	VMOVUPS      96(AX), Y7
+	VMOVUPS      96(BX), Y8
+	VMOVUPS      96(CX), Y9
+	VFMADD231PS  96(R12), Y2, Y7
+	VMOVUPS      96(R12)(R8*1), Y10
+	VFMADD231PS  Y8, Y2, Y10
+	VMOVUPS      Y10, 96(R12)(R8*1)
+	VMOVUPS      224(R12)(R8*1), Y2
+	VFMADD231PS  Y9, Y3, Y2
+	VMOVUPS      Y2, 224(R12)(R8*1)
+	VFMADD231PS  96(R13), Y4, Y7
+	VMOVUPS      96(R13)(R8*1), Y2
+	VFMADD231PS  Y8, Y4, Y2
+	VMOVUPS      Y2, 96(R13)(R8*1)
+	VMOVUPS      224(R13)(R8*1), Y2
+	VFMADD231PS  Y9, Y5, Y2
+	VMOVUPS      Y2, 224(R13)(R8*1)
+	VFMADD231PS  96(R10), Y1, Y7
+	VMOVUPS      96(R10)(R8*1), Y2
+	VFMADD231PS  Y8, Y1, Y2
+	VMOVUPS      Y2, 96(R10)(R8*1)
 	VMOVUPS      224(R10)(R8*1), Y1
-	VFMADD231PS  96(CX), Y2, Y1
+	VFMADD231PS  Y9, Y6, Y1
 	VMOVUPS      Y1, 224(R10)(R8*1)
+	VMOVUPS      Y7, 96(AX)
 	ADDQ         $0x00000010, DX
 	ADDQ         $0x00000080, AX
 	ADDQ         $0x00000080, CX
@@ -1585,7 +1840,7 @@ tile4:
 	MOVQ    b+24(FP), R12
 	MOVQ    DX, R10
 	LEAQ    (DX)(SI*4), R11
-	MOVQ    depth+40(FP), R13
+	MOVQ    depth+40(FP), R11
 
 depth4:
 	VMOVUPS      (R12), Z8
@@ -1603,9 +1858,8 @@ depth4:
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
 	ADDQ         DI, R10
-	ADDQ         DI, R11
 	ADDQ         R8, R12
-	DECQ         R13
+	DECQ         R11
 	JNZ          depth4
 	MOVQ         cStride+48(FP), R10
 	VMOVUPS      Z0, (AX)
@@ -1628,6 +1882,47 @@ depth4:
 	JMP          tile4
 
 done4:
+tile2:
+	CMPQ    BX, $0x02
+	JL      done2
+	MOVQ    startStride+56(FP), R9
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	ADDQ    R9, CX
+	VMOVUPS (CX), Z2
+	VMOVUPS 64(CX), Z3
+	ADDQ    R9, CX
+	MOVQ    b+24(FP), R11
+	MOVQ    DX, R9
+	LEAQ    (DX)(SI*4), R10
+	MOVQ    depth+40(FP), R10
+
+depth2:
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VBROADCASTSS (R9), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (R9)(SI*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         DI, R9
+	ADDQ         R8, R11
+	DECQ         R10
+	JNZ          depth2
+	MOVQ         cStride+48(FP), R9
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         R9, AX
+	ADDQ         SI, DX
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
+	ADDQ         R9, AX
+	ADDQ         SI, DX
+	SUBQ         $0x02, BX
+	JMP          tile2
+
+done2:
 tile1:
 	CMPQ    BX, $0x01
 	JL      done1
@@ -1638,7 +1933,7 @@ tile1:
 	MOVQ    b+24(FP), R11
 	MOVQ    DX, R9
 	LEAQ    (DX)(SI*4), R10
-	MOVQ    depth+40(FP), R12
+	MOVQ    depth+40(FP), R10
 
 depth1:
 	VMOVUPS      (R11), Z2
@@ -1647,9 +1942,8 @@ depth1:
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
 	ADDQ         DI, R9
-	ADDQ         DI, R10
 	ADDQ         R8, R11
-	DECQ         R12
+	DECQ         R10
 	JNZ          depth1
 	MOVQ         cStride+48(FP), R9
 	VMOVUPS      Z0, (AX)
@@ -1710,79 +2004,67 @@ TEXT ·gatesAVX512(SB), NOSPLIT, $0-40
 sigmoids:
 	VMOVUPS     (AX), Z0
 	VADDPS      (CX), Z0, Z0
-	VMOVUPS     all0p5<>+0(SB), Z1
-	VMULPS      Z1, Z0, Z0
-	VMINPS      all4p97<>+0(SB), Z0, Z0
-	VMAXPS      allm4p97<>+0(SB), Z0, Z0
-	VMULPS      Z0, Z0, Z2
-	VMOVUPS     all1<>+0(SB), Z3
-	VFMADD213PS all378<>+0(SB), Z2, Z3
-	VFMADD213PS all17325<>+0(SB), Z2, Z3
-	VFMADD213PS all135135<>+0(SB), Z2, Z3
-	VMULPS      Z3, Z0, Z0
-	VMOVUPS     all28<>+0(SB), Z3
-	VFMADD213PS all3150<>+0(SB), Z2, Z3
-	VFMADD213PS all62370<>+0(SB), Z2, Z3
-	VFMADD213PS all135135<>+0(SB), Z2, Z3
-	VDIVPS      Z3, Z0, Z0
-	VFMADD213PS Z1, Z1, Z0
+	VMINPS      all9p94<>+0(SB), Z0, Z0
+	VMAXPS      allm9p94<>+0(SB), Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VADDPS      all1512<>+0(SB), Z1, Z2
+	VFMADD213PS all277200<>+0(SB), Z1, Z2
+	VFMADD213PS all8p64864e06<>+0(SB), Z1, Z2
+	VMULPS      Z2, Z0, Z0
+	VADDPS      all450<>+0(SB), Z1, Z2
+	VFMADD213PS all35640<>+0(SB), Z1, Z2
+	VFMADD213PS all308880<>+0(SB), Z1, Z2
+	VDIVPS      Z2, Z0, Z0
+	VMOVUPS     all0p008928572<>+0(SB), Z1
+	VFMADD213PS all0p5<>+0(SB), Z1, Z0
 	VMOVUPS     Z0, (AX)
 	VMOVUPS     64(AX), Z0
 	VADDPS      64(CX), Z0, Z0
-	VMOVUPS     all0p5<>+0(SB), Z1
-	VMULPS      Z1, Z0, Z0
-	VMINPS      all4p97<>+0(SB), Z0, Z0
-	VMAXPS      allm4p97<>+0(SB), Z0, Z0
-	VMULPS      Z0, Z0, Z2
-	VMOVUPS     all1<>+0(SB), Z3
-	VFMADD213PS all378<>+0(SB), Z2, Z3
-	VFMADD213PS all17325<>+0(SB), Z2, Z3
-	VFMADD213PS all135135<>+0(SB), Z2, Z3
-	VMULPS      Z3, Z0, Z0
-	VMOVUPS     all28<>+0(SB), Z3
-	VFMADD213PS all3150<>+0(SB), Z2, Z3
-	VFMADD213PS all62370<>+0(SB), Z2, Z3
-	VFMADD213PS all135135<>+0(SB), Z2, Z3
-	VDIVPS      Z3, Z0, Z0
-	VFMADD213PS Z1, Z1, Z0
+	VMINPS      all9p94<>+0(SB), Z0, Z0
+	VMAXPS      allm9p94<>+0(SB), Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VADDPS      all1512<>+0(SB), Z1, Z2
+	VFMADD213PS all277200<>+0(SB), Z1, Z2
+	VFMADD213PS all8p64864e06<>+0(SB), Z1, Z2
+	VMULPS      Z2, Z0, Z0
+	VADDPS      all450<>+0(SB), Z1, Z2
+	VFMADD213PS all35640<>+0(SB), Z1, Z2
+	VFMADD213PS all308880<>+0(SB), Z1, Z2
+	VDIVPS      Z2, Z0, Z0
+	VMOVUPS     all0p008928572<>+0(SB), Z1
+	VFMADD213PS all0p5<>+0(SB), Z1, Z0
 	VMOVUPS     Z0, 64(AX)
 	VMOVUPS     128(AX), Z0
 	VADDPS      128(CX), Z0, Z0
-	VMOVUPS     all0p5<>+0(SB), Z1
-	VMULPS      Z1, Z0, Z0
-	VMINPS      all4p97<>+0(SB), Z0, Z0
-	VMAXPS      allm4p97<>+0(SB), Z0, Z0
-	VMULPS      Z0, Z0, Z2
-	VMOVUPS     all1<>+0(SB), Z3
-	VFMADD213PS all378<>+0(SB), Z2, Z3
-	VFMADD213PS all17325<>+0(SB), Z2, Z3
-	VFMADD213PS all135135<>+0(SB), Z2, Z3
-	VMULPS      Z3, Z0, Z0
-	VMOVUPS     all28<>+0(SB), Z3
-	VFMADD213PS all3150<>+0(SB), Z2, Z3
-	VFMADD213PS all62370<>+0(SB), Z2, Z3
-	VFMADD213PS all135135<>+0(SB), Z2, Z3
-	VDIVPS      Z3, Z0, Z0
-	VFMADD213PS Z1, Z1, Z0
+	VMINPS      all9p94<>+0(SB), Z0, Z0
+	VMAXPS      allm9p94<>+0(SB), Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VADDPS      all1512<>+0(SB), Z1, Z2
+	VFMADD213PS all277200<>+0(SB), Z1, Z2
+	VFMADD213PS all8p64864e06<>+0(SB), Z1, Z2
+	VMULPS      Z2, Z0, Z0
+	VADDPS      all450<>+0(SB), Z1, Z2
+	VFMADD213PS all35640<>+0(SB), Z1, Z2
+	VFMADD213PS all308880<>+0(SB), Z1, Z2
+	VDIVPS      Z2, Z0, Z0
+	VMOVUPS     all0p008928572<>+0(SB), Z1
+	VFMADD213PS all0p5<>+0(SB), Z1, Z0
 	VMOVUPS     Z0, 128(AX)
 	VMOVUPS     192(AX), Z0
 	VADDPS      192(CX), Z0, Z0
-	VMOVUPS     all0p5<>+0(SB), Z1
-	VMULPS      Z1, Z0, Z0
-	VMINPS      all4p97<>+0(SB), Z0, Z0
-	VMAXPS      allm4p97<>+0(SB), Z0, Z0
-	VMULPS      Z0, Z0, Z2
-	VMOVUPS     all1<>+0(SB), Z3
-	VFMADD213PS all378<>+0(SB), Z2, Z3
-	VFMADD213PS all17325<>+0(SB), Z2, Z3
-	VFMADD213PS all135135<>+0(SB), Z2, Z3
-	VMULPS      Z3, Z0, Z0
-	VMOVUPS     all28<>+0(SB), Z3
-	VFMADD213PS all3150<>+0(SB), Z2, Z3
-	VFMADD213PS all62370<>+0(SB), Z2, Z3
-	VFMADD213PS all135135<>+0(SB), Z2, Z3
-	VDIVPS      Z3, Z0, Z0
-	VFMADD213PS Z1, Z1, Z0
+	VMINPS      all9p94<>+0(SB), Z0, Z0
+	VMAXPS      allm9p94<>+0(SB), Z0, Z0
+	VMULPS      Z0, Z0, Z1
+	VADDPS      all1512<>+0(SB), Z1, Z2
+	VFMADD213PS all277200<>+0(SB), Z1, Z2
+	VFMADD213PS all8p64864e06<>+0(SB), Z1, Z2
+	VMULPS      Z2, Z0, Z0
+	VADDPS      all450<>+0(SB), Z1, Z2
+	VFMADD213PS all35640<>+0(SB), Z1, Z2
+	VFMADD213PS all308880<>+0(SB), Z1, Z2
+	VDIVPS      Z2, Z0, Z0
+	VMOVUPS     all0p008928572<>+0(SB), Z1
+	VFMADD213PS all0p5<>+0(SB), Z1, Z0
 	VMOVUPS     Z0, 192(AX)
 	ADDQ        $0x00000180, AX
 	ADDQ        $0x00000180, CX
@@ -1801,8 +2083,7 @@ candidates:
 	VMINPS      all4p97<>+0(SB), Z0, Z0
 	VMAXPS      allm4p97<>+0(SB), Z0, Z0
 	VMULPS      Z0, Z0, Z1
-	VMOVUPS     all1<>+0(SB), Z2
-	VFMADD213PS all378<>+0(SB), Z1, Z2
+	VADDPS      all378<>+0(SB), Z1, Z2
 	VFMADD213PS all17325<>+0(SB), Z1, Z2
 	VFMADD213PS all135135<>+0(SB), Z1, Z2
 	VMULPS      Z2, Z0, Z0
@@ -1822,8 +2103,7 @@ candidates:
 	VMINPS      all4p97<>+0(SB), Z0, Z0
 	VMAXPS      allm4p97<>+0(SB), Z0, Z0
 	VMULPS      Z0, Z0, Z1
-	VMOVUPS     all1<>+0(SB), Z2
-	VFMADD213PS all378<>+0(SB), Z1, Z2
+	VADDPS      all378<>+0(SB), Z1, Z2
 	VFMADD213PS all17325<>+0(SB), Z1, Z2
 	VFMADD213PS all135135<>+0(SB), Z1, Z2
 	VMULPS      Z2, Z0, Z0
@@ -1997,29 +2277,29 @@ vector:
 	VZEROUPPER
 	RET
 
-// func attendAVX512(out *float32, shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
+// func weighAVX512(shares *float32, queries *float32, tokens *float32, choices *int32, triples *int32, rows int, scale float32)
 // Requires: AVX, AVX2, AVX512F, FMA3, SSE
-TEXT ·attendAVX512(SB), NOSPLIT, $0-60
-	MOVQ         tokens+24(FP), AX
-	MOVQ         shares+8(FP), CX
-	MOVQ         queries+16(FP), DX
-	MOVQ         choices+32(FP), BX
-	MOVSS        scale+56(FP), X0
+TEXT ·weighAVX512(SB), NOSPLIT, $0-52
+	MOVQ         tokens+16(FP), AX
+	MOVQ         shares+0(FP), CX
+	MOVQ         queries+8(FP), DX
+	MOVQ         choices+24(FP), BX
+	MOVSS        scale+48(FP), X0
 	VBROADCASTSS X0, X0
-	MOVQ         rows+48(FP), SI
+	MOVQ         rows+40(FP), SI
 
 score:
 	MOVLQSX       (BX), DI
 	LEAQ          (DI)(DI*2), DI
-	MOVQ          triples+40(FP), R8
+	MOVQ          triples+32(FP), R8
 	MOVLQSX       (R8)(DI*4), R9
-	SHLQ          $0x08, R9
-	MOVLQSX       4(R8)(DI*4), R10
-	SHLQ          $0x08, R10
-	MOVLQSX       8(R8)(DI*4), DI
-	SHLQ          $0x08, DI
+	IMUL3Q        $0x00000100, R9, R9
 	ADDQ          AX, R9
+	MOVLQSX       4(R8)(DI*4), R10
+	IMUL3Q        $0x00000100, R10, R10
 	ADDQ          AX, R10
+	MOVLQSX       8(R8)(DI*4), DI
+	IMUL3Q        $0x00000100, DI, DI
 	ADDQ          AX, DI
 	VMOVUPS       (DX), Z1
 	VMULPS        (R9), Z1, Z1
@@ -2055,11 +2335,11 @@ score:
 	ADDQ          $0x00000004, BX
 	DECQ          SI
 	JNZ           score
-	MOVQ          shares+8(FP), CX
-	MOVQ          rows+48(FP), DX
+	MOVQ          shares+0(FP), AX
+	MOVQ          rows+40(FP), CX
 
 softmax:
-	VMOVUPS     (CX), X0
+	VMOVUPS     (AX), X0
 	VMINPS      all30<>+0(SB), X0, X0
 	VMAXPS      allm30<>+0(SB), X0, X0
 	VMULPS      all1p442695<>+0(SB), X0, X0
@@ -2083,44 +2363,108 @@ softmax:
 	VPERMILPS   $0xb1, X0, X1
 	VADDPS      X1, X0, X0
 	VDIVPS      X0, X2, X0
-	VMOVUPS     X0, (CX)
-	ADDQ        $0x00000010, CX
-	DECQ        DX
+	VMOVUPS     X0, (AX)
+	ADDQ        $0x00000010, AX
+	DECQ        CX
 	JNZ         softmax
-	MOVQ        out+0(FP), CX
-	MOVQ        shares+8(FP), DX
-	MOVQ        choices+32(FP), BX
-	MOVQ        rows+48(FP), SI
+	VZEROUPPER
+	RET
 
-mix:
+// func mixValuesAVX512(out *float32, shares *float32, table *float32, choices *int32, triples *int32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·mixValuesAVX512(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ shares+8(FP), CX
+	MOVQ table+16(FP), DX
+	MOVQ choices+24(FP), BX
+	MOVQ rows+40(FP), SI
+
+row:
 	MOVLQSX      (BX), DI
 	LEAQ         (DI)(DI*2), DI
-	MOVQ         triples+40(FP), R8
+	MOVQ         triples+32(FP), R8
 	MOVLQSX      (R8)(DI*4), R9
-	SHLQ         $0x08, R9
+	IMUL3Q       $0x00000100, R9, R9
+	ADDQ         DX, R9
 	MOVLQSX      4(R8)(DI*4), R10
-	SHLQ         $0x08, R10
+	IMUL3Q       $0x00000100, R10, R10
+	ADDQ         DX, R10
 	MOVLQSX      8(R8)(DI*4), DI
-	SHLQ         $0x08, DI
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, DI
-	VBROADCASTSS (DX), Z0
-	VBROADCASTSS 4(DX), Z1
-	VBROADCASTSS 8(DX), Z2
+	IMUL3Q       $0x00000100, DI, DI
+	ADDQ         DX, DI
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VBROADCASTSS 8(CX), Z2
+	VMULPS       (R9), Z0, Z3
+	VFMADD231PS  (R10), Z1, Z3
+	VFMADD231PS  (DI), Z2, Z3
+	VMOVUPS      Z3, (AX)
+	VMULPS       64(R9), Z0, Z0
+	VFMADD231PS  64(R10), Z1, Z0
+	VFMADD231PS  64(DI), Z2, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000010, CX
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000004, BX
+	DECQ         SI
+	JNZ          row
+	VZEROUPPER
+	RET
+
+// func mixProjectedAVX512(out *float32, shares *float32, table *float32, choices *int32, triples *int32, rows int)
+// Requires: AVX, AVX512F
+TEXT ·mixProjectedAVX512(SB), NOSPLIT, $0-48
+	MOVQ out+0(FP), AX
+	MOVQ shares+8(FP), CX
+	MOVQ table+16(FP), DX
+	MOVQ choices+24(FP), BX
+	MOVQ rows+40(FP), SI
+
+row:
+	MOVLQSX      (BX), DI
+	LEAQ         (DI)(DI*2), DI
+	MOVQ         triples+32(FP), R8
+	MOVLQSX      (R8)(DI*4), R9
+	IMUL3Q       $0x00000180, R9, R9
+	ADDQ         DX, R9
+	MOVLQSX      4(R8)(DI*4), R10
+	IMUL3Q       $0x00000180, R10, R10
+	ADDQ         DX, R10
+	MOVLQSX      8(R8)(DI*4), DI
+	IMUL3Q       $0x00000180, DI, DI
+	ADDQ         DX, DI
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VBROADCASTSS 8(CX), Z2
+	VMULPS       (R9), Z0, Z3
+	VFMADD231PS  (R10), Z1, Z3
+	VFMADD231PS  (DI), Z2, Z3
+	VMOVUPS      Z3, (AX)
+	VMULPS       64(R9), Z0, Z3
+	VFMADD231PS  64(R10), Z1, Z3
+	VFMADD231PS  64(DI), Z2, Z3
+	VMOVUPS      Z3, 64(AX)
 	VMULPS       128(R9), Z0, Z3
 	VFMADD231PS  128(R10), Z1, Z3
 	VFMADD231PS  128(DI), Z2, Z3
-	VMOVUPS      Z3, (CX)
-	VMULPS       192(R9), Z0, Z0
-	VFMADD231PS  192(R10), Z1, Z0
-	VFMADD231PS  192(DI), Z2, Z0
-	VMOVUPS      Z0, 64(CX)
-	ADDQ         $0x00000010, DX
-	ADDQ         $0x00000080, CX
+	VMOVUPS      Z3, 128(AX)
+	VMULPS       192(R9), Z0, Z3
+	VFMADD231PS  192(R10), Z1, Z3
+	VFMADD231PS  192(DI), Z2, Z3
+	VMOVUPS      Z3, 192(AX)
+	VMULPS       256(R9), Z0, Z3
+	VFMADD231PS  256(R10), Z1, Z3
+	VFMADD231PS  256(DI), Z2, Z3
+	VMOVUPS      Z3, 256(AX)
+	VMULPS       320(R9), Z0, Z0
+	VFMADD231PS  320(R10), Z1, Z0
+	VFMADD231PS  320(DI), Z2, Z0
+	VMOVUPS      Z0, 320(AX)
+	ADDQ         $0x00000010, CX
+	ADDQ         $0x00000180, AX
 	ADDQ         $0x00000004, BX
 	DECQ         SI
-	JNZ          mix
+	JNZ          row
 	VZEROUPPER
 	RET
 
@@ -2144,13 +2488,13 @@ row:
 	LEAQ          (R10)(R10*2), R10
 	MOVQ          triples+56(FP), R11
 	MOVLQSX       (R11)(R10*4), R12
-	SHLQ          $0x08, R12
-	MOVLQSX       4(R11)(R10*4), R13
-	SHLQ          $0x08, R13
-	MOVLQSX       8(R11)(R10*4), R10
-	SHLQ          $0x08, R10
+	IMUL3Q        $0x00000100, R12, R12
 	ADDQ          SI, R12
+	MOVLQSX       4(R11)(R10*4), R13
+	IMUL3Q        $0x00000100, R13, R13
 	ADDQ          SI, R13
+	MOVLQSX       8(R11)(R10*4), R10
+	IMUL3Q        $0x00000100, R10, R10
 	ADDQ          SI, R10
 	VMOVUPS       (DX), X1
 	VMOVUPS       (CX), Z2
@@ -2191,66 +2535,62 @@ row:
 	VPERMILPS     $0x00, X1, X2
 	VBROADCASTSS  X2, Z2
 	VBROADCASTSS  (DX), Z3
-	VMOVUPS       (AX), Z4
-	VFMADD231PS   (R12), Z2, Z4
-	VMOVUPS       Z4, (AX)
-	VMOVUPS       (R12)(R8*1), Z4
-	VFMADD231PS   (BX), Z2, Z4
-	VMOVUPS       Z4, (R12)(R8*1)
-	VMOVUPS       128(R12)(R8*1), Z4
-	VFMADD231PS   (CX), Z3, Z4
-	VMOVUPS       Z4, 128(R12)(R8*1)
-	VMOVUPS       64(AX), Z4
-	VFMADD231PS   64(R12), Z2, Z4
-	VMOVUPS       Z4, 64(AX)
-	VMOVUPS       64(R12)(R8*1), Z4
-	VFMADD231PS   64(BX), Z2, Z4
-	VMOVUPS       Z4, 64(R12)(R8*1)
-	VMOVUPS       192(R12)(R8*1), Z2
-	VFMADD231PS   64(CX), Z3, Z2
-	VMOVUPS       Z2, 192(R12)(R8*1)
-	VPERMILPS     $0x01, X1, X2
-	VBROADCASTSS  X2, Z2
-	VBROADCASTSS  4(DX), Z3
-	VMOVUPS       (AX), Z4
-	VFMADD231PS   (R13), Z2, Z4
-	VMOVUPS       Z4, (AX)
-	VMOVUPS       (R13)(R8*1), Z4
-	VFMADD231PS   (BX), Z2, Z4
-	VMOVUPS       Z4, (R13)(R8*1)
-	VMOVUPS       128(R13)(R8*1), Z4
-	VFMADD231PS   (CX), Z3, Z4
-	VMOVUPS       Z4, 128(R13)(R8*1)
-	VMOVUPS       64(AX), Z4
-	VFMADD231PS   64(R13), Z2, Z4
-	VMOVUPS       Z4, 64(AX)
-	VMOVUPS       64(R13)(R8*1), Z4
-	VFMADD231PS   64(BX), Z2, Z4
-	VMOVUPS       Z4, 64(R13)(R8*1)
-	VMOVUPS       192(R13)(R8*1), Z2
-	VFMADD231PS   64(CX), Z3, Z2
-	VMOVUPS       Z2, 192(R13)(R8*1)
+	VPERMILPS     $0x01, X1, X4
+	VBROADCASTSS  X4, Z4
+	VBROADCASTSS  4(DX), Z5
 	VPERMILPS     $0x02, X1, X1
 	VBROADCASTSS  X1, Z1
-	VBROADCASTSS  8(DX), Z2
-	VMOVUPS       (AX), Z3
-	VFMADD231PS   (R10), Z1, Z3
-	VMOVUPS       Z3, (AX)
-	VMOVUPS       (R10)(R8*1), Z3
-	VFMADD231PS   (BX), Z1, Z3
-	VMOVUPS       Z3, (R10)(R8*1)
-	VMOVUPS       128(R10)(R8*1), Z3
-	VFMADD231PS   (CX), Z2, Z3
-	VMOVUPS       Z3, 128(R10)(R8*1)
-	VMOVUPS       64(AX), Z3
-	VFMADD231PS   64(R10), Z1, Z3
-	VMOVUPS       Z3, 64(AX)
-	VMOVUPS       64(R10)(R8*1), Z3
-	VFMADD231PS   64(BX), Z1, Z3
-	VMOVUPS       Z3, 64(R10)(R8*1)
+	VBROADCASTSS  8(DX), Z6
+	VMOVUPS       (AX), Z7
+	VMOVUPS       (BX), Z8
+	VMOVUPS       (CX), Z9
+	VFMADD231PS   (R12), Z2, Z7
+	VMOVUPS       (R12)(R8*1), Z10
+	VFMADD231PS   Z8, Z2, Z10
+	VMOVUPS       Z10, (R12)(R8*1)
+	VMOVUPS       128(R12)(R8*1), Z10
+	VFMADD231PS   Z9, Z3, Z10
+	VMOVUPS       Z10, 128(R12)(R8*1)
+	VFMADD231PS   (R13), Z4, Z7
+	VMOVUPS       (R13)(R8*1), Z10
+	VFMADD231PS   Z8, Z4, Z10
+	VMOVUPS       Z10, (R13)(R8*1)
+	VMOVUPS       128(R13)(R8*1), Z10
+	VFMADD231PS   Z9, Z5, Z10
+	VMOVUPS       Z10, 128(R13)(R8*1)
+	VFMADD231PS   (R10), Z1, Z7
+	VMOVUPS       (R10)(R8*1), Z10
+	VFMADD231PS   Z8, Z1, Z10
+	VMOVUPS       Z10, (R10)(R8*1)
+	VMOVUPS       128(R10)(R8*1), Z8
+	VFMADD231PS   Z9, Z6, Z8
+	VMOVUPS       Z8, 128(R10)(R8*1)
+	VMOVUPS       Z7, (AX)
+	VMOVUPS       64(AX), Z7
+	VMOVUPS       64(BX), Z8
+	VMOVUPS       64(CX), Z9
+	VFMADD231PS   64(R12), Z2, Z7
+	VMOVUPS       64(R12)(R8*1), Z10
+	VFMADD231PS   Z8, Z2, Z10
+	VMOVUPS       Z10, 64(R12)(R8*1)
+	VMOVUPS       192(R12)(R8*1), Z2
+	VFMADD231PS   Z9, Z3, Z2
+	VMOVUPS       Z2, 192(R12)(R8*1)
+	VFMADD231PS   64(R13), Z4, Z7
+	VMOVUPS       64(R13)(R8*1), Z2
+	VFMADD231PS   Z8, Z4, Z2
+	VMOVUPS       Z2, 64(R13)(R8*1)
+	VMOVUPS       192(R13)(R8*1), Z2
+	VFMADD231PS   Z9, Z5, Z2
+	VMOVUPS       Z2, 192(R13)(R8*1)
+	VFMADD231PS   64(R10), Z1, Z7
+	VMOVUPS       64(R10)(R8*1), Z2
+	VFMADD231PS   Z8, Z1, Z2
+	VMOVUPS       Z2, 64(R10)(R8*1)
 	VMOVUPS       192(R10)(R8*1), Z1
-	VFMADD231PS   64(CX), Z2, Z1
+	VFMADD231PS   Z9, Z6, Z1
 	VMOVUPS       Z1, 192(R10)(R8*1)
+	VMOVUPS       Z7, 64(AX)
 	ADDQ          $0x00000010, DX
 	ADDQ          $0x00000080, AX
 	ADDQ          $0x00000080, CX

@@ -66,7 +66,11 @@ var cases = map[string]func(m maker, rows int) []Matrix{
 		dQueries, dTokens := m.matrix(rows, Width), m.matrix(6, 2*Width)
 		a.Forward(out, shares, queries, choices)
 		a.Backward(dQueries, dTokens, m.matrix(rows, Width), shares, queries, choices)
-		return []Matrix{out, shares, dQueries, dTokens}
+		var projected Matrix
+		wide := m.matrix(rows, 3*Width)
+		a.Project(&projected, m.matrix(Width, 3*Width), m.matrix(1, 3*Width).Data)
+		a.ForwardProjected(wide, m.matrix(rows, ShareCols), queries, projected, choices)
+		return []Matrix{out, shares, dQueries, dTokens, wide}
 	},
 }
 
@@ -77,7 +81,7 @@ func TestVectorKernelsMatchTheirPlainTwins(t *testing.T) {
 	}
 	defer func() { level = best }()
 	for name, kernel := range cases {
-		for _, rows := range []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 16, 23, 64, 131} {
+		for _, rows := range []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 14, 16, 23, 64, 131} {
 			at := func(l Level) []Matrix {
 				level = l
 				return kernel(maker{rand.New(rand.NewPCG(1, uint64(rows)))}, rows)

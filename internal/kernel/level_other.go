@@ -13,7 +13,9 @@ func gatesBackwardAVX2(*float32, *float32, *float32, *float32, *float32, int)   
 func squareplusAVX2(*float32, int)                                                          {}
 func squareplusBackwardAVX2(*float32, *float32, *float32, int)                              {}
 func expAVX2(*float32, int)                                                                 {}
-func attendAVX2(*float32, *float32, *float32, *float32, *int32, *int32, int, float32)       {}
+func weighAVX2(*float32, *float32, *float32, *int32, *int32, int, float32)                  {}
+func mixValuesAVX2(*float32, *float32, *float32, *int32, *int32, int)                       {}
+func mixProjectedAVX2(*float32, *float32, *float32, *int32, *int32, int)                    {}
 func attendBackwardAVX2(*float32, *float32, *float32, *float32, *float32, *float32, *int32, *int32, int, float32) {
 }
 func addRowsAVX2(*float32, *float32, *int32, *int32, *float32, int, int, int)                 {}
@@ -25,7 +27,9 @@ func gatesBackwardAVX512(*float32, *float32, *float32, *float32, *float32, int) 
 func squareplusAVX512(*float32, int)                                                          {}
 func squareplusBackwardAVX512(*float32, *float32, *float32, int)                              {}
 func expAVX512(*float32, int)                                                                 {}
-func attendAVX512(*float32, *float32, *float32, *float32, *int32, *int32, int, float32)       {}
+func weighAVX512(*float32, *float32, *float32, *int32, *int32, int, float32)                  {}
+func mixValuesAVX512(*float32, *float32, *float32, *int32, *int32, int)                       {}
+func mixProjectedAVX512(*float32, *float32, *float32, *int32, *int32, int)                    {}
 func attendBackwardAVX512(*float32, *float32, *float32, *float32, *float32, *float32, *int32, *int32, int, float32) {
 }
 func addRowsAVX512(*float32, *float32, *int32, *int32, *float32, int, int, int) {}

@@ -35,7 +35,17 @@ func (m Matrix) Slice(first, count int) Matrix {
 // Transpose resizes m and fills it with the transpose of another matrix.
 func (m *Matrix) Transpose(of Matrix) {
 	m.Resize(of.Cols, of.Rows)
-	for i := range of.Rows {
+	i := 0
+	// Four rows at a time make each scattered write worth its bounds check.
+	for ; i+4 <= of.Rows; i += 4 {
+		a := of.Row(i)
+		b, c, d := of.Row(i + 1)[:len(a)], of.Row(i + 2)[:len(a)], of.Row(i + 3)[:len(a)]
+		for j := range a {
+			to := m.Data[j*of.Rows+i:][:4]
+			to[0], to[1], to[2], to[3] = a[j], b[j], c[j], d[j]
+		}
+	}
+	for ; i < of.Rows; i++ {
 		for j, v := range of.Row(i) {
 			m.Data[j*of.Rows+i] = v
 		}

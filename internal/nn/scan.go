@@ -14,13 +14,36 @@ type Step struct {
 }
 
 // Cell is a GRU layer with the scratch memory of its steps.
-type Cell struct{ fromInput, fromState Matrix }
+type Cell struct{ fromInput, fromState, shares Matrix }
 
 // Step sets next from previous, the input and the features, which may have no columns. next may be previous.
 func (c *Cell) Step(next, previous, layer, input, features Matrix) {
 	c.fromInput.Resize(next.Rows, 3*Width)
 	c.fromState.Resize(next.Rows, 3*Width)
 	gruStep(next, previous, layer, input, features, c.fromInput, c.fromState)
+}
+
+// Tokens are what a GRU attends to, with their values already multiplied by its weights.
+type Tokens struct {
+	attention kernel.Attention
+	projected Matrix
+}
+
+// Set prepares the tokens for a GRU layer. The other arguments are kernel.NewAttention's.
+func (t *Tokens) Set(layer, tokens Matrix, triples [][3]int32, scale float32) {
+	t.attention = kernel.NewAttention(tokens, triples, scale)
+	t.attention.Project(&t.projected, layer.Slice(0, Width), layer.Row(layer.Rows-Width-1))
+}
+
+// Attend is Step in place, with each state's attention over its choice of tokens as the input.
+func (c *Cell) Attend(state, layer Matrix, tokens *Tokens, choices []int32, features Matrix) {
+	c.fromInput.Resize(state.Rows, 3*Width)
+	c.fromState.Resize(state.Rows, 3*Width)
+	c.shares.Resize(state.Rows, kernel.ShareCols)
+	tokens.attention.ForwardProjected(c.fromInput, c.shares, state, tokens.projected, choices)
+	kernel.MulAdd(c.fromInput, features, layer.Slice(Width, features.Cols))
+	kernel.Mul(c.fromState, state, layer.Slice(layer.Rows-Width, Width))
+	kernel.Gates(state, state, c.fromInput, c.fromState)
 }
 
 func gruStep(next, previous, layer, input, features, fromInput, fromState Matrix) {

@@ -22,19 +22,29 @@ func (s isa) polynomial(x VecVirtual, coefficients ...float32) VecVirtual {
 	return p
 }
 
+// cubic evaluates x³ + a·x² + b·x + c. Its first step is an addition, which leaves the multipliers free.
+func (s isa) cubic(x VecVirtual, a, b, c float32) VecVirtual {
+	p := s.apply(VADDPS, x, constant(a))
+	VFMADD213PS(constant(b), x, p)
+	VFMADD213PS(constant(c), x, p)
+	return p
+}
+
 // tanh is the [7/6] Padé approximant, in place.
 func (s isa) tanh(x VecVirtual) {
 	clamp(x, 4.97)
 	square := s.apply(VMULPS, x, x)
-	VMULPS(s.polynomial(square, 1, 378, 17325, 135135), x, x)
+	VMULPS(s.cubic(square, 378, 17325, 135135), x, x)
 	VDIVPS(s.polynomial(square, 28, 3150, 62370, 135135), x, x)
 }
 
+// sigmoid is ½ + ½·tanh(x/2), with the halves and the denominator's 28 folded into the coefficients.
 func (s isa) sigmoid(x VecVirtual) {
-	half := s.load(constant(0.5))
-	VMULPS(half, x, x)
-	s.tanh(x)
-	VFMADD213PS(half, half, x)
+	clamp(x, 2*4.97)
+	square := s.apply(VMULPS, x, x)
+	VMULPS(s.cubic(square, 4*378, 16*17325, 64*135135), x, x)
+	VDIVPS(s.cubic(square, 4*3150/28.0, 16*62370/28.0, 64*135135/28.0), x, x)
+	VFMADD213PS(constant(0.5), s.load(constant(1/(4*28.0))), x)
 }
 
 // exp splits x/ln 2 into a whole part, added to the exponent, and a fraction for Taylor's series.

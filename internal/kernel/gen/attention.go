@@ -9,27 +9,20 @@ import (
 // quad does arithmetic on one row's three scores.
 var quad = isa{lanes: 4, vector: XMM}
 
-// tokenShift turns a token's row into its offset: a key and a value are 256 bytes.
-const tokenShift = 8
+// tokenFloats is the length of a token: a key and a value.
+const tokenFloats = 2 * width
 
-// tokenOffsets returns the byte offsets of the three tokens of the row's choice.
-func tokenOffsets(choices Register) (offsets [3]Register) {
+// tokenRows returns the addresses, in a table whose rows lie stride floats apart, of the three tokens of the row's choice.
+func tokenRows(choices, table Register, stride int) (rows [3]Register) {
 	triple := GP64()
 	MOVLQSX(at(choices, 0), triple)
 	LEAQ(Mem{Base: triple, Index: triple, Scale: 2}, triple)
 	triples := argument("triples")
-	for j := range offsets {
-		offsets[j] = GP64()
-		MOVLQSX(Mem{Base: triples, Index: triple, Scale: 4, Disp: 4 * j}, offsets[j])
-		SHLQ(U8(tokenShift), offsets[j])
-	}
-	return offsets
-}
-
-func tokenRows(choices, tokens Register) [3]Register {
-	rows := tokenOffsets(choices)
-	for _, row := range rows {
-		ADDQ(tokens, row)
+	for j := range rows {
+		rows[j] = GP64()
+		MOVLQSX(Mem{Base: triples, Index: triple, Scale: 4, Disp: 4 * j}, rows[j])
+		IMUL3Q(U32(4*stride), rows[j], rows[j])
+		ADDQ(table, rows[j])
 	}
 	return rows
 }
@@ -43,15 +36,15 @@ func (s isa) threeDots(state Register, tokens [3]Register, part int) VecVirtual 
 	return a
 }
 
-// attend makes three passes, scores, softmax and mixing, so that the long chains of many rows overlap.
-func (s isa) attend() {
-	s.function("attend", "out, shares, queries, tokens *float32, choices, triples *int32, rows int, scale float32")
+// weigh makes two passes, scores and softmax, so that the long chains of many rows overlap.
+func (s isa) weigh() {
+	s.function("weigh", "shares, queries, tokens *float32, choices, triples *int32, rows int, scale float32")
 	tokens := argument("tokens")
 	shares, queries, choices := argument("shares"), argument("queries"), argument("choices")
 	scale := XMM()
 	VBROADCASTSS(Load(Param("scale"), XMM()), scale)
 	repeat("score", argument("rows"), func() {
-		VMOVUPS(quad.apply(VMULPS, s.threeDots(queries, tokenRows(choices, tokens), 0), scale), at(shares, 0))
+		VMOVUPS(quad.apply(VMULPS, s.threeDots(queries, tokenRows(choices, tokens, tokenFloats), 0), scale), at(shares, 0))
 		advance(4, shares)
 		advance(width, queries)
 		advance(1, choices)
@@ -66,20 +59,24 @@ func (s isa) attend() {
 		VMOVUPS(quad.apply(VDIVPS, weights, total), at(shares, 0))
 		advance(4, shares)
 	})
+	end()
+}
 
-	out := argument("out")
-	shares, choices = argument("shares"), argument("choices")
-	repeat("mix", argument("rows"), func() {
-		rows := tokenRows(choices, tokens)
+// mix emits the sum of three rows of a table by their shares, cols floats wide.
+func (s isa) mix(name string, cols, stride int) {
+	s.function(name, "out, shares, table *float32, choices, triples *int32, rows int")
+	out, shares, table, choices := argument("out"), argument("shares"), argument("table"), argument("choices")
+	repeat("row", argument("rows"), func() {
+		rows := tokenRows(choices, table, stride)
 		share := [3]VecVirtual{s.broadcast(at(shares, 0)), s.broadcast(at(shares, 1)), s.broadcast(at(shares, 2))}
-		s.eachVector(func(o int) {
-			sum := s.apply(VMULPS, share[0], at(rows[0], width+o))
-			VFMADD231PS(at(rows[1], width+o), share[1], sum)
-			VFMADD231PS(at(rows[2], width+o), share[2], sum)
+		for o := 0; o < cols; o += s.lanes {
+			sum := s.apply(VMULPS, share[0], at(rows[0], o))
+			VFMADD231PS(at(rows[1], o), share[1], sum)
+			VFMADD231PS(at(rows[2], o), share[2], sum)
 			VMOVUPS(sum, at(out, o))
-		})
+		}
 		advance(4, shares)
-		advance(width, out)
+		advance(cols, out)
 		advance(1, choices)
 	})
 	end()
@@ -94,21 +91,26 @@ func (s isa) attendBackward() {
 	scale := XMM()
 	VBROADCASTSS(Load(Param("scale"), XMM()), scale)
 	repeat("row", argument("rows"), func() {
-		rows := tokenRows(choices, tokens)
+		rows := tokenRows(choices, tokens, tokenFloats)
 		share, dShare := quad.load(at(shares, 0)), s.threeDots(dOut, rows, width)
 		mean := quad.apply(VMULPS, share, dShare)
 		sumLanes(mean)
 		dScores := quad.apply(VMULPS, quad.apply(VMULPS, share, scale), quad.apply(VSUBPS, dShare, mean))
-		for j, row := range rows {
+		var dScore, weight [3]VecVirtual
+		for j := range rows {
 			lane := XMM()
 			VPERMILPS(U8(j), dScores, lane)
-			dScore, weight := s.broadcast(lane), s.broadcast(at(shares, j))
-			s.eachVector(func(o int) {
-				s.accumulate(at(dQueries, o), dScore, at(row, o))
-				s.accumulate(Mem{Base: row, Index: toGradient, Scale: 1, Disp: 4 * o}, dScore, at(queries, o))
-				s.accumulate(Mem{Base: row, Index: toGradient, Scale: 1, Disp: 4 * (width + o)}, weight, at(dOut, o))
-			})
+			dScore[j], weight[j] = s.broadcast(lane), s.broadcast(at(shares, j))
 		}
+		s.eachVector(func(o int) {
+			dQuery, query, dMixed := s.load(at(dQueries, o)), s.load(at(queries, o)), s.load(at(dOut, o))
+			for j, row := range rows {
+				VFMADD231PS(at(row, o), dScore[j], dQuery)
+				s.accumulate(Mem{Base: row, Index: toGradient, Scale: 1, Disp: 4 * o}, dScore[j], query)
+				s.accumulate(Mem{Base: row, Index: toGradient, Scale: 1, Disp: 4 * (width + o)}, weight[j], dMixed)
+			}
+			VMOVUPS(dQuery, at(dQueries, o))
+		})
 		advance(4, shares)
 		advance(width, dQueries, dOut, queries)
 		advance(1, choices)

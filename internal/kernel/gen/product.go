@@ -16,11 +16,16 @@ func (s isa) product() {
 	threeRows := GP64()
 	LEAQ(Mem{Base: rowStride, Index: rowStride, Scale: 2}, threeRows)
 
-	for _, tileRows := range []int{s.tileRows, 4, 1} {
+	for _, tileRows := range []int{s.tileRows, 4, 2, 1} {
 		tile, done := fmt.Sprint("tile", tileRows), fmt.Sprint("done", tileRows)
 		Label(tile)
 		CMPQ(rows, U8(tileRows))
 		JL(LabelRef(done))
+		if tileRows == 6 {
+			// Under four rows, a tile waits on its own sums: 4 + 4 beats 6 + 2.
+			CMPQ(rows, U8(8))
+			JE(LabelRef(done))
+		}
 
 		sums := make([][2]VecVirtual, tileRows)
 		startStride := argument("startStride")
@@ -46,7 +51,9 @@ func (s isa) product() {
 				VFMADD231PS(right, x, sums[r][1])
 			}
 			ADDQ(depthStride, upper)
-			ADDQ(depthStride, lower)
+			if tileRows > 4 {
+				ADDQ(depthStride, lower)
+			}
 			ADDQ(bStride, b)
 		})
 
