@@ -23,6 +23,11 @@ type progress struct {
 	Reports   []Report `json:"reports"`
 }
 
+// scored says whether the last finished epoch had its chance to be kept.
+func (p progress) scored() bool {
+	return len(p.Reports) > 0 && p.Reports[len(p.Reports)-1].Epoch == p.Epoch
+}
+
 // recipe is what must not change when a run is resumed.
 type recipe struct {
 	Samples   int    `json:"samples"`
@@ -66,8 +71,8 @@ func (t *trainer) loadCheckpoint() error {
 		err = fmt.Errorf("is of another run (%+v, against %+v now); resume with the same data and flags", saved.Recipe, t.recipe())
 	case !saved.Model.Scaling.valid() || saved.Progress.Epoch < 0 || saved.Progress.Step < 0:
 		err = errors.New("has a bad header")
-	case saved.Progress.Epoch > t.Epochs:
-		err = fmt.Errorf("has already done %d epochs, more than the %d asked for", saved.Progress.Epoch, t.Epochs)
+	case saved.Progress.Epoch > t.Epochs || saved.Progress.Epoch == t.Epochs && !saved.Progress.scored():
+		err = fmt.Errorf("has already done %d epochs; ask for more than that", saved.Progress.Epoch)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", t.Checkpoint, err)

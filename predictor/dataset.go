@@ -96,7 +96,7 @@ func targetOf(label Label, propagation, ceiling float64) target {
 		delivered *= 1 - label.Loss
 	}
 	// A label that the measurement's ceiling has cut says nothing true about the network.
-	if !(delay > 0) || ceiling > 0 && delay+2*max(jitter, 0.01*ceiling) > ceiling {
+	if !(delay > 0) || ceiling > 0 && (delay+2*jitter > ceiling || delay > 0.98*ceiling) {
 		return t
 	}
 	t[waitHead] = goal{float32(delay), 0, trust(delivered)}

@@ -18,9 +18,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// neverTrainedOn is the first of the seeds that are kept out of the shipped model's data.
+const neverTrainedOn = 1000
+
 // drawn returns one of many small networks with all kinds of links and traffic.
 func drawn(index int) *twin.Snapshot {
-	const neverTrainedOn = 1000
 	return synth.Sample(synth.Spec{MinNodes: 4, MaxNodes: 9, PacketsPerFlow: 500}, neverTrainedOn, index)
 }
 

@@ -1,6 +1,7 @@
 package predictor
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/twinroute/twinroute/twin"
@@ -80,14 +81,27 @@ func (p *Predictor) forecast(into *twin.Forecast, s *twin.Snapshot, loads *twin.
 		scaling.apply(&e.input)
 		p.inference.run(&e.input, p.model.params, p.model.header.Attention)
 	}
+	overflowed := 0
 	for i, flow := range p.inference.flows {
-		into.Flows[i] = flow.forecast()
+		if into.Flows[i] = flow.forecast(); !flow.finite() {
+			overflowed++
+		}
+	}
+	if overflowed > 0 {
+		into.Warnings = append(into.Warnings, fmt.Sprintf(
+			"%d of the flows cross links whose rates, sizes or periods are too extreme to work with, and are shown as lost; check the units", overflowed))
 	}
 	p.reportQueues(into)
+	p.warnOfTinyBuffers(into, s)
 	into.Summarize(s)
 }
 
+func (o outcome) finite() bool { return o.delay+o.variance+o.survival <= math.MaxFloat64 }
+
 func (o outcome) forecast() twin.FlowForecast {
+	if !o.finite() {
+		return twin.FlowForecast{Loss: 1}
+	}
 	return twin.FlowForecast{
 		Delivered: o.survival > 0, Delay: twin.Seconds(o.delay),
 		Jitter: twin.Seconds(math.Sqrt(o.variance)), Loss: max(0, 1-o.survival),
@@ -107,6 +121,23 @@ func (p *Predictor) reportQueues(into *twin.Forecast) {
 			figures := mean.forecast()
 			link.Queues[i] = twin.QueueForecast{Delay: figures.Delay, Jitter: figures.Jitter, Loss: figures.Loss}
 			q++
+		}
+	}
+}
+
+// warnOfTinyBuffers names the first queue that a mean packet does not fit in, since the formula gives every queue room for one.
+func (p *Predictor) warnOfTinyBuffers(into *twin.Forecast, s *twin.Snapshot) {
+	formula := &p.encoder.formula
+	for l := range s.Links {
+		link := &s.Links[l]
+		for i := range link.Queues {
+			const rounding = 1e-9
+			t, size := &formula.Traffic[formula.First(twin.LinkID(l))+i], link.Queues[i].SizeBytes
+			if packet := t.Service * float64(link.Capacity); t.Load > 0 && size > 0 && size.Bits() < packet*(1-rounding) {
+				into.Warnings = append(into.Warnings, fmt.Sprintf(
+					"link %q has a buffer of %g bytes for packets of %.0f, and will lose more than is forecast", link.Name, size, packet/8))
+				return
+			}
 		}
 	}
 }

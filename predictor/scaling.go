@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/twinroute/twinroute/internal/nn"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // scaling z-scores the features. Those of hops are shares and ratios already.
@@ -134,8 +135,28 @@ func (s *scaling) outOfRange(warnings []string, in *input, linkName func(queueRo
 			}
 		}
 	}
+	for scheduler := range twin.LeastServed + 1 {
+		if unseen(in.link, s.Link, linkScheduler+int(scheduler)) {
+			warnings = append(warnings, fmt.Sprintf("outside the predictor's training: it saw no link with the scheduler %q", scheduler))
+		}
+	}
+	for arrivals := range twin.Modulated + 1 {
+		if unseen(in.path, s.Path, pathArrivals+int(arrivals)) {
+			warnings = append(warnings, fmt.Sprintf("outside the predictor's training: it saw no flow with %q arrivals", arrivals))
+		}
+	}
 	if hops := in.longestPath(); hops > s.LongestPath {
 		warnings = append(warnings, fmt.Sprintf("outside the predictor's training: a path has %d hops, and it saw up to %d", hops, s.LongestPath))
 	}
 	return warnings
+}
+
+// unseen says whether any row sets a one-hot feature that no row in training did.
+func unseen(m nn.Matrix, scales []featureScale, feature int) bool {
+	for row := 0; scales[feature].Max == 0 && row < m.Rows; row++ {
+		if m.Row(row)[feature] > 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -1,6 +1,7 @@
 package predictor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -86,7 +87,8 @@ func Train(ctx context.Context, training Training) (*Model, []Report, error) {
 	for t.Epoch < t.Epochs {
 		err := t.runEpoch(ctx)
 		if err == nil || ctx.Err() != nil {
-			err = errors.Join(err, t.saveCheckpoint())
+			// A checkpoint that failed must not pass for a clean stop.
+			err = cmp.Or(t.saveCheckpoint(), err)
 		}
 		if err != nil {
 			return nil, nil, err
