@@ -54,7 +54,7 @@ func (s *Scatter) Add(labels []sample.Label, forecast []twin.FlowForecast) {
 func (s *Scatter) Write(path string) error {
 	var plots []*plot.Plot
 	for i, r := range []*reservoir{&s.delay, &s.jitter, &s.loss} {
-		p, what := plot.New(), []string{"delay (s)", "jitter (s)", "loss"}[i]
+		p, what := plot.New(), []string{"delay", "jitter", "loss"}[i]
 		p.X.Label.Text, p.Y.Label.Text = "true "+what, "predicted "+what
 		if err := r.draw(p, r != &s.loss); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
@@ -84,8 +84,25 @@ func (r *reservoir) draw(p *plot.Plot, logarithmic bool) error {
 	p.Add(diagonal, dots)
 	if logarithmic {
 		for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: 1}
+			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(timeTicks)
 		}
 	}
 	return nil
+}
+
+// timeTicks names a few of the powers of ten, since delays can span more of them than there is room for.
+func timeTicks(low, high float64) []plot.Tick {
+	const mostNames = 5
+	every := 1 + int(math.Log10(high/low)/mostNames)
+	var ticks []plot.Tick
+	for power := int(math.Floor(math.Log10(low))); math.Pow10(power) <= high; power++ {
+		for _, lead := range []float64{1, 2, 5} {
+			tick := plot.Tick{Value: lead * math.Pow10(power)}
+			if lead == 1 && power%every == 0 || high < 30*low {
+				tick.Label = twin.Seconds(tick.Value).String()
+			}
+			ticks = append(ticks, tick)
+		}
+	}
+	return ticks
 }

@@ -87,6 +87,8 @@ func findIn(folder string) (sources []Samples, err error) {
 		switch {
 		case err != nil || entry.IsDir():
 			return err
+		case strings.HasPrefix(entry.Name(), "._"):
+			// macOS leaves such a file of attributes beside each one that it copies.
 		case isArchive(path):
 			sources = append(sources, omnet.Walk(path))
 		case hasSuffix(path, ".jsonl.gz"):

@@ -89,7 +89,9 @@ func read(name string, r io.Reader, yield func(*Sample, error) bool) error {
 	limited := &io.LimitedReader{R: unpacked, N: maxFileBytes}
 	buffered := bufio.NewReader(limited)
 	var found header
-	if first, _ := buffered.ReadSlice('\n'); json.Unmarshal(first, &found) != nil || found.Format != formatName {
+	if first, err := buffered.ReadSlice('\n'); errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%s: is cut off before its first sample", name)
+	} else if json.Unmarshal(first, &found) != nil || found.Format != formatName {
 		return fmt.Errorf("%s: %w", name, ErrNotDataSet)
 	}
 	if found.Version < 1 || found.Version > formatVersion {
@@ -130,6 +132,9 @@ func decode(name string, text []byte) (*Sample, error) {
 	}
 	if len(in.Labels) != len(network.Flows) {
 		return nil, fmt.Errorf("%s: %d labels for %d flows", name, len(in.Labels), len(network.Flows))
+	}
+	if in.DelayCeiling < 0 {
+		return nil, fmt.Errorf("%s: delay_ceiling_s is negative", name)
 	}
 	s := &Sample{Name: name, Network: network, DelayCeiling: in.DelayCeiling}
 	for i, stored := range in.Labels {
