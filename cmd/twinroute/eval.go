@@ -49,6 +49,9 @@ func newEvalCommand() *cobra.Command {
 }
 
 func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
+	if !(f.minJitter >= 0) {
+		return usagef("--min-jitter must be a number of seconds, 0 or more")
+	}
 	contenders, err := f.contenders()
 	if err := errors.Join(err, checkOutputs(f.flows, f.plot)); err != nil {
 		return err

@@ -74,6 +74,8 @@ func (f *trainPredictorFlags) prepare(cmd *cobra.Command, args []string) (err er
 		return usageError{err}
 	} else if t.Epochs < 1 || t.ReportEvery < 1 || !(f.holdOut >= 0 && f.holdOut <= 0.5) {
 		return usagef("--epochs and --report-every must be at least 1, and --hold-out between 0 and 0.5")
+	} else if !(t.LearnRate >= 0 && t.LearnRate <= 1) {
+		return usagef("--learning-rate must lie between 0 and 1")
 	}
 	if err := cmp.Or(f.check(), checkOutputs("", f.plot)); err != nil {
 		return err
