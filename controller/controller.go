@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twinroute/twinroute/internal/variation"
 	"github.com/twinroute/twinroute/southbound"
 	"github.com/twinroute/twinroute/telemetry"
 	"github.com/twinroute/twinroute/twin"
@@ -41,7 +42,8 @@ type Controller struct {
 	Southbound *southbound.Writer
 	Mode       Mode
 
-	cycles int
+	cycles    int
+	variation variation.Tracker
 }
 
 // Cycle is the record of one cycle. What it did not get to is nil.
@@ -64,9 +66,10 @@ func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
 	if cycle.Observation, err = c.Telemetry.Observe(ctx); err != nil {
 		return cycle, err
 	}
-	snapshot := cycle.Observation.Snapshot
+	snapshot := c.variation.Observe(cycle.Observation.Snapshot)
+	cycle.Observation.Snapshot = snapshot
 
-	if cycle.Plan = repair(snapshot); cycle.Plan != nil {
+	if cycle.Plan = twin.Repair(snapshot); cycle.Plan != nil {
 		// A repair does not wait for its figures.
 		defer c.forecast(snapshot, cycle.Plan)
 	} else if cycle.Plan, err = c.Planner.Plan(ctx, snapshot); err != nil {

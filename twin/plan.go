@@ -15,6 +15,8 @@ type Plan struct {
 	Reason string
 	// Repair marks a plan that ends a loop or a black hole, which nothing should hold back.
 	Repair bool
+	// Exposures list the single failures under which the routes, with the changes made, would loop until repaired.
+	Exposures []Exposure
 	// Warnings say why the figures may not be trusted.
 	Warnings []string
 }
@@ -24,12 +26,41 @@ type RouteChange struct {
 	Node, To NodeID
 	// Before and After are our route's next hops. Nil means that the baseline forwards.
 	Before, After []NextHop
+	Why           Why
 }
 
 // QueueChange sets one link's queue weights, one for each queue.
 type QueueChange struct {
 	Link          LinkID
 	Before, After []float64
+	Why           Why
+}
+
+// Why is the reason for one change. Its figures are those of the whole plan.
+type Why struct {
+	// Relieves is the busiest link that a route takes traffic off, or nil.
+	Relieves *Relief
+	// Gain lists the flows of that link, or of the link whose queues change, that
+	// gain most. Lose lists the flows through the change that lose most.
+	Gain, Lose []FlowEffect
+}
+
+// Relief is a link with its utilisation before and after a plan.
+type Relief struct {
+	Link          LinkID
+	Before, After float64
+}
+
+// FlowEffect is how a flow, by its position in the snapshot, fares before and after a plan.
+type FlowEffect struct {
+	Flow          int
+	Before, After FlowForecast
+}
+
+// Exposure is a connection whose failure, in both directions, would make traffic to some destinations loop.
+type Exposure struct {
+	Link         LinkID
+	Destinations []NodeID
 }
 
 // Changes counts the plan's routes and links.

@@ -30,6 +30,7 @@ func newRootCommand() *cobra.Command {
 		newImportCommand(),
 		newPredictCommand(),
 		newSimulateCommand(),
+		newPlanCommand(),
 		newDatasetCommand(),
 		newTrainCommand(),
 		newEvalCommand(),

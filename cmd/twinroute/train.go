@@ -15,7 +15,7 @@ func newTrainCommand() *cobra.Command {
 		Args:  arguments(),
 		RunE:  func(*cobra.Command, []string) error { return usagef("say what to train: predictor or policy") },
 	}
-	cmd.AddCommand(newTrainPredictorCommand())
+	cmd.AddCommand(newTrainPredictorCommand(), newTrainPolicyCommand())
 	return cmd
 }
 

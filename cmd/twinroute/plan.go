@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/internal/app"
+	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/policy"
+	"github.com/twinroute/twinroute/twin"
+)
+
+type planFlags struct {
+	network                       networkFlags
+	options                       policy.Options
+	objective, out, model, policy string
+	spread                        time.Duration
+	json                          bool
+}
+
+func newPlanCommand() *cobra.Command {
+	f := planFlags{options: policy.DefaultOptions()}
+	cmd := &cobra.Command{
+		Use:   "plan NETWORK",
+		Short: "Propose routes and queue weights for a network file",
+		Example: "  twinroute plan examples/network.yaml -o planned.yaml\n" +
+			"  twinroute plan examples/network.yaml --objective latency --max-changes 3",
+		Args: arguments("NETWORK"),
+		RunE: f.run,
+	}
+	f.network.register(cmd)
+	flags, o := cmd.Flags(), &f.options
+	flags.StringVarP(&f.out, "output", "o", "", "write the network, with the changes made, to `FILE`")
+	flags.StringVar(&f.objective, "objective", o.Objective.String(), "balance or latency")
+	flags.IntVar(&o.MaxChanges, "max-changes", 0, "make at most `N` changes; 0 is no limit")
+	flags.Float64Var(&o.MinGain, "min-gain", o.MinGain, "the least `GAIN` worth a plan: 0.01 is a point of peak utilisation, or 1% of delay")
+	flags.Float64Var(&o.MaxDelayGrowth, "max-delay-growth", 0, "let no flow's delay grow by more than this `SHARE`; 0 is no limit")
+	flags.DurationVar(&f.spread, "max-delay-spread", 0, "keep the next hops of a split within this `DURATION` of each other; 0 is no limit")
+	flags.StringArrayVar(&o.Drain, "drain", nil, "take all traffic off `LINK`, in its one direction")
+	flags.StringArrayVar(&o.LeaveAlone, "leave-alone", nil, "change no route to `NODE`")
+	flags.Float64Var(&o.Headroom, "headroom", o.Headroom, "add `N` times its rate_deviation_bps to each flow")
+	flags.Float64Var(&o.HashError, "hash-error", o.HashError, "allow for a next hop getting this `SHARE` more than its weight says")
+	flags.BoolVar(&o.SurviveFailures, "survive-failures", false, "forbid routes that would loop when any one connection fails")
+	flags.BoolVar(&o.AlwaysCheckFailures, "check-failures", false, "list such failures even on a large network, where that is slow")
+	flags.BoolVar(&o.KeepQueues, "keep-queues", false, "change no queue weights")
+	flags.StringVar(&f.model, "model", "", "use the predictor in `FILE` instead of the built-in one")
+	flags.StringVar(&f.policy, "policy", "", "use the policy in `FILE` instead of the built-in one")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	return cmd
+}
+
+func (f *planFlags) run(cmd *cobra.Command, args []string) (err error) {
+	f.options.MaxDelaySpread = twin.Seconds(f.spread.Seconds())
+	f.options.Objective, err = policy.ParseObjective(f.objective)
+	if err := cmp.Or(err, f.options.Validate()); err != nil {
+		return usageError{err}
+	}
+	s, err := f.network.read(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	models, err := app.NewModels(f.model, f.policy, f.options)
+	if err := cmp.Or(err, checkOutputs(f.out, "")); err != nil {
+		return err
+	}
+	plan, err := models.Planner.Plan(cmd.Context(), s)
+	if err != nil {
+		return err
+	}
+	after := plan.Apply(s)
+	plan.Warnings = append(report.Stranded(after), plan.Warnings...)
+	if f.out != "" {
+		if err := twin.WriteFile(f.out, after); err != nil {
+			return err
+		}
+	}
+	if !f.json {
+		return report.Plan(cmd.OutOrStdout(), s, plan)
+	}
+	warn(cmd, plan.Warnings...)
+	return report.PlanJSON(cmd.OutOrStdout(), s, plan)
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/internal/app"
+	"github.com/twinroute/twinroute/internal/chart"
+	"github.com/twinroute/twinroute/internal/synth"
+	"github.com/twinroute/twinroute/policy"
+	"github.com/twinroute/twinroute/predictor"
+	"github.com/twinroute/twinroute/twin"
+)
+
+type trainPolicyFlags struct {
+	trainFlags
+	training           policy.Training
+	network            networkFlags
+	networkPath, model string
+	validation         int
+}
+
+func newTrainPolicyCommand() *cobra.Command {
+	var f trainPolicyFlags
+	cmd := &cobra.Command{
+		Use:   "policy -o FILE",
+		Short: "Train the actors that price links and weigh queues",
+		Long: "Train the actors with TD3 on generated networks, with the predictor as their reward, and keep\n" +
+			"each as it was when it did best on validation networks. With --network, fine-tune the built-in\n" +
+			"model on variations of that network's traffic and failures. No device is ever touched.",
+		Example: "  twinroute train policy -o my.model --curve curve.png\n" +
+			"  twinroute train policy --network examples/network.yaml --rounds 5 -o tuned.model",
+		Args: arguments(),
+		RunE: f.run,
+	}
+	f.register(cmd)
+	f.network.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.networkPath, "network", "", "fine-tune for the network in `FILE`")
+	flags.StringVar(&f.model, "model", "", "take rewards from the predictor in `FILE` instead of the built-in one")
+	flags.IntVar(&f.training.Rounds, "rounds", 16, "train for `N` rounds, validating after each")
+	flags.IntVar(&f.training.StepsInRound, "steps", 2500, "take `N` steps with each actor in a round")
+	flags.IntVar(&f.validation, "validation-networks", 40, "choose the actors on `N` networks that are never trained on")
+	return cmd
+}
+
+func (f *trainPolicyFlags) run(cmd *cobra.Command, _ []string) error {
+	t := &f.training
+	if t.Rounds < 1 || t.StepsInRound < 1 || f.validation < 1 {
+		return usagef("--rounds, --steps and --validation-networks must be at least 1")
+	}
+	if err := f.prepare(cmd); err != nil {
+		return err
+	}
+	bar := newProgress(cmd, "training", t.Rounds)
+	t.OnReport = func(r policy.Report) {
+		bar.clear()
+		line := fmt.Sprintf("round %d, gain on validation networks:", r.Round)
+		for _, actor := range r.Actors {
+			line += fmt.Sprintf("  %s %.4f%s", actor.Name, actor.Gain, map[bool]string{true: " (kept)"}[actor.Best])
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), line)
+		bar.set(r.Round, t.Rounds)
+	}
+	model, reports, err := policy.Train(cmd.Context(), *t)
+	bar.finish()
+	if err := f.finish(cmd, err, model.Save); err != nil {
+		return err
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), "wrote", f.out)
+	if f.curve == "" {
+		return nil
+	}
+	curves := make([]chart.Series, len(reports[0].Actors))
+	for _, r := range reports {
+		for i, actor := range r.Actors {
+			curves[i].Name = actor.Name
+			curves[i].Add(float64(r.Round), actor.Gain)
+		}
+	}
+	return chart.Curves(f.curve, "round", "gain on validation networks", curves...)
+}
+
+func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
+	t := &f.training
+	forecaster, err := app.LoadPredictor(f.model)
+	if err := errors.Join(err, f.check()); err != nil {
+		return err
+	}
+	t.Seed, t.Checkpoint, t.Resume = f.seed, f.checkpoint(), f.resume
+	t.NewPredictor = func() policy.Predictor { return predictor.New(forecaster) }
+	// Episodes count up from 0, and validation networks down from -1.
+	t.Network = func(i int) *twin.Snapshot {
+		if i < 0 {
+			return synth.Backbone(f.seed, i, 10, 50)
+		}
+		return synth.Backbone(f.seed, i, 7, 32)
+	}
+	if f.networkPath != "" {
+		own, err := f.network.read(cmd, f.networkPath)
+		if err != nil {
+			return err
+		} else if len(own.Flows) == 0 {
+			return fmt.Errorf("%s: there is no traffic to train on", f.networkPath)
+		}
+		t.Network = func(i int) *twin.Snapshot { return synth.Vary(own, f.seed, i) }
+	}
+	for i := range f.validation {
+		t.Validation = append(t.Validation, t.Network(-1-i))
+	}
+	if f.from != "" || f.networkPath != "" {
+		t.From, err = app.LoadPolicy(f.startFrom())
+	}
+	return err
+}

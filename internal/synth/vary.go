@@ -1,0 +1,39 @@
+package synth
+
+import (
+	"slices"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Vary draws a day in the life of a given network: other traffic of the same
+// shape, with its routes withdrawn and now and then a link down.
+func Vary(network *twin.Snapshot, seed uint64, index int) *twin.Snapshot {
+	d := newDice(seed, index)
+	s := network.WithRoutes(nil)
+	if len(s.Links) > 0 && d.chance(0.25) {
+		failed := pick(d, s.Links...)
+		var bothWays []twin.LinkID
+		for l, link := range s.Links {
+			if link.From == failed.From && link.To == failed.To || link.From == failed.To && link.To == failed.From {
+				bothWays = append(bothWays, twin.LinkID(l))
+			}
+		}
+		if broken := s.WithLinkDown(bothWays...); broken.Loads().Unrouted <= s.Loads().Unrouted {
+			s = broken
+		}
+	}
+	s.Flows = slices.Clone(s.Flows)
+	activity, unevenness := make([]float64, len(s.Nodes)), d.between(0, 0.4)
+	for node := range activity {
+		activity[node] = d.logNormal(unevenness)
+	}
+	for i := range s.Flows {
+		flow := &s.Flows[i]
+		flow.Rate *= twin.BitsPerSecond(activity[flow.From] * activity[flow.To] * d.logNormal(unevenness))
+	}
+	if peak, _ := s.Loads().Peak(s); peak > 0 {
+		loadTo(s, d.between(0.7, 1.6))
+	}
+	return s
+}

@@ -1,0 +1,145 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// weights set an objective's cost:
+//
+//	peak·softplus(soft peak utilisation − quiet) + delay·ln(mean delay) + loss·(share lost) + miss·(hops that miss a target)
+type weights struct {
+	peak, quiet       float64
+	delay, loss, miss float64
+}
+
+var objectives = [...]weights{
+	Balance: {peak: 1, quiet: 0.3, delay: 0.02, loss: 4, miss: 0.5},
+	Latency: {peak: 0.3, quiet: 0.85, delay: 1, loss: 20, miss: 2},
+}
+
+const (
+	// jitterWeight counts jitter as so much delay.
+	jitterWeight = 0.25
+	// drainWeight is the cost of sending all traffic over a drained link.
+	drainWeight = 100
+)
+
+// unit is the cost of one bit a second of one class on one link.
+type unit struct{ delay, penalty float64 }
+
+// term is one link's part of the cost, or the sum of them all.
+type term struct {
+	// power is (utilisation/reference)^128, whose sum's root is the soft peak.
+	power float64
+	unit
+}
+
+func (t term) plus(u term) term {
+	return term{t.power + u.power, unit{t.delay + u.delay, t.penalty + u.penalty}}
+}
+
+func (t term) minus(u term) term {
+	return term{t.power - u.power, unit{t.delay - u.delay, t.penalty - u.penalty}}
+}
+
+// peakSquarings makes the soft peak a 128-norm: two equal links read half a percent high.
+const peakSquarings = 7
+
+// squared returns x^(2^times). What would be vanishingly small is zero, since subnormal numbers are slow.
+func squared(x float64, times int) float64 {
+	if x < 0.05 {
+		return 0
+	}
+	for range times {
+		x *= x
+	}
+	return x
+}
+
+func rooted(x float64, times int) float64 {
+	for range times {
+		x = math.Sqrt(x)
+	}
+	return x
+}
+
+// cost turns a soft peak and the sums over links into the number that plans lower.
+func (w *weights) cost(peak float64, sums unit) float64 {
+	const bend = 0.03
+	over := peak - w.quiet
+	if over < 12*bend {
+		over = bend * math.Log1p(math.Exp(over/bend))
+	}
+	return w.peak*over + w.delay*math.Log(max(sums.delay, 1e-300)) + sums.penalty
+}
+
+// pricing turns what a queue does to a class into that class's unit cost.
+type pricing struct {
+	weights
+	byClass []classPricing
+	// total is all the traffic, in bits a second.
+	total float64
+}
+
+type classPricing struct {
+	// packetShare and missShare weigh one bit a second in the mean delay and in the misses.
+	packetShare, missShare float64
+	// A hop that alone uses up these allowances counts as half a miss.
+	delayAllowance, lossAllowance float64
+	maxDelay                      float64
+}
+
+// newPricing takes the loads as they stand, to see how much of each delay target is left after propagation.
+func newPricing(p *problem, loads []float64) pricing {
+	s := p.snapshot
+	pr := pricing{weights: objectives[p.options.Objective], total: sum(p.classRate), byClass: make([]classPricing, p.classes)}
+	targeted := 0.0
+	for c, class := range s.Classes {
+		if p.classRate[c] > 0 && (class.MaxDelay > 0 || class.MaxLoss > 0) {
+			targeted++
+		}
+	}
+	for c, class := range s.Classes {
+		if p.classRate[c] == 0 {
+			continue
+		}
+		propagation := 0.0
+		for _, l := range p.live {
+			propagation += loads[int(l)*p.classes+c] * float64(s.Links[l].Delay) / p.classRate[c]
+		}
+		maxDelay := float64(class.MaxDelay)
+		pr.byClass[c] = classPricing{
+			packetShare: p.classPackets[c] / p.classRate[c] / sum(p.classPackets), missShare: 1 / (p.classRate[c] * max(targeted, 1)),
+			delayAllowance: 0.6 * max(maxDelay-propagation, 0.1*maxDelay), lossAllowance: 0.7 * class.MaxLoss, maxDelay: maxDelay,
+		}
+	}
+	return pr
+}
+
+// overTargets returns a queue's delay and loss over a class's allowances; zero where it has no target.
+func (c *classPricing) overTargets(queue twin.QueueForecast) (delay, loss float64) {
+	if c.delayAllowance > 0 {
+		delay = float64(queue.Delay) / c.delayAllowance
+	}
+	if c.lossAllowance > 0 {
+		loss = queue.Loss / c.lossAllowance
+	}
+	return delay, loss
+}
+
+func (pr *pricing) unit(class int, link *twin.Link, queue twin.QueueForecast) unit {
+	c := &pr.byClass[class]
+	delay, loss := c.overTargets(queue)
+	// A miss is a miss, but the logarithm still tells bad from worse.
+	over := delay*delay + loss*loss
+	miss := over/(1+over) + 0.03*math.Log1p(over)
+	if c.maxDelay > 0 {
+		miss += 0.1 * float64(link.Delay) / c.maxDelay
+	}
+	return unit{
+		delay:   c.packetShare * float64(link.Delay+queue.Delay+jitterWeight*queue.Jitter),
+		penalty: pr.loss*queue.Loss/pr.total + pr.miss*c.missShare*miss,
+	}
+}

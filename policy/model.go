@@ -1,0 +1,85 @@
+package policy
+
+import (
+	_ "embed"
+	"fmt"
+	"sync"
+
+	"github.com/twinroute/twinroute/internal/modelfile"
+	"github.com/twinroute/twinroute/internal/td3"
+)
+
+var modelFormat = modelfile.Format{Kind: "policy", Version: 1}
+
+// role is one of a model's actors: a price actor for each objective, in their order, and the queue actor.
+type role int
+
+const (
+	queueRole = role(Latency) + 1
+	roles     = queueRole + 1
+)
+
+func (r role) String() string {
+	if r == queueRole {
+		return "queues"
+	}
+	return Objective(r).String()
+}
+
+var shapes = [roles]*td3.Shape{td3.NewShape(priceFeatures), td3.NewShape(priceFeatures), td3.NewShape(queueFeatures)}
+
+// Model holds the trained actors. It is immutable, and any number of Planners may share it.
+type Model struct {
+	header modelHeader
+	actors [roles][]float32
+}
+
+// modelHeader records the training; fine-tuning adds to the steps.
+type modelHeader struct {
+	Seed  uint64 `json:"seed"`
+	Steps int    `json:"steps"`
+}
+
+//go:embed shipped.model
+var shippedFile []byte
+
+var shipped = sync.OnceValues(func() (*Model, error) { return decodeModel("the built-in policy", shippedFile) })
+
+// Shipped returns the model that is built into twinroute.
+func Shipped() (*Model, error) { return shipped() }
+
+// Load reads a model that Save wrote.
+func Load(path string) (*Model, error) {
+	data, err := modelfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return decodeModel(path, data)
+}
+
+func decodeModel(name string, data []byte) (*Model, error) {
+	m := new(Model)
+	for r, shape := range shapes {
+		m.actors[r] = shape.Zeros()
+	}
+	if err := modelfile.Decode(data, modelFormat, &m.header, m.actors[:]...); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return m, nil
+}
+
+// Save writes the model, whole or not at all.
+func (m *Model) Save(path string) error {
+	return modelfile.Write(path, modelFormat, m.header, m.actors[:]...)
+}
+
+// Untrained returns the actors that the model's training began from.
+func (m *Model) Untrained() *Model {
+	untrained := &Model{header: modelHeader{Seed: m.header.Seed}}
+	for r, shape := range shapes {
+		untrained.actors[r] = shape.Untrained(m.header.Seed + uint64(r))
+	}
+	return untrained
+}
+
+func (m *Model) actor(r role) *td3.Actor { return &td3.Actor{Shape: shapes[r], Params: m.actors[r]} }

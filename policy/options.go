@@ -1,0 +1,86 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Objective says what a plan is for.
+type Objective uint8
+
+// The objectives. Both also serve the classes' targets.
+const (
+	// Balance puts headroom and loss first, and delay second.
+	Balance Objective = iota
+	// Latency puts delay and loss first, and minds headroom only on nearly full links.
+	Latency
+)
+
+// String returns the name that ParseObjective takes.
+func (o Objective) String() string { return [...]string{"balance", "latency"}[o] }
+
+// ParseObjective reads "balance" or "latency".
+func ParseObjective(name string) (Objective, error) {
+	for _, o := range []Objective{Balance, Latency} {
+		if strings.EqualFold(name, o.String()) {
+			return o, nil
+		}
+	}
+	return 0, fmt.Errorf("no objective %q: use balance or latency", name)
+}
+
+// Options are the operator's bounds on a plan. Start from DefaultOptions.
+type Options struct {
+	Objective Objective
+	// MaxChanges bounds the changes of one plan; zero is no bound. It does not hold back a repair or a drain.
+	MaxChanges int
+	// MinGain is the least fall in cost that is worth a plan. Under Balance,
+	// 0.01 is about a point of peak utilisation; under Latency, 1% of mean delay.
+	MinGain float64
+	// MaxDelayGrowth bounds how much a plan may add to any flow's delay, as a share of it; zero is no bound.
+	MaxDelayGrowth float64
+	// MaxDelaySpread bounds the difference in delay between the next hops of a route that a plan sets; zero is no bound.
+	MaxDelaySpread twin.Seconds
+	// Drain names links to take all traffic off, and LeaveAlone destinations whose routes must not change.
+	Drain, LeaveAlone []string
+	// Headroom is how many standard deviations of its recent rate are added to each flow.
+	Headroom float64
+	// HashError is how much more than its share of a split a next hop is taken to get, at most, from uneven hashing.
+	HashError float64
+	// SurviveFailures forbids routes that would loop, until repaired, when any one connection fails.
+	SurviveFailures bool
+	// AlwaysCheckFailures works out Plan.Exposures even on networks where that takes longer than planning.
+	AlwaysCheckFailures bool
+	// KeepQueues leaves all queue weights as they are.
+	KeepQueues bool
+}
+
+// DefaultOptions returns the bounds that the commands use.
+func DefaultOptions() Options { return Options{MinGain: 0.015, Headroom: 0.5, HashError: 0.01} }
+
+// Validate says what is wrong with the options, whatever the network.
+func (o *Options) Validate() error {
+	if o.Objective > Latency {
+		return errors.New("the objective must be balance or latency")
+	}
+	for _, bound := range []struct {
+		what        string
+		value, most float64
+	}{
+		{"the most changes", float64(o.MaxChanges), math.MaxInt32},
+		{"the least gain", o.MinGain, 100},
+		{"the most growth in delay", o.MaxDelayGrowth, 1e6},
+		{"the widest spread of delay", float64(o.MaxDelaySpread), 1e6},
+		{"the headroom", o.Headroom, 10},
+		{"the hash error", o.HashError, 1},
+	} {
+		if !(bound.value >= 0 && bound.value <= bound.most) {
+			return fmt.Errorf("%s must lie between 0 and %g, not %g", bound.what, bound.most, bound.value)
+		}
+	}
+	return nil
+}

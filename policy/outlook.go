@@ -1,0 +1,221 @@
+package policy
+
+import (
+	"math"
+	"slices"
+
+	"github.com/twinroute/twinroute/internal/queueing"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Predictor is what the policy needs of a forecaster.
+type Predictor interface {
+	// PredictInto forecasts a whole snapshot.
+	PredictInto(into *twin.Forecast, s *twin.Snapshot)
+	// PredictPaths forecasts a snapshot's queues under given loads, from a sample of paths.
+	PredictPaths(into *twin.Forecast, s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet)
+}
+
+// outlook is the latest forecast, carried to other loads. For each link it
+// holds a curve of cost against load: the queueing formula's, scaled to pass
+// through the forecast.
+type outlook struct {
+	*problem
+	pricing
+	predictor Predictor
+	// view is the snapshot with the queue weights that are being tried.
+	view twin.Snapshot
+
+	loads    twin.Loads
+	paths    twin.PathSet
+	forecast twin.Forecast
+	formula  queueing.Network
+
+	// curves is by link, knot and class, and is filled in as it is needed.
+	curves []point
+	known  []bool
+
+	solver   queueing.LinkSolver
+	traffic  []queueing.Traffic
+	outcomes []queueing.Outcome
+	walker   walker
+}
+
+// point is how one class fares on a link at some load.
+type point struct {
+	unit
+	queue twin.QueueForecast
+}
+
+// Knots lie close together up to a little over full load, and then ever further apart.
+const (
+	knotsInFull = 40
+	evenKnots   = 48
+	knots       = evenKnots + 10
+)
+
+func knotLoad(knot int) float64 {
+	if knot <= evenKnots {
+		return float64(knot) / knotsInFull
+	}
+	return float64(evenKnots) / knotsInFull * math.Exp(float64(knot-evenKnots)/4)
+}
+
+// knotBelow returns the knot under a utilisation, and how far that lies towards the next.
+func knotBelow(utilization float64) (knot int, part float64) {
+	place := utilization * knotsInFull
+	if place < 0 {
+		return 0, 0
+	} else if place > evenKnots {
+		place = min(evenKnots+4*math.Log(place/evenKnots), knots-1.001)
+	}
+	return int(place), place - float64(int(place))
+}
+
+func newOutlook(p *problem, predictor Predictor, start *mix) *outlook {
+	o := &outlook{
+		problem: p, pricing: newPricing(p, start.loads), predictor: predictor, view: *p.snapshot,
+		curves: make([]point, len(p.head)*knots*p.classes), known: make([]bool, len(p.head)*knots),
+	}
+	o.view.Links = slices.Clone(o.view.Links)
+	o.refresh(start)
+	return o
+}
+
+// refresh makes a new forecast for a mix of routings.
+func (o *outlook) refresh(m *mix) {
+	o.loads.Reset(&o.view)
+	for l := range twin.LinkID(len(o.head)) {
+		for c, rate := range ofLink(m.loads, l, o.classes) {
+			o.loads.Classes(l)[c] = twin.BitsPerSecond(max(rate, 0))
+		}
+	}
+	o.walker.sample(&o.paths, m)
+	o.reforecast()
+}
+
+// reforecast makes a new forecast of the same traffic, after queue weights have changed.
+func (o *outlook) reforecast() {
+	o.predictor.PredictPaths(&o.forecast, &o.view, &o.loads, &o.paths)
+	o.formula.Solve(&o.view, &o.loads, &o.paths)
+	clear(o.known)
+}
+
+// knot returns a link's points, one for each class.
+func (o *outlook) knot(l twin.LinkID, knot int) []point {
+	i := int(l)*knots + knot
+	points := o.curves[i*o.classes:][:o.classes]
+	if !o.known[i] {
+		o.known[i] = true
+		o.solveKnot(points, l, knotLoad(knot))
+	}
+	return points
+}
+
+func (o *outlook) solveKnot(points []point, l twin.LinkID, load float64) {
+	link, first := &o.view.Links[l], o.formula.First(l)
+	// The load keeps the link's present mix of classes, leaning on the network's where the link is nearly idle.
+	const lean = 0.02
+	now := o.forecast.Links[l].Utilization
+	o.traffic, o.outcomes = o.traffic[:0], o.outcomes[:0]
+	for i := range link.Queues {
+		part := o.formula.Offered[first+i]
+		for c, rate := range o.classRate {
+			if link.QueueOf(twin.ClassID(c)) == i {
+				part += lean * rate / o.total
+			}
+		}
+		o.traffic, o.outcomes = append(o.traffic, o.formula.TrafficAt(&o.view, l, i, load*part/(now+lean))), append(o.outcomes, queueing.Outcome{})
+	}
+	o.solver.Solve(link, o.traffic, o.outcomes)
+	for c := range points {
+		i := link.QueueOf(twin.ClassID(c))
+		queue := carry(o.forecast.Links[l].Queues[i], &o.formula.Traffic[first+i], o.formula.Outcomes[first+i], o.outcomes[i], math.Abs(load-now))
+		points[c] = point{o.unit(c, link, queue), queue}
+		if o.drained[l] {
+			points[c].penalty += drainWeight / o.total
+		}
+	}
+}
+
+// carry moves a queue's forecast to another load: it scales the formula's
+// figures there by how the forecast differs from the formula here. That
+// difference fades with distance, since a full link is the same to both.
+func carry(forecast twin.QueueForecast, traffic *queueing.Traffic, here, there queueing.Outcome, distance float64) twin.QueueForecast {
+	const reach, leastOdds = 0.4, 1e-5
+	trust := 1 / (1 + distance*distance/(reach*reach))
+	scale := func(predicted, formula, slack float64) float64 {
+		return math.Pow((predicted+slack)/(formula+slack), trust)
+	}
+	odds := func(loss float64) float64 { return loss / (1 - loss + 1e-9) }
+	send := traffic.Service
+	jitter := func(o queueing.Outcome) float64 { return math.Sqrt(o.WaitVariance + traffic.SizeSCV*send*send) }
+
+	lossOdds := max(0, (odds(there.Loss)+leastOdds)*scale(odds(forecast.Loss), odds(here.Loss), leastOdds)-leastOdds)
+	return twin.QueueForecast{
+		Delay:  twin.Seconds(send + there.Wait*scale(max(0, float64(forecast.Delay)-send), here.Wait, 0.2*send)),
+		Jitter: twin.Seconds(jitter(there) * scale(float64(forecast.Jitter), jitter(here), 0.2*send)),
+		Loss:   lossOdds / (1 + lossOdds),
+	}
+}
+
+// sums returns a link's part of the mean delay and of the penalties, under some loads by class.
+func (o *outlook) sums(l twin.LinkID, loads []float64) (total unit) {
+	knot, part := knotBelow(sum(loads) * o.perBit[l])
+	below, above := o.knot(l, knot), o.knot(l, knot+1)
+	for c, rate := range loads {
+		total.delay += rate * (below[c].delay + part*(above[c].delay-below[c].delay))
+		total.penalty += rate * (below[c].penalty + part*(above[c].penalty-below[c].penalty))
+	}
+	return total
+}
+
+// queue returns what a link does to a class at some utilisation.
+func (o *outlook) queue(l twin.LinkID, class int, utilization float64) twin.QueueForecast {
+	knot, part := knotBelow(utilization)
+	below, above := o.knot(l, knot)[class].queue, o.knot(l, knot+1)[class].queue
+	return twin.QueueForecast{
+		Delay:  below.Delay + twin.Seconds(part)*(above.Delay-below.Delay),
+		Jitter: below.Jitter + twin.Seconds(part)*(above.Jitter-below.Jitter),
+		Loss:   below.Loss + part*(above.Loss-below.Loss),
+	}
+}
+
+// standing is the parts of the cost of some loads.
+type standing struct {
+	peak, softPeak float64
+	sums           unit
+}
+
+// stand works out the cost's parts from scratch, with a soft peak of 2^squarings as its norm.
+func (o *outlook) stand(loads []float64, squarings int) (s standing) {
+	for _, l := range o.live {
+		onLink := ofLink(loads, l, o.classes)
+		s.peak = max(s.peak, sum(onLink)*o.perBit[l])
+		part := o.sums(l, onLink)
+		s.sums.delay += part.delay
+		s.sums.penalty += part.penalty
+	}
+	power := 0.0
+	for _, l := range o.live {
+		power += squared(sum(ofLink(loads, l, o.classes))*o.perBit[l]/(s.peak+1e-12), squarings)
+	}
+	s.softPeak = s.peak * rooted(power, squarings)
+	return s
+}
+
+func (o *outlook) costOf(loads []float64, squarings int) float64 {
+	s := o.stand(loads, squarings)
+	return o.cost(s.softPeak, s.sums)
+}
+
+// forecastSums is sums with a forecast's own figures in place of the curves.
+func (o *outlook) forecastSums(f *twin.Forecast, l twin.LinkID, loads []float64) (total unit) {
+	link := &o.view.Links[l]
+	for c, rate := range loads {
+		u := o.unit(c, link, f.Links[l].Queues[link.QueueOf(twin.ClassID(c))])
+		total.delay += rate * u.delay
+		total.penalty += rate * u.penalty
+	}
+	return total
+}

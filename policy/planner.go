@@ -1,0 +1,177 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Planner makes plans. The same snapshot always gives the same plan. It is not safe for concurrent use.
+type Planner struct {
+	predictor Predictor
+	options   Options
+	actors    actors
+}
+
+// NewPlanner returns a planner that runs a model's actors.
+func NewPlanner(model *Model, predictor Predictor, options Options) *Planner {
+	objective := min(options.Objective, Latency)
+	return &Planner{predictor, options, actors{prices: model.actor(role(objective)).Act, queues: model.actor(queueRole).Act}}
+}
+
+// Plan returns what should change in a snapshot. An empty plan says why it is
+// empty. If the snapshot's routes loop, the plan is only the repair of that.
+func (p *Planner) Plan(ctx context.Context, s *twin.Snapshot) (*twin.Plan, error) {
+	if err := p.options.Validate(); err != nil {
+		return nil, err
+	}
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	d := &decision{Planner: p, snapshot: s}
+	p.predictor.PredictInto(&d.before, s)
+	plan := twin.Repair(s)
+	if plan != nil {
+		p.predictor.PredictInto(&d.after, plan.Apply(s))
+	} else {
+		var err error
+		if plan, err = d.decide(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return plan, d.finish(ctx, plan)
+}
+
+// decision is the making of one plan.
+type decision struct {
+	*Planner
+	*search
+	snapshot      *twin.Snapshot
+	before, after twin.Forecast
+}
+
+const (
+	// noiseMargin is how many times the traffic's noise a gain must be, beyond the least gain.
+	noiseMargin = 3.0
+	// trimShare is how much of that threshold may be given back for fewer changes.
+	trimShare = 0.25
+)
+
+func (d *decision) decide(ctx context.Context) (*twin.Plan, error) {
+	problem, err := newProblem(d.snapshot, &d.Planner.options)
+	if err != nil {
+		return nil, err
+	}
+	if sum(problem.classRate) == 0 && len(problem.destinations) == 0 {
+		return &twin.Plan{Reason: "there is no traffic"}, nil
+	}
+	d.search = newSearch(problem, d.predictor)
+	installedCost, threshold := d.judge(&d.before), d.threshold()
+
+	d.choose(ctx, d.actors, threshold)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	hopedGain, plan := installedCost-d.meter.cost, d.plan()
+	draining := d.drains(plan)
+	// The full forecast is the costly part, so a plan that the outlook already rules out is spared it.
+	if plan.Changes() > 0 && (draining || hopedGain > threshold/2) {
+		plan = d.forecastWithinBounds(plan)
+		if hopedGain = installedCost - d.judge(&d.after); plan.Changes() > 0 && (draining || hopedGain > threshold) {
+			plan.Reason = d.purpose(draining)
+			return plan, nil
+		}
+	}
+	return d.tidyOnly(ctx, threshold, d.whyEmpty(plan, hopedGain, threshold)), nil
+}
+
+// threshold is the gain that a plan must beat: the operator's least, and what the traffic's noise alone could show.
+func (d *decision) threshold() float64 {
+	o := d.outlook
+	now := o.stand(d.loads, peakSquarings)
+	threshold := d.Planner.options.MinGain * max(1, now.sums.penalty)
+	if !slices.ContainsFunc(d.snapshot.Flows, func(f twin.Flow) bool { return f.RateDeviation > 0 }) {
+		return threshold
+	}
+	// Variances add along paths just as rates do.
+	variances := *d.snapshot
+	variances.Flows = slices.Clone(variances.Flows)
+	for i := range variances.Flows {
+		flow := &variances.Flows[i]
+		flow.Rate = flow.RateDeviation * flow.RateDeviation
+	}
+	onLinks, raised := variances.Loads(), slices.Clone(d.loads)
+	for _, l := range d.live {
+		loads := ofLink(raised, l, d.classes)
+		factor := 1 + math.Sqrt(float64(onLinks.Link(l)))/(sum(loads)+1)
+		for c := range loads {
+			loads[c] *= factor
+		}
+	}
+	return threshold + noiseMargin*max(0, o.costOf(raised, peakSquarings)-o.cost(now.softPeak, now.sums))
+}
+
+// choose leaves the routing and the queue weights as the actors would have them, rounded, trimmed and within bounds.
+func (s *search) choose(ctx context.Context, a actors, threshold float64) {
+	s.leaveDrained()
+	chosen := s.runEpisode(ctx, a)
+	s.adopt(chosen)
+	s.reforecast()
+	trimmer := newTrimmer(s.routing, chosen)
+	budget := trimShare * threshold
+	trimmer.reround(ctx, budget/10)
+	trimmer.trim(ctx, budget, s.options.MaxChanges)
+	s.tidy(threshold, eagerly)
+	s.tuneQueues(ctx, a, trimmer, budget)
+	s.keepBounds(ctx)
+}
+
+// tuneQueues sets the weights for the final routes, and shares the most changes between the two kinds.
+func (s *search) tuneQueues(ctx context.Context, a actors, trimmer *trimmer, budget float64) {
+	if a.queues == nil || len(s.tuner.ports) == 0 {
+		return
+	}
+	gains := s.tuner.tune(a.queues, s.mix(), budget/float64(len(s.tuner.ports)))
+	s.measure(s.outlook)
+	for s.options.MaxChanges > 0 && s.plan().Changes() > s.options.MaxChanges {
+		weakest := -1
+		for i, gain := range gains {
+			if gain > 0 && (weakest < 0 || gain < gains[weakest]) {
+				weakest = i
+			}
+		}
+		if trimmer.list(); weakest < 0 {
+			break
+		} else if !trimmer.undoCheapest(ctx, gains[weakest]) {
+			s.tuner.restore(s.tuner.ports[weakest])
+			gains[weakest] = 0
+		}
+	}
+	s.reforecast()
+}
+
+// finish fills in the figures, the reasons and the warnings.
+func (d *decision) finish(ctx context.Context, plan *twin.Plan) error {
+	after := d.snapshot
+	plan.Before, plan.After, plan.Warnings = d.before.Summary, d.before.Summary, d.before.Warnings
+	if plan.Changes() > 0 {
+		after, plan.After = plan.Apply(d.snapshot), d.after.Summary
+		if err := twin.Check(after); err != nil && twin.Check(d.snapshot.WithRoutes(nil)) == nil {
+			return fmt.Errorf("the plan is unsafe, which is a bug in twinroute: %w", err)
+		}
+		for _, warning := range d.after.Warnings {
+			if !slices.Contains(plan.Warnings, warning) {
+				plan.Warnings = append(plan.Warnings, warning)
+			}
+		}
+		explain(plan, d.snapshot, after, &d.before, &d.after)
+	}
+	if plan.Repair {
+		return nil
+	}
+	d.warnOfDrains(plan)
+	return findExposures(ctx, plan, after, d.Planner.options.AlwaysCheckFailures || d.Planner.options.SurviveFailures)
+}

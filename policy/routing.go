@@ -1,0 +1,232 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// routing is next hops with integer weights for every node and destination,
+// with their loads and cost kept up to date. It starts as what is installed,
+// and refuses any change that would loop, so it is safe at all times.
+type routing struct {
+	*problem
+	// hops is by destination and node. Its lists are never changed in place.
+	hops [][][]twin.NextHop
+	// through is each node's traffic, by destination and then node and class.
+	through [][]float64
+	// loads is by link and class. hashing is each link's allowance for uneven splits.
+	loads, hashing []float64
+
+	meter meter
+	trial trial
+}
+
+// site is one node's forwarding to one destination, by its position in the problem.
+type site struct {
+	destination int
+	node        twin.NodeID
+}
+
+// trial is a change that has been worked out but not made.
+type trial struct {
+	site
+	hops []twin.NextHop
+	// nodes lists those downstream, each after its next hops, and links those whose load changes.
+	nodes []twin.NodeID
+	links []twin.LinkID
+	// These are the changes to the routing's lists, and the links' new terms.
+	through, loads, hashing []float64
+	terms                   []term
+	total                   term
+	// seen and touched hold the number of the last trial that reached a node or a link.
+	number        int32
+	seen, touched []int32
+	scratch       []float64
+}
+
+func newRouting(p *problem) *routing {
+	nodes, links := len(p.into), len(p.head)
+	r := &routing{problem: p, loads: p.fixedLoads(), hashing: make([]float64, links)}
+	r.trial = trial{
+		through: make([]float64, nodes*p.classes), loads: make([]float64, links*p.classes), hashing: make([]float64, links),
+		seen: make([]int32, nodes), touched: make([]int32, links), scratch: make([]float64, p.classes),
+	}
+	for i := range p.destinations {
+		d := &p.destinations[i]
+		r.hops, r.through = append(r.hops, slices.Clone(d.installed)), append(r.through, slices.Clone(d.demand))
+		r.spreadAll(i, 1)
+	}
+	return r
+}
+
+func (r *routing) at(s site) []twin.NextHop { return r.hops[s.destination][s.node] }
+
+func (r *routing) traffic(s site) float64 {
+	return sum(ofLink(r.through[s.destination], s.node, r.classes))
+}
+
+func (r *routing) changed(s site) bool {
+	return !sameSplit(r.at(s), r.destinations[s.destination].installed[s.node])
+}
+
+// downstreamFirst returns a destination's nodes, each after its next hops. It is valid until the next trial.
+func (r *routing) downstreamFirst(destination int) []twin.NodeID {
+	r.begin(site{destination, -1})
+	for node := range twin.NodeID(len(r.into)) {
+		r.descend(node)
+	}
+	return r.trial.nodes
+}
+
+func (r *routing) begin(s site) {
+	t := &r.trial
+	t.site, t.nodes, t.links = s, t.nodes[:0], t.links[:0]
+	t.number++
+}
+
+// descend lists what lies downstream of a node, and reports whether that leads back to the trial's.
+func (r *routing) descend(node twin.NodeID) (loops bool) {
+	t := &r.trial
+	if t.seen[node] == t.number || node == t.node {
+		return node == t.node
+	}
+	t.seen[node] = t.number
+	for _, hop := range r.hops[t.destination][node] {
+		if r.descend(r.head[hop.Link]) {
+			return true
+		}
+	}
+	t.nodes = append(t.nodes, node)
+	clear(ofLink(t.through, node, r.classes))
+	return false
+}
+
+// spreadAll adds all of a destination's traffic to the loads, or with a sign of -1 takes it off.
+func (r *routing) spreadAll(destination int, sign float64) {
+	t := &r.trial
+	order := r.downstreamFirst(destination)
+	copy(t.through, r.destinations[destination].demand)
+	for _, node := range slices.Backward(order) {
+		r.spread(r.hops[destination][node], ofLink(t.through, node, r.classes), 1)
+	}
+	copy(r.through[destination], t.through)
+	r.addTrialLoads(sign)
+}
+
+// replace sets all of a destination's next hops, which must be free of loops. The cost must then be measured anew.
+func (r *routing) replace(destination int, hops [][]twin.NextHop) {
+	r.spreadAll(destination, -1)
+	copy(r.hops[destination], hops)
+	r.spreadAll(destination, 1)
+}
+
+// spread adds rates, divided over some next hops, to the trial.
+func (r *routing) spread(hops []twin.NextHop, rates []float64, sign float64) {
+	t, perWeight := &r.trial, 1/float64(weightSum(hops))
+	for _, hop := range hops {
+		l, share := hop.Link, float64(hop.Weight)*perWeight
+		loads, next := ofLink(t.loads, l, r.classes), ofLink(t.through, r.head[l], r.classes)
+		if t.touched[l] != t.number {
+			t.touched[l], t.links, t.hashing[l] = t.number, append(t.links, l), 0
+			clear(loads)
+		}
+		for c, rate := range rates {
+			rate *= sign * share
+			loads[c] += rate
+			next[c] += rate
+			t.hashing[l] += rate * (1 - share) * r.options.HashError
+		}
+	}
+}
+
+func (r *routing) addTrialLoads(sign float64) {
+	t := &r.trial
+	for _, l := range t.links {
+		for c, change := range ofLink(t.loads, l, r.classes) {
+			r.loads[int(l)*r.classes+c] += sign * change
+		}
+		r.hashing[l] += sign * t.hashing[l]
+	}
+}
+
+// try returns the cost if a site had other next hops, or infinity if they would
+// loop or not deliver. It looks only downstream of the site.
+func (r *routing) try(s site, hops []twin.NextHop) float64 {
+	t, d, old := &r.trial, &r.destinations[s.destination], r.at(s)
+	r.begin(s)
+	t.hops = hops
+	for _, hop := range hops {
+		if next := r.head[hop.Link]; next != d.to && len(d.installed[next]) == 0 || r.descend(next) {
+			return infinity
+		}
+	}
+	if len(hops) == 0 {
+		return infinity
+	}
+	for _, hop := range old {
+		r.descend(r.head[hop.Link])
+	}
+	rates := ofLink(r.through[s.destination], s.node, r.classes)
+	r.spread(old, rates, -1)
+	r.spread(hops, rates, 1)
+	// Where the old and the new way have met again, only rounding is left of the change.
+	negligible := 1e-9 * sum(rates)
+	for _, node := range slices.Backward(t.nodes) {
+		change := ofLink(t.through, node, r.classes)
+		if slices.ContainsFunc(change, func(x float64) bool { return x > negligible || x < -negligible }) {
+			r.spread(r.hops[s.destination][node], change, 1)
+		}
+	}
+	return r.trialCost()
+}
+
+// commit makes the change that was last tried, which must have had a finite cost.
+func (r *routing) commit() {
+	t := &r.trial
+	r.hops[t.destination][t.node] = slices.Clone(t.hops)
+	for _, node := range t.nodes {
+		for c, change := range ofLink(t.through, node, r.classes) {
+			r.through[t.destination][int(node)*r.classes+c] += change
+		}
+	}
+	r.addTrialLoads(1)
+	r.commitCost()
+}
+
+// set makes a change if it is safe, whatever it costs.
+func (r *routing) set(s site, hops []twin.NextHop) bool {
+	safe := r.try(s, hops) < infinity
+	if safe {
+		r.commit()
+	}
+	return safe
+}
+
+// mix returns the routing as the start of an episode.
+func (r *routing) mix() *mix {
+	m := &mix{problem: r.problem, loads: slices.Clone(r.loads)}
+	for i := range r.destinations {
+		flows := make([]float32, len(r.head))
+		for node, hops := range r.hops[i] {
+			perWeight := max(0, r.traffic(site{i, twin.NodeID(node)})) / float64(weightSum(hops))
+			for _, hop := range hops {
+				flows[hop.Link] = float32(perWeight * float64(hop.Weight))
+			}
+		}
+		m.flows = append(m.flows, flows)
+	}
+	return m
+}
+
+// changedSites lists where the routing differs from what is installed.
+func (r *routing) changedSites() (sites []site) {
+	for i := range r.destinations {
+		for node := range twin.NodeID(len(r.into)) {
+			if s := (site{i, node}); r.changed(s) {
+				sites = append(sites, s)
+			}
+		}
+	}
+	return sites
+}

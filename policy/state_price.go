@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/internal/nn"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// What the price actor knows of a link. The order is part of the model file's format.
+const (
+	// The link's utilisation, over the peak, and that sharpened three ways.
+	priceUtilization = iota
+	priceOfPeak
+	priceOfPeak8
+	priceOfPeak32
+	priceOfPeak128
+	pricePeakMatters
+	// What is predicted for it: delay, jitter, loss, and how those costs rise with load.
+	priceDelay
+	priceJitter
+	priceLoss
+	priceSlope
+	// The last action, a fading mean of all, and the load that the last one drew.
+	priceLastAction
+	priceMeanAction
+	priceEffect
+	priceShare
+	// What does not change.
+	priceCapacity
+	pricePropagation
+	priceWeighted
+	priceRoom
+	priceSatellite
+	priceFeatures
+)
+
+// relativeLogs replaces a column by the logarithms of its values, less their mean, in units of a price's range.
+func relativeLogs(m nn.Matrix, column int) {
+	mean := 0.0
+	for i := range m.Rows {
+		x := &m.Row(i)[column]
+		*x = float32(math.Log(float64(*x) + 1e-30))
+		mean += float64(*x) / float64(m.Rows)
+	}
+	for i := range m.Rows {
+		x := &m.Row(i)[column]
+		*x = min(max(2*(*x-float32(mean))/priceRange, -3), 3)
+	}
+}
+
+func (e *episode) describeStatic() {
+	s := e.snapshot
+	for i, l := range e.live {
+		link, x := &s.Links[l], e.static.Row(i)
+		traffic := &e.formula.Traffic[e.formula.First(l)]
+		x[priceCapacity] = float32(link.Capacity)
+		x[pricePropagation] = float32(math.Log1p(float64(link.Delay)/traffic.Service) / 5)
+		x[priceRoom] = float32(min(math.Log(traffic.Room/twin.DefaultQueuePackets), 1) / 2)
+		if link.Scheduler.Weighted() {
+			x[priceWeighted] = 1
+		}
+		if s.Nodes[link.From].Kind == twin.Satellite || s.Nodes[link.To].Kind == twin.Satellite {
+			x[priceSatellite] = 0.5
+		}
+	}
+	relativeLogs(e.static, priceCapacity)
+}
+
+// observe returns the state, with a row for each live link. It is valid until the next call.
+func (e *episode) observe() nn.Matrix {
+	e.state.Resize(e.static.Rows, priceFeatures)
+	copy(e.state.Data, e.static.Data)
+	now := e.stand(e.mix.loads, rewardSquarings)
+	peak := now.peak + 1e-12
+	peakMatters := e.peak * now.peak / (1 + math.Exp((e.quiet-now.softPeak)/0.03)) / e.scale(now)
+	for i, l := range e.live {
+		x, utilization := e.state.Row(i), e.utilization(e.mix.loads, l)
+		x[priceUtilization], x[priceOfPeak] = float32(min(utilization, 2)), float32(2*utilization/peak-1)
+		for f, squarings := range [...]int{3, 5, 7} {
+			x[priceOfPeak8+f] = float32(2 * squared(utilization/peak, squarings))
+		}
+		x[pricePeakMatters] = float32(peakMatters)
+		x[priceLastAction], x[priceMeanAction], x[priceShare] = 2*e.lastAction[i], 3*e.meanAction[i], float32(math.Log(20*e.share())/2)
+		if e.step > 0 {
+			x[priceEffect] = float32(math.Tanh((e.utilization(e.mover.target, l) - utilization) / peak))
+		}
+		e.describeForecast(x, l, utilization, now)
+	}
+	relativeLogs(e.state, priceDelay)
+	relativeLogs(e.state, priceSlope)
+	return e.state
+}
+
+func (e *episode) describeForecast(x []float32, l twin.LinkID, utilization float64, now standing) {
+	knot, part := knotBelow(utilization)
+	below, above, link := e.knot(l, knot), e.knot(l, knot+1), &e.snapshot.Links[l]
+	var delay, jitter, loss, slope float64
+	for c, rate := range ofLink(e.mix.loads, l, e.classes) {
+		share, queue := e.classRate[c]/e.total, e.queue(l, c, utilization)
+		delay += share * float64(link.Delay+queue.Delay)
+		jitter += share * float64(queue.Jitter)
+		loss += share * queue.Loss
+		low, high := e.delay*below[c].delay/now.sums.delay+below[c].penalty, e.delay*above[c].delay/now.sums.delay+above[c].penalty
+		// More load pays the unit cost itself, and raises it for the load that is there.
+		slope += share*(low+part*(high-low)) + max(0, rate*e.perBit[l]*(high-low)/(knotLoad(knot+1)-knotLoad(knot)))
+	}
+	// A price is for each unit of capacity, so these are too.
+	x[priceDelay], x[priceSlope] = float32(delay/e.perBit[l]), float32(slope/e.perBit[l])
+	x[priceJitter], x[priceLoss] = float32(min(jitter/delay, 2)), float32(math.Log1p(loss/1e-3)/3)
+}

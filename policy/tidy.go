@@ -1,0 +1,98 @@
+package policy
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// appetite says how readily routes are taken out. A plan tidies more eagerly
+// than a cycle with no plan does, so what a plan leaves in stays in.
+type appetite struct {
+	// perRoute and inAll are the most that the cost may rise, as shares of the threshold for a plan.
+	perRoute, inAll float64
+	// ofPeak is how near the peak a link that gains traffic may come.
+	ofPeak float64
+}
+
+var (
+	eagerly = appetite{perRoute: 0.01, inAll: 0.3, ofPeak: 0.9}
+	warily  = appetite{perRoute: 0.001, inAll: 0.1, ofPeak: 0.7}
+)
+
+// tidy takes out routes that are no longer needed.
+func (s *search) tidy(threshold float64, a appetite) {
+	spare := len(s.into) * len(s.destinations)
+	if s.options.MaxChanges > 0 {
+		spare = s.options.MaxChanges - s.plan().Changes()
+	}
+	// On a network that is quiet without them, even routes that help a little are not needed.
+	if s.quietWithoutRoutes(a.inAll * threshold) {
+		a.perRoute, a.ofPeak, a.inAll = infinity, infinity, infinity
+		threshold = 1
+	}
+	ceiling := s.meter.cost + a.inAll*threshold
+	for again := true; again; {
+		again = false
+		for i := range s.destinations {
+			for _, node := range slices.Clone(s.downstreamFirst(i)) {
+				at, baseline := site{i, node}, s.destinations[i].baseline[node]
+				// Taking out a route that the plan changes anyway is no further change.
+				further := !s.changed(at)
+				if sameSplit(s.at(at), baseline) || len(s.at(at)) == 0 || s.usesDrained(baseline) || further && spare <= 0 {
+					continue
+				}
+				if cost := s.try(at, baseline); cost < infinity && cost <= min(ceiling, s.meter.cost+a.perRoute*threshold) && s.trialStaysCool(a.ofPeak) {
+					s.commit()
+					again = true
+					if further {
+						spare--
+					}
+				}
+			}
+		}
+	}
+}
+
+// trialStaysCool says whether every link that the last trial adds to is left quiet, or well under the peak.
+func (r *routing) trialStaysCool(ofPeak float64) bool {
+	limit := max(ofPeak*r.meter.softPeak(r.meter.total), ofPeak*objectives[Balance].quiet)
+	return !slices.ContainsFunc(r.trial.links, func(l twin.LinkID) bool {
+		added := sum(ofLink(r.trial.loads, l, r.classes)) * r.perBit[l]
+		return added > 1e-9 && r.padded(l)+added > limit
+	})
+}
+
+// quietWithoutRoutes says whether the baseline alone costs hardly more than the routing.
+func (s *search) quietWithoutRoutes(slack float64) bool {
+	if len(s.snapshot.Routes) == 0 || len(s.options.Drain) > 0 {
+		return false
+	}
+	steered := make([]bool, len(s.into))
+	for i := range s.destinations {
+		steered[s.destinations[i].to] = true
+	}
+	others := slices.DeleteFunc(slices.Clone(s.snapshot.Routes), func(r twin.Route) bool { return steered[r.To] })
+	bare := flatten(s.snapshot.WithRoutes(others).Loads(), len(s.head))
+	return s.outlook.costOf(bare, peakSquarings) <= s.outlook.costOf(s.loads, peakSquarings)+slack
+}
+
+// tidyOnly starts again from what is installed, for when the actors found
+// nothing worth a plan, and returns the removals that are due, if any.
+func (d *decision) tidyOnly(ctx context.Context, threshold float64, whyEmpty string) *twin.Plan {
+	if len(d.snapshot.Routes) == 0 {
+		return &twin.Plan{Reason: whyEmpty}
+	}
+	d.search = newSearch(d.problem, d.predictor)
+	d.tidy(threshold, warily)
+	d.keepBounds(ctx)
+	plan := d.plan()
+	if plan.Changes() > 0 {
+		plan = d.forecastWithinBounds(plan)
+	}
+	if plan.Reason = whyEmpty; plan.Changes() > 0 {
+		plan.Reason = "these routes, or next hops that are down, are no longer needed"
+	}
+	return plan
+}

@@ -1,0 +1,40 @@
+package twin
+
+import (
+	"errors"
+	"slices"
+)
+
+// Repair returns the plan that ends every loop and black hole which our routes
+// cause, as they can once a link has changed under them, or nil if there is
+// none. It only takes routes out, and needs no model, so it is quick and safe.
+// Its forecasts are left empty.
+func Repair(s *Snapshot) *Plan {
+	plan := &Plan{Repair: true}
+	baseline, routes := s.WithRoutes(nil).Forwarding(), slices.Clone(s.Routes)
+	topology, forwarding := *s, new(Forwarding)
+	topology.Flows = nil
+	for before := -1; before != len(routes); {
+		before, topology.Routes = len(routes), slices.Clone(routes)
+		forwarding.Reset(&topology)
+		for to := range NodeID(len(s.Nodes)) {
+			if len(forwarding.routes.of(to)) == 0 {
+				continue
+			}
+			unsafe, found := errors.AsType[*UnsafeError](forwarding.Check(to, baseline))
+			if !found {
+				continue
+			}
+			if plan.Reason == "" {
+				plan.Reason = unsafe.Error()
+			}
+			routes = slices.DeleteFunc(routes, func(r Route) bool {
+				return r.To == to && (unsafe.Loop == nil || slices.Contains(unsafe.Loop, r.Node))
+			})
+		}
+	}
+	if plan.Routes = DiffRoutes(s.Routes, routes); len(plan.Routes) == 0 {
+		return nil
+	}
+	return plan
+}
