@@ -21,7 +21,7 @@ func encoded(t testing.TB, params ...float32) []byte {
 func TestRoundTrip(t *testing.T) {
 	header, first, second := "", make([]float32, 1), make([]float32, 2)
 	err := Decode(encoded(t, 1, -2.5, 1e-30), format, &header, first, second)
-	if got := append(first, second...); err != nil || header != "a\nheader" || !slices.Equal(got, []float32{1, -2.5, 1e-30}) {
+	if got := slices.Concat(first, second); err != nil || header != "a\nheader" || !slices.Equal(got, []float32{1, -2.5, 1e-30}) {
 		t.Errorf("got %q, %v and %v", header, got, err)
 	}
 }

@@ -4,20 +4,41 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/twinroute/twinroute/internal/omnet"
 	"github.com/twinroute/twinroute/internal/synth"
+	"github.com/twinroute/twinroute/twin"
 )
 
-// BenchmarkRun counts only the measured packets' hops, and all of the time.
+// BenchmarkRun should give 4 million packet-hops a second. It counts only the measured packets' hops, and all of the time.
 func BenchmarkRun(b *testing.B) {
-	for _, nodes := range []int{12, 100} {
+	for _, nodes := range []int{12, 100, 300} {
 		b.Run(fmt.Sprint(nodes, " nodes"), func(b *testing.B) {
+			var networks []*twin.Snapshot
+			for i := range 12 {
+				networks = append(networks, synth.Sample(synth.Spec{MinNodes: nodes, MaxNodes: nodes, PacketsPerFlow: 1000}, 1, i))
+			}
 			hops := 0
 			for b.Loop() {
-				for i := range 12 {
-					hops += run(b, synth.Sample(synth.Spec{MinNodes: nodes, MaxNodes: nodes, PacketsPerFlow: 1000}, 1, i), 200_000).PacketHops()
+				for _, s := range networks {
+					hops += run(b, s, 200_000).PacketHops()
 				}
 			}
 			b.ReportMetric(float64(hops)/b.Elapsed().Seconds(), "packet-hops/s")
 		})
+	}
+}
+
+// BenchmarkPublished is BenchmarkRun for a published network of 100 nodes, with a flow between every two.
+func BenchmarkPublished(b *testing.B) {
+	for s, err := range omnet.Walk(published(b, "2022-mixed")) {
+		if err != nil {
+			b.Fatal(err)
+		}
+		hops := 0
+		for b.Loop() {
+			hops += run(b, s.Network, 2_000_000).PacketHops()
+		}
+		b.ReportMetric(float64(hops)/b.Elapsed().Seconds(), "packet-hops/s")
+		break
 	}
 }

@@ -14,7 +14,10 @@ type engine struct {
 	calendar calendar
 	now      float64
 
-	ports   []port
+	ports []port
+	// queueOf has the queue of each class, link by link.
+	queueOf []uint8
+	classes int
 	turns   []turn
 	flows   []flowState
 	sources []source
@@ -30,14 +33,14 @@ type engine struct {
 }
 
 type flowState struct {
-	sizer sizer
+	sizer *sizer
 	start int32
 	class int16
 	tally flowTally
 }
 
 func newEngine(s *twin.Snapshot, options Options) *engine {
-	e := &engine{snapshot: s, random: newRandom(options.Seed), flows: make([]flowState, len(s.Flows)), ceiling: math.Inf(1)}
+	e := &engine{snapshot: s, classes: len(s.Classes), random: newRandom(options.Seed), flows: make([]flowState, len(s.Flows)), ceiling: math.Inf(1)}
 	if options.DelayCeiling > 0 {
 		e.ceiling = float64(options.DelayCeiling)
 	}
@@ -47,16 +50,20 @@ func newEngine(s *twin.Snapshot, options Options) *engine {
 	e.addSources(s)
 
 	var packetRate, bitRate float64
+	var sizers sizers
 	for i := range s.Flows {
 		flow := &s.Flows[i]
-		e.flows[i].sizer = sizer{flow.PacketBytes.Bits(), flow.AppendSizes(nil)}
+		e.flows[i].sizer = sizers.of(flow)
 		e.flows[i].class = int16(flow.Class)
 		packetRate += flow.PacketRate()
 		bitRate += float64(flow.Rate)
 	}
 	eventRate := packetRate
 	for l := range s.Links {
-		e.ports = append(e.ports, newPort(&s.Links[l], len(s.Classes), bitRate/packetRate))
+		e.ports = append(e.ports, newPort(&s.Links[l], bitRate/packetRate))
+		for class := range twin.ClassID(e.classes) {
+			e.queueOf = append(e.queueOf, uint8(s.Links[l].QueueOf(class)))
+		}
 		eventRate += float64(min(e.loads.Link(twin.LinkID(l)), s.Links[l].Capacity)) * packetRate / bitRate
 	}
 	e.calendar = newCalendar(len(e.ports)+len(e.sources), eventRate)
@@ -106,8 +113,8 @@ func (e *engine) forward(p *packet) {
 		}
 		return
 	}
-	port := &e.ports[way.link]
-	q := &port.queues[port.queueOfClass[p.class]]
+	port, queue := &e.ports[way.link], int(e.queueOf[int(way.link)*e.classes+int(p.class)])
+	q := &port.queues[queue]
 	if q.count >= q.maxPackets || q.bits+float64(p.bits) > q.maxBits {
 		if p.marked {
 			e.markedInFlight--
@@ -116,30 +123,30 @@ func (e *engine) forward(p *packet) {
 		}
 		return
 	}
-	queued := q.push(p.bits)
+	queued := port.push(queue, p.bits)
 	queued.born, queued.entered, queued.bits = p.born-port.propagation, e.now, p.bits
 	queued.flow, queued.place, queued.class, queued.marked = p.flow, way.next, p.class, p.marked
 	if port.scheduler == twin.WFQ || port.scheduler == twin.LeastServed {
 		port.tag(q, queued, e.now)
 	}
-	if port.sending == nil {
+	if port.sending == none {
 		e.startSending(way.link)
 	}
 }
 
 func (e *engine) startSending(link int32) {
 	port := &e.ports[link]
-	if port.sending = port.pick(); port.sending != nil {
-		e.calendar.schedule(link, e.now+float64(port.sending.front().bits)*port.secondsPerBit)
+	if port.sending = port.pick(); port.sending != none {
+		e.calendar.schedule(link, e.now+float64(port.queues[port.sending].front().bits)*port.secondsPerBit)
 	}
 }
 
 func (e *engine) finishSending(link int32) {
 	port := &e.ports[link]
-	q := port.sending
+	q := &port.queues[port.sending]
 	// Popping leaves the packet in the ring, where forward reads it before anything can take its place.
 	p := q.front()
-	q.pop()
+	port.pop(port.sending)
 	if p.marked {
 		stay := e.now - p.entered
 		q.tally.delay.add(stay)

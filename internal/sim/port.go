@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"math"
+	"math/bits"
 
 	"github.com/twinroute/twinroute/twin"
 )
@@ -62,34 +64,33 @@ func (q *queue) pop() {
 
 // port is a link's transmitter with its queues and scheduler.
 type port struct {
-	queues        []queue
-	queueOfClass  []int32
+	queues []queue
+	// waiting has a bit for each queue that holds a packet, and credited for each that may have a
+	// deficit. On a large network, looking at an empty queue is a cache miss.
+	waiting, credited uint64
+	// sending is the queue whose head is on the wire, or none.
+	sending       int
 	secondsPerBit float64
 	propagation   float64
 	scheduler     twin.Scheduler
 	// strict is how many of the first queues are served in strict order.
 	strict int
-	// sending is the queue whose head is on the wire, or nil.
-	sending *queue
 	// virtualTime is WFQ's clock, in bits for each unit of share, as it stood at virtualAt.
 	virtualTime, virtualAt float64
 	// round is the queue whose DRR turn it is.
 	round int
 }
 
-func newPort(link *twin.Link, classes int, meanPacketBits float64) port {
+func newPort(link *twin.Link, meanPacketBits float64) port {
 	p := port{
 		queues:        make([]queue, len(link.Queues)),
-		queueOfClass:  make([]int32, classes),
+		sending:       none,
 		secondsPerBit: 1 / float64(link.Capacity),
 		propagation:   float64(link.Delay),
 		scheduler:     link.Scheduler,
 		strict:        link.StrictQueues(),
 	}
 	p.round = p.strict
-	for class := range p.queueOfClass {
-		p.queueOfClass[class] = int32(link.QueueOf(twin.ClassID(class)))
-	}
 	// A round far shorter than a packet would only spin.
 	roundBits := max(link.RoundBytes.Bits(), meanPacketBits/10)
 	if link.RoundBytes == 0 {
@@ -155,54 +156,57 @@ func (p *port) advanceVirtualTime(now float64) {
 	}
 }
 
-// pick returns the queue to serve next, or nil if all are empty.
-func (p *port) pick() *queue {
-	for i := range p.strict {
-		if q := &p.queues[i]; q.count > 0 {
-			return q
-		}
-	}
-	switch p.scheduler {
-	case twin.WFQ, twin.LeastServed:
-		return p.pickEarliestFinish()
-	case twin.DRR:
-		return p.pickByDeficit()
-	default:
-		return nil
+// push adds a place at the tail of a queue, for the caller to fill.
+func (p *port) push(queue int, size float32) *packet {
+	p.waiting |= 1 << queue
+	return p.queues[queue].push(size)
+}
+
+func (p *port) pop(queue int) {
+	q := &p.queues[queue]
+	if q.pop(); q.count == 0 {
+		p.waiting &^= 1 << queue
 	}
 }
 
-func (p *port) pickEarliestFinish() *queue {
-	var best *queue
-	for i := p.strict; i < len(p.queues); i++ {
-		if q := &p.queues[i]; q.count > 0 && (best == nil || q.front().finish < best.front().finish) {
-			best = q
+// pick returns the queue to serve next, or none if all are empty.
+func (p *port) pick() int {
+	switch first := bits.TrailingZeros64(p.waiting); {
+	case first < p.strict:
+		return first
+	case p.scheduler == twin.DRR:
+		return p.pickByDeficit()
+	case p.waiting == 0:
+		return none
+	default:
+		return p.pickEarliestFinish(first)
+	}
+}
+
+func (p *port) pickEarliestFinish(best int) int {
+	for rest := p.waiting & (p.waiting - 1); rest != 0; rest &= rest - 1 {
+		if i := bits.TrailingZeros64(rest); p.queues[i].front().finish < p.queues[best].front().finish {
+			best = i
 		}
 	}
 	return best
 }
 
 // pickByDeficit is deficit round robin (Shreedhar and Varghese).
-func (p *port) pickByDeficit() *queue {
-	waiting := false
-	for i := p.strict; i < len(p.queues); i++ {
-		if q := &p.queues[i]; q.count > 0 {
-			waiting = true
-		} else {
-			q.deficit = 0
-		}
+func (p *port) pickByDeficit() int {
+	for emptied := p.credited &^ p.waiting; emptied != 0; emptied &= emptied - 1 {
+		p.queues[bits.TrailingZeros64(emptied)].deficit = 0
 	}
-	for waiting {
-		if q := &p.queues[p.round]; q.count > 0 && q.deficit >= float64(q.front().bits) {
+	if p.credited = p.waiting; p.waiting == 0 {
+		return none
+	}
+	for {
+		if q := &p.queues[p.round]; p.waiting>>p.round&1 != 0 && q.deficit >= float64(q.front().bits) {
 			q.deficit -= float64(q.front().bits)
-			return q
+			return p.round
 		}
-		if p.round++; p.round == len(p.queues) {
-			p.round = p.strict
-		}
-		if q := &p.queues[p.round]; q.count > 0 {
-			q.deficit += q.quantum
-		}
+		later := p.waiting >> (p.round + 1) << (p.round + 1)
+		p.round = bits.TrailingZeros64(cmp.Or(later, p.waiting))
+		p.queues[p.round].deficit += p.queues[p.round].quantum
 	}
-	return nil
 }

@@ -10,7 +10,15 @@ import (
 	"github.com/twinroute/twinroute/internal/omnet"
 )
 
-var fullReplay = flag.Bool("full-replay", false, "replay more of the OMNeT++ samples, for longer: about two minutes")
+var fullReplay = flag.Bool("full-replay", false, "replay more of the OMNeT++ samples, for longer: about five minutes")
+
+func published(t testing.TB, set string) string {
+	folder := filepath.Join("../../../shared/data/omnet/train", set)
+	if _, err := os.Stat(folder); err != nil {
+		t.Skip("the published data sets are not part of the repository:", err)
+	}
+	return folder
+}
 
 // TestAgreesWithOMNeT replays evenly spaced samples of each published training set.
 // The error is a mean over flows, and holds the noise of both simulators.
@@ -26,17 +34,13 @@ func TestAgreesWithOMNeT(t *testing.T) {
 		{"2022-mixed", 16, [2]int{1, 3_000_000}, [2]int{8, 16_000_000}},
 	} {
 		t.Run(set.name, func(t *testing.T) {
-			folder := filepath.Join("../../../shared/data/omnet/train", set.name)
-			if _, err := os.Stat(folder); err != nil {
-				t.Skip("the published data sets are not part of the repository:", err)
-			}
 			samples, packets, spacing := set.quick[0], set.quick[1], 1
 			if *fullReplay {
 				samples, packets, spacing = set.full[0], set.full[1], set.size/set.full[0]
 			}
 			var flows, off, bias, noise float64
 			seen, replayed := 0, 0
-			for s, err := range omnet.Walk(folder) {
+			for s, err := range omnet.Walk(published(t, set.name)) {
 				if err != nil {
 					t.Fatal(err)
 				}

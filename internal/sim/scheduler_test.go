@@ -32,15 +32,15 @@ func TestRoundBytesSetTheLengthOfDRRsTurns(t *testing.T) {
 	for round, want := range map[twin.Bytes]string{3000: "baabaabaabaa", 9000: "bbbaaaaaabbb", 0: "baabaabaabaa"} {
 		link := &oneLink(twin.DRR, 100, 1, 1).Links[0]
 		link.RoundBytes, link.Queues[0].Weight = round, 2
-		p := newPort(link, 2, 8000)
+		p := newPort(link, 8000)
 		for i := range 40 {
-			p.queues[i%2].push(8000).bits = 8000
+			p.push(i%2, 8000).bits = 8000
 		}
 		var order strings.Builder
 		for range want {
 			q := p.pick()
-			order.WriteString(map[bool]string{true: "a", false: "b"}[q == &p.queues[0]])
-			q.pop()
+			order.WriteByte("ab"[q])
+			p.pop(q)
 		}
 		if order.String() != want {
 			t.Errorf("a round of %g bytes sends %s, want %s", round, order.String(), want)

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"github.com/twinroute/twinroute/twin"
 )
@@ -141,6 +142,23 @@ type sizer struct {
 	mean float64
 	// list is empty for exponential sizes.
 	list []twin.SizeShare
+}
+
+// sizers lets flows with the same sizes share a sizer, which then stays in the cache.
+type sizers struct {
+	byMean map[twin.Bytes]*sizer
+	list   []twin.SizeShare
+}
+
+func (s *sizers) of(flow *twin.Flow) *sizer {
+	if s.byMean == nil {
+		s.byMean = map[twin.Bytes]*sizer{}
+	}
+	s.list = flow.AppendSizes(s.list[:0])
+	if known := s.byMean[flow.PacketBytes]; known == nil || !slices.Equal(known.list, s.list) {
+		s.byMean[flow.PacketBytes] = &sizer{flow.PacketBytes.Bits(), slices.Clone(s.list)}
+	}
+	return s.byMean[flow.PacketBytes]
 }
 
 func (s *sizer) draw(r random) float64 {
