@@ -4,6 +4,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"time"
@@ -25,8 +26,15 @@ type Config struct {
 	GNMI      GNMI
 	Telemetry Telemetry
 	Routes    Routes
+	Queues    Queues
 	Devices   []Device
+
+	sources map[string]string
 }
+
+// Source starts an error about a list of names, such as policy.drain, that only
+// the network can check. It names the flag, the variable, or the file and line.
+func (c *Config) Source(key string) string { return cmp.Or(c.sources[key], key) }
 
 // Mode says what happens to a plan.
 type Mode string
@@ -48,8 +56,13 @@ type Policy struct {
 	// Model is a path, or empty for the model that is built in.
 	Model     string
 	Objective string
-	// MaxChanges is 0 for no limit.
-	MaxChanges int
+	// The rest are package policy's options, with CheckFailures for AlwaysCheckFailures.
+	MaxChanges                                 int
+	MinGain, MaxDelayGrowth                    float64
+	MaxDelaySpread                             time.Duration
+	Drain, LeaveAlone                          []string
+	Headroom, HashError                        float64
+	SurviveFailures, CheckFailures, KeepQueues bool
 }
 
 // GNMI says how to reach every device.
@@ -74,6 +87,12 @@ type Telemetry struct {
 type Routes struct {
 	Tag, Preference uint32
 	InstallTimeout  time.Duration
+}
+
+// Queues says whether queue weights may be set.
+type Queues struct {
+	// TakeOver lets a port's scheduler policy be replaced by a clone with other weights.
+	TakeOver bool
 }
 
 // Device is one node's gNMI target.

@@ -19,6 +19,9 @@ import (
 func Default() *Config {
 	c := new(Config)
 	for _, s := range c.settings() {
+		if s.names != nil {
+			continue
+		}
 		if err := s.parse(s.otherwise); err != nil {
 			panic(fmt.Sprintf("config: the default of %s: %v", s.key, err))
 		}
@@ -27,8 +30,8 @@ func Default() *Config {
 }
 
 // Load reads a YAML or JSON file, and lays TWINROUTE_ variables and flags over
-// it. Of flags, which may be nil, it takes mode, objective and max-changes. The
-// error says where the bad value came from.
+// it. Of flags, which may be nil, it takes mode and those named like the policy's
+// keys, such as max-changes. The error says where the bad value came from.
 func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 	data, err := textfile.Read(path)
 	if err != nil {
@@ -42,7 +45,7 @@ func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 	if flags == nil {
 		flags = new(pflag.FlagSet)
 	}
-	c := &Config{File: path}
+	c := &Config{File: path, sources: make(map[string]string)}
 	l := &loader{config: c, file: file, flags: flags, layers: viper.New()}
 	for _, step := range []func() error{l.checkKeys, l.readSettings, l.readDevices, l.checkTogether} {
 		if err := step(); err != nil {
@@ -92,6 +95,12 @@ func variable(key string) string {
 
 func (l *loader) readSettings() error {
 	for _, s := range l.config.settings() {
+		if s.names != nil {
+			if err := l.readNames(s); err != nil {
+				return err
+			}
+			continue
+		}
 		// To viper, the file's value is the default that the environment and a flag override.
 		l.layers.SetDefault(s.key, l.fromFile(s))
 		l.layers.MustBindEnv(s.key, variable(s.key))
@@ -110,11 +119,16 @@ func (l *loader) readSettings() error {
 	return nil
 }
 
-func (l *loader) fromFile(s setting) string {
+func (l *loader) inFile(s setting) document.Value {
 	value := l.file.Root()
 	for key := range strings.SplitSeq(s.key, ".") {
 		value = value.Get(key)
 	}
+	return value
+}
+
+func (l *loader) fromFile(s setting) string {
+	value := l.inFile(s)
 	switch text := strings.Clone(value.Text()); {
 	case !value.Present():
 		return s.otherwise

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -59,6 +60,9 @@ func TestEachFaultGetsOneClearMessage(t *testing.T) {
 		{"interval: 1m", "telemetry: {sample_interval: 20s}", `c.yaml:3: telemetry.stale_after: 30s must be at least twice telemetry.sample_interval, which is 20s`},
 		{"max_changes: 4", "max_changes: -4", `c.yaml:8: policy.max_changes: want a whole number from 0 to 2147483647, not "-4"`},
 		{"max_changes: 4", "max_changes: .nan", `c.yaml:8: policy.max_changes: want a whole number from 0 to 2147483647, not ".nan"`},
+		{"max_changes: 4", "min_gain: NaN", `c.yaml:8: policy.min_gain: want a number from 0 to 100, not "NaN"`},
+		{"max_changes: 4", "max_delay_spread: 5", `c.yaml:8: policy.max_delay_spread: want 0, or a duration of at most 277h46m40s with its unit, such as 5ms, not "5"`},
+		{"max_changes: 4", "drain: A-B", `c.yaml:8: policy.drain: want a list, not "A-B"`},
 		{"hunter2", "hünter2", `c.yaml:6: gnmi.password: gNMI carries only printable ASCII here`},
 		{"username: admin", "timeout: 1s", `c.yaml:6: gnmi.password: gnmi.username is missing`},
 		{"node: B", "node: A", `c.yaml:15: devices[1].node: "A" is listed twice`},
@@ -122,9 +126,34 @@ func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	}
 }
 
+func TestAListComesWholeFromOneLayer(t *testing.T) {
+	text := strings.Replace(good(t), "max_changes: 4", `drain: ["New York, 1", B-A]`, 1)
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.StringArray("drain", nil, "")
+	expect := func(source string, want ...string) {
+		t.Helper()
+		if c := mustLoad(t, text, flags); !slices.Equal(c.Policy.Drain, want) || c.Source("policy.drain") != source {
+			t.Errorf("%q from %s, want %q from %s", c.Policy.Drain, c.Source("policy.drain"), want, source)
+		}
+	}
+	expect("c.yaml:8: policy.drain", "New York, 1", "B-A")
+	for list, want := range map[string][]string{"New York, B-A": {"New York", "B-A"}, `["a,b"]`: {"a,b"}, "[]": nil} {
+		t.Setenv("TWINROUTE_POLICY_DRAIN", list)
+		expect("TWINROUTE_POLICY_DRAIN", want...)
+	}
+	t.Setenv("TWINROUTE_POLICY_DRAIN", "[A-B")
+	if _, err := load(t, text, flags); err == nil || !strings.HasPrefix(err.Error(), "TWINROUTE_POLICY_DRAIN: want names") {
+		t.Error(err)
+	}
+	if err := flags.Set("drain", "x, y"); err != nil {
+		t.Fatal(err)
+	}
+	expect("--drain", "x, y")
+}
+
 func TestDefaultsAreSafeAndPathsAreRelativeToTheFile(t *testing.T) {
 	c, err := Load("testdata/two-routers.yaml", nil)
-	if err != nil || c.Mode != DryRun || c.GNMI.Plaintext || !strings.HasPrefix(c.Network, "testdata") {
+	if err != nil || c.Mode != DryRun || c.GNMI.Plaintext || c.Queues.TakeOver || !strings.HasPrefix(c.Network, "testdata") {
 		t.Errorf("%+v, %v", c, err)
 	}
 }

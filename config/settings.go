@@ -11,7 +11,7 @@ import (
 	"github.com/twinroute/twinroute/internal/suggest"
 )
 
-// setting is a key that holds one value.
+// setting is a key that holds one value, or a list of names.
 type setting struct {
 	key, otherwise string
 	// flag, if there is one, overrides the key.
@@ -19,6 +19,8 @@ type setting struct {
 	// path marks a file name, which the config file gives relative to itself.
 	path  bool
 	parse func(text string) error
+	// names takes the place of parse for a list.
+	names *[]string
 }
 
 func (c *Config) settings() []setting {
@@ -30,6 +32,16 @@ func (c *Config) settings() []setting {
 		{key: "policy.model", path: true, parse: text(&c.Policy.Model)},
 		{key: "policy.objective", otherwise: "balance", flag: "objective", parse: choice(&c.Policy.Objective, "balance", "latency")},
 		{key: "policy.max_changes", otherwise: "0", flag: "max-changes", parse: whole(&c.Policy.MaxChanges, 0, math.MaxInt32)},
+		{key: "policy.min_gain", otherwise: "0.015", flag: "min-gain", parse: number(&c.Policy.MinGain, 100)},
+		{key: "policy.max_delay_growth", otherwise: "0", flag: "max-delay-growth", parse: number(&c.Policy.MaxDelayGrowth, 1e6)},
+		{key: "policy.max_delay_spread", otherwise: "0", flag: "max-delay-spread", parse: bound(&c.Policy.MaxDelaySpread, 1e6*time.Second)},
+		{key: "policy.drain", flag: "drain", names: &c.Policy.Drain},
+		{key: "policy.leave_alone", flag: "leave-alone", names: &c.Policy.LeaveAlone},
+		{key: "policy.headroom", otherwise: "0.5", flag: "headroom", parse: number(&c.Policy.Headroom, 10)},
+		{key: "policy.hash_error", otherwise: "0.01", flag: "hash-error", parse: number(&c.Policy.HashError, 1)},
+		{key: "policy.survive_failures", otherwise: "false", flag: "survive-failures", parse: boolean(&c.Policy.SurviveFailures)},
+		{key: "policy.check_failures", otherwise: "false", flag: "check-failures", parse: boolean(&c.Policy.CheckFailures)},
+		{key: "policy.keep_queues", otherwise: "false", flag: "keep-queues", parse: boolean(&c.Policy.KeepQueues)},
 		{key: "gnmi.plaintext", otherwise: "false", parse: boolean(&c.GNMI.Plaintext)},
 		{key: "gnmi.ca_file", path: true, parse: text(&c.GNMI.CAFile)},
 		{key: "gnmi.username", parse: credential(&c.GNMI.Username)},
@@ -42,6 +54,7 @@ func (c *Config) settings() []setting {
 		{key: "routes.tag", otherwise: "29815", parse: whole(&c.Routes.Tag, 1, math.MaxUint32)},
 		{key: "routes.preference", otherwise: "5", parse: whole(&c.Routes.Preference, 1, 254)},
 		{key: "routes.install_timeout", otherwise: "30s", parse: duration(&c.Routes.InstallTimeout)},
+		{key: "queues.take_over", otherwise: "false", parse: boolean(&c.Queues.TakeOver)},
 	}
 }
 
@@ -101,6 +114,25 @@ func duration(into *time.Duration) func(string) error {
 	return func(value string) (err error) {
 		if *into, err = time.ParseDuration(value); err != nil || *into < time.Millisecond {
 			return fmt.Errorf("want a duration of at least 1ms with its unit, such as 30s, not %q", value)
+		}
+		return nil
+	}
+}
+
+// bound is a duration that may be 0.
+func bound(into *time.Duration, most time.Duration) func(string) error {
+	return func(value string) (err error) {
+		if *into, err = time.ParseDuration(value); err != nil || *into < 0 || *into > most {
+			return fmt.Errorf("want 0, or a duration of at most %v with its unit, such as 5ms, not %q", most, value)
+		}
+		return nil
+	}
+}
+
+func number(into *float64, most float64) func(string) error {
+	return func(value string) (err error) {
+		if *into, err = strconv.ParseFloat(value, 64); err != nil || !(*into >= 0 && *into <= most) {
+			return fmt.Errorf("want a number from 0 to %g, not %q", most, value)
 		}
 		return nil
 	}

@@ -52,9 +52,9 @@ type Cycle struct {
 	Number      int
 	Observation *telemetry.Observation
 	Plan        *twin.Plan
-	// Rollout is nil for an empty plan.
+	// Rollout is nil for an empty plan. Without a plan, it is a repair made while telemetry failed.
 	Rollout *southbound.Rollout
-	// Applied says that the plan had changes, and that all read back as installed.
+	// Applied says that there were changes, and that all read back as installed.
 	Applied bool
 }
 
@@ -64,7 +64,7 @@ func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
 	cycle := &Cycle{Number: c.cycles}
 	var err error
 	if cycle.Observation, err = c.Telemetry.Observe(ctx); err != nil {
-		return cycle, err
+		return cycle, c.repairUnobserved(ctx, cycle, err)
 	}
 	snapshot := c.variation.Observe(cycle.Observation.Snapshot)
 	cycle.Observation.Snapshot = snapshot
@@ -92,7 +92,8 @@ func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
 	return cycle, nil
 }
 
-// Run starts a cycle at every interval, and at once when a link goes up or down.
+// Run starts a cycle at every interval, and at once when a link goes up or down
+// or a repair has been applied, since that leaves routes safe but not good.
 // It goes on after a cycle that fails, until the context ends or report returns an error.
 func (c *Controller) Run(ctx context.Context, interval time.Duration, report func(*Cycle, error) error) error {
 	ticker := time.NewTicker(interval)
@@ -104,6 +105,9 @@ func (c *Controller) Run(ctx context.Context, interval time.Duration, report fun
 		}
 		if err := report(cycle, err); err != nil {
 			return err
+		}
+		if cycle.Applied && cycle.Plan != nil && cycle.Plan.Repair {
+			continue
 		}
 		select {
 		case <-ctx.Done():

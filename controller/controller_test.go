@@ -107,3 +107,26 @@ func TestRunOutlivesAFailedCycle(t *testing.T) {
 		t.Errorf("Run: %v, after cycles that ended in %v", err, failures)
 	}
 }
+
+func TestALoopIsRepairedThoughADeviceIsSilent(t *testing.T) {
+	for _, mode := range []controller.Mode{controller.DryRun, controller.Auto} {
+		network := labtest.Square()
+		// Its traffic goes on to the silent device, which is no reason to remove it.
+		kept := labtest.Route(network, "C-A", labtest.B)
+		network.Routes = []twin.Route{labtest.Relief(network), kept}
+		rig, c := start(t, network, mode)
+		rig.Silence(labtest.B)
+		rig.SetLinksDown(true, labtest.Link(network, "C-D"))
+		rig.Step()
+		cycle, err := c.Step(t.Context())
+		if err == nil || !strings.Contains(err.Error(), `device "B"`) || cycle.Rollout == nil || cycle.Applied != (mode == controller.Auto) {
+			t.Fatalf("%+v: %v", cycle, err)
+		}
+		if mode == controller.Auto {
+			network.Routes = []twin.Route{kept}
+		}
+		if got := rig.Network().Routes; len(twin.DiffRoutes(got, network.Routes)) > 0 {
+			t.Errorf("the routes are %v, want %v", got, network.Routes)
+		}
+	}
+}

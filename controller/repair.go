@@ -1,6 +1,30 @@
 package controller
 
-import "github.com/twinroute/twinroute/twin"
+import (
+	"context"
+	"fmt"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// repairUnobserved ends the loops among the devices that answer: a router that
+// dies takes its telemetry with it just as its failure makes them. The cycle still fails.
+func (c *Controller) repairUnobserved(ctx context.Context, cycle *Cycle, failure error) error {
+	rollout, err := c.Southbound.PrepareRepair(ctx, c.Telemetry.Network())
+	if ctx.Err() != nil || err == nil && len(rollout.Waves) == 0 {
+		return failure
+	} else if err != nil {
+		return fmt.Errorf("%w; looking for loops failed too: %w", failure, err)
+	}
+	if cycle.Rollout = rollout; c.Mode == DryRun {
+		return failure
+	}
+	if err := rollout.Send(ctx); err != nil {
+		return fmt.Errorf("%w; repairing a loop failed too: %w", failure, err)
+	}
+	cycle.Applied = true
+	return failure
+}
 
 // forecast fills in what is predicted before and after a plan.
 func (c *Controller) forecast(s *twin.Snapshot, plan *twin.Plan) {

@@ -57,21 +57,32 @@ func (r *Rollout) installTimeout() time.Duration {
 func (r *Rollout) awaitInstalled(ctx context.Context, m *fleet.Member, routes []dialect.Route) ([]netip.Prefix, error) {
 	// A table does not say whose static route it holds.
 	routes = slices.DeleteFunc(slices.Clone(routes), func(route dialect.Route) bool { return r.state.HasForeign(m, route.Prefix) })
-	deadline := time.Now().Add(r.installTimeout())
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	err := r.poll(func() (bool, error) {
 		call, cancel := context.WithTimeout(ctx, r.writer.timeout())
 		installed, err := m.Dialect.Installed(call, m.Get, prefixesOf(routes))
 		cancel()
 		if err != nil {
-			return nil, fmt.Errorf("reading the forwarding table of device %q: %w", m.Node, err)
+			return false, fmt.Errorf("reading the forwarding table of device %q: %w", m.Node, err)
 		}
 		routes = slices.DeleteFunc(routes, func(route dialect.Route) bool {
 			hops, static := installed[route.Prefix]
 			live := r.live(m, route.NextHops)
 			return static == (len(live) > 0) && sameSplit(live, hops)
 		})
-		if len(routes) == 0 || time.Now().After(deadline) {
-			return prefixesOf(routes), nil
+		return len(routes) == 0, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return prefixesOf(routes), nil
+}
+
+// poll asks until it is done, fails or runs out of time, which is no error.
+func (r *Rollout) poll(done func() (bool, error)) error {
+	deadline := time.Now().Add(r.installTimeout())
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if ok, err := done(); ok || err != nil || time.Now().After(deadline) {
+			return err
 		}
 		time.Sleep(min(pause, time.Until(deadline)))
 	}

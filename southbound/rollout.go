@@ -12,6 +12,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // Rollout is Set calls in a safe order. It holds for the state that the devices
@@ -19,10 +20,11 @@ import (
 type Rollout struct {
 	// Waves go one after another, and the requests of a wave together.
 	Waves [][]Request
+	// Left says what a repair or a withdrawal has to leave undone, such as the devices that did not answer.
+	Left []string
 
+	*reading
 	writer     *Writer
-	fleet      *fleet.Fleet
-	state      *fleet.State
 	goals      []goal
 	reversible bool
 }
@@ -33,7 +35,9 @@ type Request struct {
 	Set  *gnmi.SetRequest
 
 	member *fleet.Member
-	routes []dialect.Route
+	// A request has either routes or a tuning, and then the one that undoes it.
+	routes           []dialect.Route
+	tuning, untuning tuning
 }
 
 // Routes counts the static routes that the rollout writes or removes.
@@ -45,12 +49,24 @@ func (r *Rollout) Routes() int {
 	return n
 }
 
+// Schedulers counts the ports whose queue weights the rollout sets or restores.
+// A clone that it deletes counts too, if no port was bound to it.
+func (r *Rollout) Schedulers() int {
+	n := 0
+	for _, request := range slices.Concat(r.Waves...) {
+		if request.tuning != nil {
+			n += max(len(request.tuning), len(request.Set.GetDelete()))
+		}
+	}
+	return n
+}
+
 // errUnanswered marks a Set that may still land.
 var errUnanswered = errors.New("no clear answer")
 
 // Send sends each wave once the one before reads back as installed. If a device
-// refuses a Set or does not install it, the routes are put back as they were,
-// except in a repair or a withdrawal. Wherever it stops, forwarding is safe.
+// refuses a Set or does not install it, routes and weights are put back as they
+// were, except in a repair or a withdrawal. Wherever it stops, forwarding is safe.
 //
 // Once it has begun, it is bounded by the writer's timeouts and not by the context.
 func (r *Rollout) Send(ctx context.Context) error {
@@ -71,6 +87,9 @@ func (r *Rollout) Send(ctx context.Context) error {
 	}
 	if undoErr := r.undo(ctx); undoErr != nil {
 		return fmt.Errorf("%w; part of the plan stays in force, because going back failed too: %w", err, undoErr)
+	}
+	if r.Schedulers() > 0 {
+		return fmt.Errorf("%w; the routes and queue weights are as they were", err)
 	}
 	return fmt.Errorf("%w; the routes are as they were", err)
 }
@@ -98,6 +117,9 @@ func (r *Rollout) send(ctx context.Context, request Request) error {
 	_, err := request.member.Client().Set(call, request.Set)
 	switch status.Code(err) {
 	case codes.OK:
+		if request.tuning != nil {
+			return r.confirmTuning(ctx, request.member, request.tuning)
+		}
 		return r.confirm(ctx, request.member, request.routes)
 	case codes.DeadlineExceeded, codes.Unavailable, codes.Canceled, codes.Unknown, codes.Internal:
 		return fmt.Errorf("device %q gave %w to a Set: %w", request.Node, errUnanswered, fleet.Plain(err))
@@ -112,11 +134,18 @@ func (r *Rollout) undo(ctx context.Context) error {
 	for i, g := range goals {
 		goals[i].routes = r.state.Towards(g.to, g.prefix).Routes
 	}
-	f, state, err := r.writer.read(ctx, r.fleet.Network)
+	weights := make(map[twin.NodeID]tuning)
+	for _, request := range r.Waves[len(r.Waves)-1] {
+		weights[request.member.ID] = request.untuning
+	}
+	now, err := r.writer.readAll(ctx, r.fleet.Network)
 	if err != nil {
 		return err
 	}
-	back, err := r.writer.schedule(f, state, goals, nil)
+	back, err := r.writer.schedule(now, goals, nil)
+	if err == nil {
+		err = back.addTunings(ctx, weights)
+	}
 	if err != nil {
 		return err
 	}

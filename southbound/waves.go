@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/twinroute/twinroute/internal/dialect"
-	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -17,6 +16,7 @@ import (
 // So whatever lies downstream of a node is final before the node changes. A
 // packet follows the old graph until it meets a changed node and the new one
 // from there, whichever part of a wave has landed, and neither graph has a loop.
+// If the old one has, as before a repair, no wave adds to it.
 func waveNumbers(after *twin.Snapshot, to twin.NodeID, changed func(twin.NodeID) bool) []int {
 	forwarding := after.Forwarding()
 	wave := make([]int, len(after.Nodes))
@@ -42,10 +42,10 @@ func (t timetable) add(wave int, node twin.NodeID, route dialect.Route) {
 }
 
 // schedule checks the goals, and sorts the differences from the state into waves. Prefixes share waves.
-func (w *Writer) schedule(f *fleet.Fleet, state *fleet.State, goals []goal, strays []netip.Prefix) (*Rollout, error) {
-	table := make(timetable)
+func (w *Writer) schedule(now *reading, goals []goal, strays []netip.Prefix) (*Rollout, error) {
+	f, state, table := now.fleet, now.state, make(timetable)
 	for _, g := range goals {
-		if err := table.addGoal(f, state, g); err != nil {
+		if err := table.addGoal(now, g); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +58,10 @@ func (w *Writer) schedule(f *fleet.Fleet, state *fleet.State, goals []goal, stra
 		}
 	}
 
-	r := &Rollout{writer: w, fleet: f, state: state, goals: goals}
+	r := &Rollout{writer: w, reading: now, goals: goals}
+	for _, failure := range now.failures {
+		r.Left = append(r.Left, failure.Error())
+	}
 	for _, number := range slices.Sorted(maps.Keys(table)) {
 		var wave []Request
 		for _, m := range f.Members {
@@ -77,12 +80,13 @@ func (w *Writer) schedule(f *fleet.Fleet, state *fleet.State, goals []goal, stra
 	return r, nil
 }
 
-func (t timetable) addGoal(f *fleet.Fleet, state *fleet.State, g goal) error {
-	after := state.Towards(g.to, g.prefix).WithRoutes(g.routes)
+func (t timetable) addGoal(now *reading, g goal) error {
+	f, state := now.fleet, now.state
+	after := now.towards(g.to, g.prefix).WithRoutes(g.routes)
 	if err := after.Validate(); err != nil {
 		return fmt.Errorf("the routes to %q do not fit the devices: %w", after.Nodes[g.to].Name, err)
 	}
-	if err := twin.Check(after); err != nil {
+	if err := now.check(after, g.to); err != nil {
 		return fmt.Errorf("the result would be unsafe: %w", err)
 	}
 	wanted := make(map[twin.NodeID][]twin.NextHop)

@@ -1,7 +1,7 @@
 // Package southbound turns a plan into validated gNMI Set calls, in waves
 // between and within which no packet loops or meets a dead end. It works from
 // what the devices hold, so it is safe to repeat, and it never touches a static
-// route that lacks its tag.
+// route that lacks its tag or a scheduler policy that it did not make.
 package southbound
 
 import (
@@ -15,8 +15,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/twinroute/twinroute/internal/datatree"
-	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -32,7 +30,7 @@ type Writer struct {
 	Devices []Device
 	// Timeout bounds each exchange with a device. The default is 10 s.
 	Timeout time.Duration
-	// InstallTimeout is how long a device may take to forward by a route that it has accepted. The default is 30 s.
+	// InstallTimeout is how long a device may take to apply a route or weights that it has accepted. The default is 30 s.
 	InstallTimeout time.Duration
 }
 
@@ -44,12 +42,20 @@ type goal struct {
 }
 
 // Prepare reads the devices, and works out how to give each destination that a
-// plan touches the routes that the plan leaves it. It sends no Set.
+// plan touches the routes that the plan leaves it, and then each link its queue
+// weights. It sends no Set. Only a repair goes ahead if a device does not answer.
 func (w *Writer) Prepare(ctx context.Context, s *twin.Snapshot, plan *twin.Plan) (*Rollout, error) {
-	if len(plan.Queues) > 0 {
-		return nil, errors.New("the plan changes queue weights, and only routes can be sent to devices")
+	if plan.Repair && len(plan.Queues) > 0 {
+		return nil, errors.New("a repair cannot change queue weights")
+	} else if plan.Repair {
+		return w.prepareRepair(ctx, s, plan.Routes)
 	}
-	f, state, err := w.read(ctx, s)
+	now, err := w.readAll(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	f := now.fleet
+	weights, err := tunings(f, plan.Queues)
 	if err != nil {
 		return nil, err
 	}
@@ -62,66 +68,25 @@ func (w *Writer) Prepare(ctx context.Context, s *twin.Snapshot, plan *twin.Plan)
 	var goals []goal
 	for _, to := range slices.Compact(destinations) {
 		if len(f.Prefixes(to)) == 0 {
-			return nil, leftAloneError(f, state, to)
+			return nil, leftAloneError(f, now.state, to)
 		}
 		routes := slices.DeleteFunc(slices.Clone(after), func(r twin.Route) bool { return r.To != to })
 		for _, prefix := range f.Prefixes(to) {
 			goals = append(goals, goal{to, prefix, routes})
 		}
 	}
-	rollout, err := w.schedule(f, state, goals, nil)
+	rollout, err := w.schedule(now, goals, nil)
 	if err != nil {
 		return nil, err
 	}
-	rollout.reversible = !plan.Repair
+	if err := rollout.addTunings(ctx, weights); err != nil {
+		return nil, err
+	}
+	rollout.reversible = true
 	return rollout, nil
 }
 
-// PrepareWithdrawal is Prepare for taking back every route that has our tag.
-// It needs no traffic. Routes to prefixes that the network no longer has cannot
-// be put in order, and go last.
-func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) (*Rollout, error) {
-	f, state, err := w.read(ctx, network)
-	if err != nil {
-		return nil, err
-	}
-	var goals []goal
-	var strays []netip.Prefix
-	for _, prefix := range state.OurPrefixes() {
-		if to, ok := f.Owner(prefix); ok {
-			goals = append(goals, goal{to: to, prefix: prefix})
-		} else {
-			strays = append(strays, prefix)
-		}
-	}
-	return w.schedule(f, state, goals, strays)
-}
-
 func (w *Writer) timeout() time.Duration { return cmp.Or(w.Timeout, 10*time.Second) }
-
-// read asks every device, because one unknown route can make any order unsafe.
-func (w *Writer) read(ctx context.Context, network *twin.Snapshot) (*fleet.Fleet, *fleet.State, error) {
-	f, err := fleet.Bind(network, w.Devices)
-	if err != nil {
-		return nil, nil, err
-	}
-	reports := make([]dialect.Forwarding, len(f.Members))
-	err = inParallel(f.Members, func(i int, m *fleet.Member) error {
-		ctx, cancel := context.WithTimeout(ctx, w.timeout())
-		defer cancel()
-		var tree datatree.Node
-		if err := m.Get(ctx, &tree, m.Dialect.ForwardingPaths(m.Interfaces())); err != nil {
-			return fmt.Errorf("reading the routes of device %q: %w", m.Node, err)
-		}
-		reports[i] = m.Dialect.Forwarding(&tree)
-		return nil
-	})
-	if err != nil {
-		return nil, nil, cmp.Or(ctx.Err(), err)
-	}
-	state, err := f.State(reports)
-	return f, state, err
-}
 
 // inParallel returns the first error. It lets every call finish, since a cancelled Set may still land.
 func inParallel[T any](items []T, do func(int, T) error) error {

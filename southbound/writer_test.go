@@ -27,8 +27,10 @@ type bench struct {
 	detour []twin.Route
 }
 
-func newBench(t *testing.T) *bench {
-	rig := labtest.Start(labtest.Square(), lab.Options{OnForwarding: func(s *twin.Snapshot) {
+func newBench(t *testing.T) *bench { return benchOf(t, labtest.Square()) }
+
+func benchOf(t *testing.T, network *twin.Snapshot) *bench {
+	rig := labtest.Start(network, lab.Options{OnForwarding: func(s *twin.Snapshot) {
 		if err := twin.Check(s); err != nil {
 			t.Error(err)
 		}
@@ -47,7 +49,9 @@ func (b *bench) apply(routes ...twin.Route) error {
 	return rollout.Send(b.Context())
 }
 
-func (b *bench) withdraw() (routes int) {
+func (b *bench) withdraw() (routes int) { return b.withdrawal().Routes() }
+
+func (b *bench) withdrawal() *southbound.Rollout {
 	b.Helper()
 	rollout, err := b.writer.PrepareWithdrawal(b.Context(), b.s)
 	if err == nil {
@@ -56,7 +60,7 @@ func (b *bench) withdraw() (routes int) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	return rollout.Routes()
+	return rollout
 }
 
 func (b *bench) fault(node string, faults lab.Faults) {
@@ -182,6 +186,20 @@ func TestALostAnswerStopsTheRolloutAndTheNextOneFinishesIt(t *testing.T) {
 	b.expectRoutes(b.detour[1])
 	if err := b.apply(b.detour...); err != nil {
 		t.Error(err)
+	}
+	b.expectRoutes(b.detour...)
+}
+
+func TestASilentDeviceStopsAPlanButOnlyPartOfAWithdrawal(t *testing.T) {
+	b := newBench(t)
+	if err := b.apply(append(b.detour, labtest.Route(b.s, "D-C", labtest.C))...); err != nil {
+		t.Fatal(err)
+	}
+	b.Silence(labtest.B)
+	b.expectError(b.apply(labtest.Relief(b.s)), `reading the routes of device "B"`)
+	// Without its route, A would send to B, which sends back.
+	if left := b.withdrawal().Left; len(left) != 2 || !strings.Contains(left[0], `device "B"`) || !strings.HasSuffix(left[1], "did not answer: 2") {
+		t.Errorf("left %q", left)
 	}
 	b.expectRoutes(b.detour...)
 }

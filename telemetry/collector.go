@@ -72,6 +72,9 @@ func (c *Collector) Close() {
 	c.running.Wait()
 }
 
+// Network returns the network as it was configured, with no routes. Nothing in it is measured.
+func (c *Collector) Network() *twin.Snapshot { return c.fleet.Network }
+
 // LinkChanged delivers a value when a port has gone up or down since the last observation.
 func (c *Collector) LinkChanged() <-chan struct{} { return c.linkChanged }
 

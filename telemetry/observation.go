@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -31,6 +32,7 @@ type report struct {
 	traffic    dialect.Traffic
 	rates      rates
 	queues     map[dialect.QueueID]dialect.Queue
+	schedulers map[string]dialect.Scheduler
 	drops      rates
 }
 
@@ -39,7 +41,7 @@ func (r *report) readMain(d dialect.Dialect, tree *datatree.Node, measured rates
 }
 
 func (r *report) readQueues(d dialect.Dialect, tree *datatree.Node, measured rates) {
-	r.queues, r.drops = d.Queues(tree), measured
+	r.queues, r.schedulers, r.drops = d.Queues(tree), d.Schedulers(tree), measured
 }
 
 func assemble(f *fleet.Fleet, reports []report) (*Observation, error) {
@@ -89,14 +91,15 @@ func (o *Observation) addRoutes(f *fleet.Fleet, state *fleet.State) {
 func (o *Observation) addLinkState(f *fleet.Fleet, reports []report) {
 	s := o.Snapshot
 	for i := range s.Links {
-		// No device takes queue weights from us, so no plan may count on them.
+		// No plan may count on other weights, unless a device turns out to take them.
 		s.Links[i].FixedWeights = true
 		s.Links[i].Queues = slices.Clone(s.Links[i].Queues)
 		for q := range s.Links[i].Queues {
 			s.Links[i].Queues[q].Occupancy = nil
 		}
 	}
-	var unreported []string
+	var unreported, untunable []string
+	var obstacle error
 	for i, m := range f.Members {
 		for p, port := range m.Ports {
 			link, measured := &s.Links[m.Links[p]], &o.Links[m.Links[p]]
@@ -108,8 +111,16 @@ func (o *Observation) addLinkState(f *fleet.Fleet, reports []report) {
 			}
 			if len(port.Queues) > 0 && !reports[i].fillQueues(port, link, measured) {
 				unreported = append(unreported, link.Name)
+			} else if f.Offered(m, port, &f.Network.Links[m.Links[p]]) == nil {
+				err := fleet.Tunable(port, link, reports[i].schedulers[port.Interface])
+				if link.FixedWeights = err != nil; link.FixedWeights {
+					untunable, obstacle = append(untunable, link.Name), cmp.Or(obstacle, err)
+				}
 			}
 		}
+	}
+	if len(untunable) > 0 {
+		o.warnf("queue weights are not tuned on %s: %v", some("link", untunable), obstacle)
 	}
 	if len(unreported) > 0 {
 		o.warnf("no queue state for %s; the network file's weights are assumed", some("link", unreported))
@@ -122,12 +133,12 @@ func (r *report) fillQueues(port Port, link *twin.Link, measured *LinkRates) boo
 	dropped, counted := 0.0, true
 	for q, name := range port.Queues {
 		state, ok := r.queues[dialect.QueueID{Interface: port.Interface, Name: name}]
-		weighted := q >= link.StrictQueues()
-		if !ok || weighted && state.Weight == 0 {
+		weighted, weight := q >= link.StrictQueues(), r.schedulers[port.Interface].Weights[name]
+		if !ok || weighted && weight == 0 {
 			return false
 		}
 		if weighted {
-			queues[q].Weight = float64(state.Weight)
+			queues[q].Weight = float64(weight)
 		}
 		if state.MeanBytes != nil {
 			queues[q].Occupancy = new(twin.Bytes(*state.MeanBytes))

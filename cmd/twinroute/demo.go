@@ -15,6 +15,7 @@ import (
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/importer"
 	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -27,6 +28,7 @@ const (
 
 type demoFlags struct {
 	network, traffic string
+	objective        string
 	scale            float64
 	cycles           int
 	dryRun           bool
@@ -49,11 +51,16 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 			if !(flags.scale > 0) || math.IsInf(flags.scale, 0) {
 				return usagef("--scale must be a number above 0, not %v", flags.scale)
 			}
+			if _, err := policy.ParseObjective(flags.objective); err != nil {
+				return usageError{err}
+			}
+			c := config.Default()
+			c.Policy.Objective = flags.objective
 			options, err := flags.read()
 			if err != nil {
 				return err
 			}
-			if options.Models, err = loadModels(config.Default()); err != nil {
+			if options.Models, err = loadModels(c); err != nil {
 				return err
 			}
 			return flags.run(cmd, options)
@@ -64,6 +71,7 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 	cmd.Flags().StringVar(&flags.traffic, "traffic", "", "take a matrix for each cycle from a time,src,dst,bps table in `CSV`")
 	cmd.Flags().Float64Var(&flags.scale, "scale", 1, "multiply the traffic by `X`")
 	cmd.Flags().IntVar(&flags.cycles, "cycles", 0, "run `N` cycles as fast as possible; the traffic repeats if it runs out")
+	cmd.Flags().StringVar(&flags.objective, "objective", config.Default().Policy.Objective, "balance or latency")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print plans, and apply none")
 	return cmd
 }

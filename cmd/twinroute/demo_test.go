@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"os"
 	"testing"
 
 	"github.com/twinroute/twinroute/internal/lab/labtest"
@@ -33,4 +34,32 @@ func TestThePacedDemoEndsByItself(t *testing.T) {
 	t.Parallel()
 	expectText(t, outputOf(t, newDemoCommand(squareModels), "--network", saved(t, "square.yaml", labtest.SquareFile)),
 		"#|!!!!!         120%  A-B", "Applied: 1 gNMI Set in 1 wave", "No changes", "peak utilisation 120.0% -> 70.0%")
+}
+
+func TestTheBuiltInDemoRemovesTheLoss(t *testing.T) {
+	t.Parallel()
+	lines := jsonLines[demoJSON](t, binary(t, "demo", "--cycles", "2", "--json"))
+	if first, last := lines[0], lines[1]; first.Loss < 0.03 || !first.Applied ||
+		last.Loss > 1e-4 || last.PeakUtilization > 0.9 || last.Unrouted != 0 || last.Changes != 0 {
+		t.Errorf("%+v", lines)
+	}
+}
+
+func TestTheDemoBeatsECMPOnAbilene(t *testing.T) {
+	t.Parallel()
+	const dir = "../../../shared/data/abilene/"
+	if _, err := os.Stat(dir); err != nil {
+		t.Skip("Abilene's traffic is not part of the repository:", err)
+	}
+	out := binary(t, "demo", "--network", dir+"topology.graph", "--traffic", dir+"traffic.csv.gz", "--scale", "12", "--cycles", "6", "--json")
+	var peak, ecmp float64
+	// No plan is in force in the first cycle.
+	for _, line := range jsonLines[demoJSON](t, out)[1:] {
+		if peak, ecmp = peak+line.PeakUtilization, ecmp+line.ECMPPeak; line.Unrouted != 0 {
+			t.Errorf("%+v", line)
+		}
+	}
+	if t.Logf("the mean peak is %.3f of ECMP's", peak/ecmp); !(peak < 0.85*ecmp) {
+		t.Error("want less than 0.85")
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/telemetry"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -25,7 +26,7 @@ func newRunCommand(loadModels modelLoader) *cobra.Command {
 		Use:   "run --config FILE",
 		Short: "Run the controller; it changes nothing without --mode auto",
 		Long: "Run the controller: read telemetry, plan, and print or apply each plan.\n" +
-			"Routes stay installed when it stops; withdraw takes them back.",
+			"Routes and queue weights stay when it stops; withdraw takes them back.",
 		Example: "  twinroute run --config lab.yaml --once --show-sets\n  twinroute run --config lab.yaml --mode auto",
 		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -72,8 +73,14 @@ func newRunCommand(loadModels modelLoader) *cobra.Command {
 	cmd.Flags().String("mode", "", "`dry-run` (the default) only prints plans; auto applies them")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "the same as --mode dry-run")
 	cmd.Flags().BoolVar(&once, "once", false, "run one cycle and exit")
-	cmd.Flags().String("objective", "", "plan for `balance` (the default) or latency")
-	cmd.Flags().Int("max-changes", 0, "make at most `N` changes in a cycle; 0 is no limit")
+	// Borrowed, so that the two commands cannot drift apart.
+	plan := newPlanCommand().Flags()
+	for _, name := range []string{
+		"objective", "max-changes", "min-gain", "max-delay-growth", "max-delay-spread", "drain", "leave-alone",
+		"headroom", "hash-error", "survive-failures", "check-failures", "keep-queues",
+	} {
+		cmd.Flags().AddFlag(plan.Lookup(name))
+	}
 	return cmd
 }
 
@@ -85,8 +92,16 @@ func checkRunFlags(cmd *cobra.Command, dryRun bool) error {
 			return usagef("--%s must be %s or %s, not %q", flag[0], flag[1], flag[2], value)
 		}
 	}
-	if n, _ := flags.GetInt("max-changes"); n < 0 {
-		return usagef("--max-changes must not be negative, but is %d", n)
+	var bounds policy.Options
+	spread, _ := flags.GetDuration("max-delay-spread")
+	bounds.MaxDelaySpread = twin.Seconds(spread.Seconds())
+	bounds.MaxChanges, _ = flags.GetInt("max-changes")
+	bounds.MinGain, _ = flags.GetFloat64("min-gain")
+	bounds.MaxDelayGrowth, _ = flags.GetFloat64("max-delay-growth")
+	bounds.Headroom, _ = flags.GetFloat64("headroom")
+	bounds.HashError, _ = flags.GetFloat64("hash-error")
+	if err := bounds.Validate(); err != nil {
+		return usageError{err}
 	}
 	if !dryRun {
 		return nil
@@ -109,10 +124,12 @@ type cycleJSON struct {
 
 type runJSON struct {
 	cycleJSON
-	Plan   []report.Change `json:"plan,omitzero"`
-	Before *report.Summary `json:"before,omitzero"`
-	After  *report.Summary `json:"after,omitzero"`
-	Error  string          `json:"error,omitzero"`
+	Plan      []report.Change   `json:"plan,omitzero"`
+	Before    *report.Summary   `json:"before,omitzero"`
+	After     *report.Summary   `json:"after,omitzero"`
+	Repair    bool              `json:"repair,omitzero"`
+	Exposures []report.Exposure `json:"exposures,omitzero"`
+	Error     string            `json:"error,omitzero"`
 }
 
 // cyclePrinter prints cycles, and each warning only when it first appears.
@@ -126,7 +143,7 @@ func (p *cyclePrinter) print(cycle *controller.Cycle, failure error) error {
 	p.warn(observedWarnings(cycle))
 	if !p.json {
 		if cycle.Observation == nil {
-			return nil
+			return p.printUnobserved(cycle)
 		}
 		var text strings.Builder
 		fmt.Fprintf(&text, "Cycle %d%s\n", cycle.Number, describeCounters(cycle.Observation))
@@ -144,11 +161,33 @@ func (p *cyclePrinter) print(cycle *controller.Cycle, failure error) error {
 	if plan := cycle.Plan; plan != nil {
 		line.Plan = report.Changes(cycle.Observation.Snapshot, plan)
 		line.Before, line.After = new(report.Summary(plan.Before)), new(report.Summary(plan.After))
+		line.Repair, line.Exposures = plan.Repair, report.Exposures(cycle.Observation.Snapshot, plan)
+	} else if cycle.Rollout != nil {
+		line.Repair, line.Changes, line.Reason = true, cycle.Rollout.Routes(), unobservedRepair
 	}
 	if failure != nil {
 		line.Error = failure.Error()
 	}
 	return writeLine(p.cmd.OutOrStdout(), line)
+}
+
+const unobservedRepair = "telemetry failed, and the devices that answer hold routes that loop"
+
+// printUnobserved prints the repair, if there is one, of a cycle that has no snapshot.
+func (p *cyclePrinter) printUnobserved(cycle *controller.Cycle) error {
+	if cycle.Rollout == nil {
+		return nil
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "Cycle %d: %s\n", cycle.Number, unobservedRepair)
+	p.writeSets(&text, cycle.Rollout)
+	outcome := "Not applied"
+	if cycle.Applied {
+		outcome = "Applied"
+	}
+	fmt.Fprintf(&text, "%s: a repair that removes %s, with %s.\n\n", outcome, report.Count(cycle.Rollout.Routes(), "route"), describeRollout(cycle.Rollout))
+	_, err := io.WriteString(p.cmd.OutOrStdout(), text.String())
+	return err
 }
 
 func observedWarnings(cycle *controller.Cycle) []string {

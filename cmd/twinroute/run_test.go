@@ -15,6 +15,9 @@ import (
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/lab/labtest"
+	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/internal/synth"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // squareModels plan for labtest's square, so that these tests do not move with the trained models.
@@ -140,7 +143,7 @@ func TestRunAndWithdrawAgainstALabInAnotherProcess(t *testing.T) {
 
 	expectText(t, run("--show-sets"), "Cycle 1: the fullest link, ", "1 change on 1 device", "weight 7",
 		"wave 1, SetRequest to A", `static[prefix="10.4.0.0/24"]`, `"wecmp-weight":"5"`, "Dry run: nothing was sent")
-	if log := lab.log(t); strings.Contains(log, "Set") {
+	if log := lab.log(t); strings.Contains(log, " a Set") {
 		t.Fatalf("a dry run sent a Set:\n%s", log)
 	}
 
@@ -159,6 +162,60 @@ func TestRunAndWithdrawAgainstALabInAnotherProcess(t *testing.T) {
 	if last := lab.routesByOutsider(t); !slices.Equal(sorted(last), sorted(first)) {
 		t.Errorf("at first:\n%s\nafter withdrawing:\n%s", first, last)
 	}
+}
+
+// binary runs twinroute, with its shipped models, in a process of its own.
+func binary(t *testing.T, args ...string) string {
+	t.Helper()
+	process := exec.CommandContext(t.Context(), "twinroute", args...)
+	process.Stderr = t.Output()
+	out, err := process.Output()
+	if err != nil {
+		t.Fatalf("twinroute %v: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func TestTheShippedPlannerSettlesALabAndWithdrawRestoresIt(t *testing.T) {
+	t.Parallel()
+	lab := startLabProcess(t, "../../examples/network.yaml")
+	run := func(flags ...string) string {
+		return binary(t, append([]string{"run", "--config", lab.config, "--once"}, flags...)...)
+	}
+	first := lab.routesByOutsider(t)
+	expectText(t, run(), `to relieve link "LON-FRA"`, "Dry run: nothing was sent")
+	if log := lab.log(t); strings.Contains(log, " a Set") {
+		t.Fatalf("a dry run sent a Set:\n%s", log)
+	}
+
+	line := jsonLines[runJSON](t, run("--mode", "auto", "--json"))[0]
+	at := slices.IndexFunc(line.Plan, func(c report.Change) bool { return c.Node == "LON" && c.Kind == "route" })
+	if !line.Applied || line.After.PeakUtilization > 0.8 || at < 0 || line.Plan[at].Why.Relieves == nil {
+		t.Fatalf("%+v", line)
+	}
+	prefix := map[string]string{"AMS": "10.0.2.0/24", "PAR": "10.0.3.0/24", "FRA": "10.0.4.0/24", "MIL": "10.0.5.0/24"}[line.Plan[at].To]
+	expectText(t, lab.routesByOutsider(t), prefix+"/config/set-tag, 29815", prefix+"/next-hops/next-hop/0/state/next-hop, 100.64.0.")
+	for range 3 {
+		expectText(t, run(), "No changes: ")
+	}
+
+	expectText(t, binary(t, "withdraw", "--config", lab.config), "Withdrew ")
+	if last := lab.routesByOutsider(t); !slices.Equal(slices.Sorted(strings.Lines(last)), slices.Sorted(strings.Lines(first))) {
+		t.Errorf("at first:\n%s\nafter withdrawing:\n%s", first, last)
+	}
+}
+
+func TestQueueWeightsAreShownSetAndWithdrawn(t *testing.T) {
+	t.Parallel()
+	network := filepath.Join(t.TempDir(), "bursty.yaml")
+	if err := twin.WriteFile(network, synth.Bursty(1, 0, 6, 8)); err != nil {
+		t.Fatal(err)
+	}
+	lab := startLabProcess(t, network)
+	expectText(t, binary(t, "run", "--config", lab.config, "--once", "--mode", "auto", "--show-sets"),
+		" queue  classes ", `replace /qos/scheduler-policies/scheduler-policy[name="twinroute-29815_eth`, `/output/scheduler-policy`, "Applied: ")
+	expectText(t, binary(t, "withdraw", "--config", lab.config, "--show-sets"), "delete /qos/scheduler-policies/", "and the queue weights of ")
+	expectText(t, binary(t, "withdraw", "--config", lab.config), "No device holds a route or a scheduler policy")
 }
 
 func TestRunOnceFailsWhenADeviceRefuses(t *testing.T) {

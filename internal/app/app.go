@@ -67,7 +67,10 @@ func withPrefixes(network *twin.Snapshot, devices []config.Device) *twin.Snapsho
 
 // Controller starts telemetry, and returns a controller that uses it until Close. Call it at most once.
 func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (*controller.Controller, error) {
-	var err error
+	err := checkPolicyNames(a.config, a.network)
+	if err != nil {
+		return nil, err
+	}
 	a.collector, err = telemetry.Start(ctx, telemetry.Config{
 		Network: a.network, Devices: a.writer.Devices, Log: log,
 		SampleInterval: a.config.Telemetry.SampleInterval, StaleAfter: a.config.Telemetry.StaleAfter,
@@ -82,7 +85,7 @@ func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (
 	return c, nil
 }
 
-// Withdrawal prepares to take back every route that has our tag.
+// Withdrawal prepares to take back every route and scheduler policy of ours.
 func (a *App) Withdrawal(ctx context.Context) (*southbound.Rollout, error) {
 	return a.writer.PrepareWithdrawal(ctx, a.network)
 }

@@ -65,6 +65,7 @@ func StartDemo(ctx context.Context, options DemoOptions) (_ *Demo, err error) {
 		return nil, err
 	}
 	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab), true, cycleLength
+	c.Queues.TakeOver = true
 	if !options.DryRun {
 		c.Mode = config.Auto
 	}

@@ -37,6 +37,9 @@ type labConfig struct {
 	Telemetry struct {
 		SampleInterval string `json:"sample_interval" yaml:"sample_interval"`
 	} `json:"telemetry"`
+	Queues struct {
+		TakeOver bool `json:"take_over" yaml:"take_over"`
+	} `json:"queues"`
 	Devices []labDevice `json:"devices"`
 }
 
@@ -62,7 +65,7 @@ func WriteLabConfig(path, networkPath string, l *lab.Lab) error {
 		return err
 	}
 	file := labConfig{Version: config.Version, Network: networkPath, Mode: config.DryRun, Interval: "5s"}
-	file.GNMI.Plaintext, file.Telemetry.SampleInterval = true, "1s"
+	file.GNMI.Plaintext, file.Telemetry.SampleInterval, file.Queues.TakeOver = true, "1s", true
 	for _, d := range l.Devices() {
 		device := labDevice{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes}
 		for _, port := range d.Ports {

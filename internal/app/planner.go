@@ -1,9 +1,15 @@
 package app
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+
 	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/predictor"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // LoadPredictor reads a model file, or returns the built-in model if the path is blank.
@@ -39,11 +45,39 @@ func NewModels(predictorPath, policyPath string, options policy.Options) (Models
 
 // LoadModels makes the planner and the predictor that a config asks for.
 func LoadModels(c *config.Config) (Models, error) {
-	options := policy.DefaultOptions()
-	options.MaxChanges = c.Policy.MaxChanges
-	var err error
-	if options.Objective, err = policy.ParseObjective(c.Policy.Objective); err != nil {
+	options, err := policyOptions(c.Policy)
+	if err != nil {
 		return Models{}, err
 	}
 	return NewModels(c.Predictor.Model, c.Policy.Model, options)
+}
+
+func policyOptions(p config.Policy) (policy.Options, error) {
+	objective, err := policy.ParseObjective(p.Objective)
+	return policy.Options{
+		Objective: objective, MaxChanges: p.MaxChanges, MinGain: p.MinGain,
+		MaxDelayGrowth: p.MaxDelayGrowth, MaxDelaySpread: twin.Seconds(p.MaxDelaySpread.Seconds()),
+		Drain: p.Drain, LeaveAlone: p.LeaveAlone, Headroom: p.Headroom, HashError: p.HashError,
+		SurviveFailures: p.SurviveFailures, AlwaysCheckFailures: p.CheckFailures, KeepQueues: p.KeepQueues,
+	}, err
+}
+
+// checkPolicyNames refuses at the start what would fail every cycle.
+func checkPolicyNames(c *config.Config, network *twin.Snapshot) error {
+	var links, nodes []string
+	for _, link := range network.Links {
+		links = append(links, link.Name)
+	}
+	for _, node := range network.Nodes {
+		nodes = append(nodes, node.Name)
+	}
+	check := func(key, kind string, given, known []string) error {
+		for _, name := range given {
+			if !slices.Contains(known, name) {
+				return fmt.Errorf("%s: no %s %q%s", c.Source(key), kind, name, suggest.Hint(name, known))
+			}
+		}
+		return nil
+	}
+	return cmp.Or(check("policy.drain", "link", c.Policy.Drain, links), check("policy.leave_alone", "node", c.Policy.LeaveAlone, nodes))
 }

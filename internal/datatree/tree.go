@@ -41,19 +41,25 @@ func (n *Node) Entry(list, key, value string) *Node {
 	return n.At(childID(list, map[string]string{key: value}))
 }
 
-// Entries returns a list's entries, in a fixed order.
-func (n *Node) Entries(list string) []*Node {
+// Children returns all that lies directly under the node, in a fixed order.
+func (n *Node) Children() []*Node {
 	if n == nil {
 		return nil
 	}
-	var entries []*Node
+	children := make([]*Node, 0, len(n.children))
 	for _, id := range slices.Sorted(maps.Keys(n.children)) {
-		if child := n.children[id]; child.name == list {
-			entries = append(entries, child)
-		}
+		children = append(children, n.children[id])
 	}
-	return entries
+	return children
 }
+
+// Entries returns a list's entries, in a fixed order.
+func (n *Node) Entries(list string) []*Node {
+	return slices.DeleteFunc(n.Children(), func(child *Node) bool { return child.name != list })
+}
+
+// Name returns the node's name, without its module.
+func (n *Node) Name() string { return n.name }
 
 // Key returns one of a list entry's keys.
 func (n *Node) Key(name string) string { return n.keys[name] }

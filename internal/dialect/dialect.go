@@ -26,9 +26,18 @@ type Dialect interface {
 	TrafficPaths(interfaces []string) []datatree.Path
 	Traffic(*datatree.Node) Traffic
 
-	// QueuePaths hold what Queues reads. A device may lack them.
+	// QueuePaths hold what Queues and Schedulers read. A device may lack them.
 	QueuePaths() []datatree.Path
 	Queues(*datatree.Node) map[QueueID]Queue
+
+	// SchedulerPaths hold what Schedulers and SetWeights read, without counters. A device may lack them.
+	SchedulerPaths() []datatree.Path
+	// Schedulers is by interface.
+	Schedulers(*datatree.Node) map[string]Scheduler
+	// SetWeights returns a validated request that binds each of some interfaces to
+	// a clone of its own policy with those weights, or to that policy itself if it has
+	// them. The request deletes our clones that it leaves unused, and may be empty.
+	SetWeights(*datatree.Node, map[string]Weights) (*gnmi.SetRequest, error)
 
 	// Installed reads the forwarding table. It returns the next hops of those
 	// prefixes that are forwarded by a static route.
@@ -96,6 +105,26 @@ type Queue struct {
 	DroppedOctets datatree.Counter
 	// MeanBytes is the mean backlog, or nil.
 	MeanBytes *uint64
-	// Weight is the queue's share in a round robin, or 0.
-	Weight uint64
+}
+
+// Scheduler is how an interface serves its output queues.
+type Scheduler struct {
+	Weights Weights
+	// Cloned says that the policy is our clone, and Orphaned that its original is gone.
+	Cloned, Orphaned bool
+	// Fixed says why the interface's own policy cannot be cloned, or is nil.
+	Fixed error
+}
+
+// Weights are the shares of a round robin, by queue.
+type Weights map[string]uint64
+
+// Include reports whether each of some queues has its weight.
+func (w Weights) Include(some Weights) bool {
+	for queue, weight := range some {
+		if w[queue] != weight {
+			return false
+		}
+	}
+	return true
 }

@@ -151,49 +151,6 @@ func (o OpenConfig) Traffic(tree *datatree.Node) Traffic {
 	return t
 }
 
-// QueuePaths implements Dialect. Settings come first, so that they have arrived when the counters do.
-func (OpenConfig) QueuePaths() []datatree.Path {
-	port := root.To("qos", "interfaces").Entry("interface", "interface-id", "*")
-	return []datatree.Path{
-		root.To("qos", "scheduler-policies"),
-		port.To("interface-ref", "state"),
-		port.To("output", "scheduler-policy", "state"),
-		port.To("output", "queues").Entry("queue", "name", "*").To("state"),
-	}
-}
-
-// Queues implements Dialect.
-func (OpenConfig) Queues(tree *datatree.Node) map[QueueID]Queue {
-	queues := make(map[QueueID]Queue)
-	for _, port := range tree.At("qos", "interfaces").Entries("interface") {
-		name := cmp.Or(setting(port.At("interface-ref"), "interface").Text(), port.Key("interface-id"))
-		policy := setting(port.At("output", "scheduler-policy"), "name").Text()
-		weights := roundRobinWeights(tree.At("qos", "scheduler-policies").Entry("scheduler-policy", "name", policy))
-		for _, entry := range port.At("output", "queues").Entries("queue") {
-			queue := Queue{DroppedOctets: entry.At("state", "dropped-octets").Counter(), Weight: weights[entry.Key("name")]}
-			if mean, ok := entry.At("state", "avg-queue-len").Uint(); ok {
-				queue.MeanBytes = &mean
-			}
-			queues[QueueID{name, entry.Key("name")}] = queue
-		}
-	}
-	return queues
-}
-
-// roundRobinWeights skips strict schedulers, under which a weight is a rank.
-func roundRobinWeights(policy *datatree.Node) map[string]uint64 {
-	weights := make(map[string]uint64)
-	for _, scheduler := range policy.At("schedulers").Entries("scheduler") {
-		if setting(scheduler, "priority").Text() == "STRICT" {
-			continue
-		}
-		for _, input := range scheduler.At("inputs").Entries("input") {
-			weights[setting(input, "queue").Text()], _ = setting(input, "weight").Uint()
-		}
-	}
-	return weights
-}
-
 // Installed implements Dialect. It asks for entries, then their groups, then
 // the groups' next hops, because a whole AFT can hold a million routes.
 func (o OpenConfig) Installed(ctx context.Context, get Getter, prefixes []netip.Prefix) (map[netip.Prefix][]NextHop, error) {

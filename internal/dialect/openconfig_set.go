@@ -8,6 +8,7 @@ import (
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"github.com/openconfig/ygot/ygot"
 
+	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/oc"
 )
 
@@ -15,22 +16,21 @@ import (
 func (o OpenConfig) SetRoutes(routes []Route) (*gnmi.SetRequest, error) {
 	request := &gnmi.SetRequest{Prefix: o.Prefix()}
 	for _, route := range routes {
-		path := o.staticRoutesPath(staticProtocol).Entry("static", "prefix", route.Prefix.String()).Proto()
+		path := o.staticRoutesPath(staticProtocol).Entry("static", "prefix", route.Prefix.String())
 		if len(route.NextHops) == 0 {
-			request.Delete = append(request.Delete, path)
+			request.Delete = append(request.Delete, path.Proto())
 			continue
 		}
-		body, err := o.staticBody(route)
+		update, err := validated(path, o.static(route))
 		if err != nil {
 			return nil, fmt.Errorf("the route to %s is not valid OpenConfig: %w", route.Prefix, err)
 		}
-		value := &gnmi.TypedValue{Value: &gnmi.TypedValue_JsonIetfVal{JsonIetfVal: body}}
-		request.Replace = append(request.Replace, &gnmi.Update{Path: path, Val: value})
+		request.Replace = append(request.Replace, update)
 	}
 	return request, nil
 }
 
-func (o OpenConfig) staticBody(route Route) ([]byte, error) {
+func (o OpenConfig) static(route Route) *oc.NetworkInstance_Protocol_Static {
 	static := &oc.NetworkInstance_Protocol_Static{Prefix: new(route.Prefix.String()), SetTag: oc.UnionUint32(o.RouteTag)}
 	// An even split goes without weights, so that it suits a device that takes none.
 	weighted := slices.ContainsFunc(route.NextHops, func(h NextHop) bool { return h.Weight != 1 })
@@ -43,8 +43,20 @@ func (o OpenConfig) staticBody(route Route) ([]byte, error) {
 			entry.WecmpWeight = oc.UnionUint64(hop.Weight)
 		}
 	}
-	if err := static.ΛValidate(); err != nil {
+	return static
+}
+
+// modelled is a generated struct.
+type modelled interface {
+	ygot.GoStruct
+	ΛValidate(...ygot.ValidationOption) error
+}
+
+// validated returns the update that puts a value at a path, if the schema allows the value.
+func validated(path datatree.Path, value modelled) (*gnmi.Update, error) {
+	if err := value.ΛValidate(); err != nil {
 		return nil, err
 	}
-	return ygot.Marshal7951(static, &ygot.RFC7951JSONConfig{AppendModuleName: true})
+	body, err := ygot.Marshal7951(value, &ygot.RFC7951JSONConfig{AppendModuleName: true})
+	return &gnmi.Update{Path: path.Proto(), Val: &gnmi.TypedValue{Value: &gnmi.TypedValue_JsonIetfVal{JsonIetfVal: body}}}, err
 }

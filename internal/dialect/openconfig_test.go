@@ -16,7 +16,7 @@ var ours = OpenConfig{Settings{NetworkInstance: "default", TrafficPolicy: "p", R
 
 func TestSubscribedPathsAreInTheSchema(t *testing.T) {
 	ports := []string{"eth1"}
-	for _, path := range slices.Concat(ours.ForwardingPaths(ports), ours.TrafficPaths(ports), ours.QueuePaths()) {
+	for _, path := range slices.Concat(ours.ForwardingPaths(ports), ours.TrafficPaths(ports), ours.QueuePaths(), ours.SchedulerPaths()) {
 		entry := oc.SchemaTree["Device"]
 		for _, elem := range path {
 			if entry = entry.Dir[elem.GetName()]; entry == nil {

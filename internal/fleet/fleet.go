@@ -28,6 +28,8 @@ type Device struct {
 	TrafficPolicy string
 	// RouteTag marks our routes, and RoutePreference ranks them against other protocols'. Neither may be 0.
 	RouteTag, RoutePreference uint32
+	// TakeOverSchedulers lets plans set queue weights, in a clone of each port's scheduler policy.
+	TakeOverSchedulers bool
 }
 
 // Port says where a link leaves a device.

@@ -1,16 +1,12 @@
 package lab
 
 import (
-	"math"
 	"slices"
 	"strconv"
 
 	"github.com/twinroute/twinroute/internal/oc"
 	"github.com/twinroute/twinroute/twin"
 )
-
-// roundRobinSequence puts a port's weighted scheduler after all its strict ones.
-const roundRobinSequence = 1000
 
 // boot gives a device its first configuration.
 func (d *device) boot() error {
@@ -44,41 +40,6 @@ func configureInterface(config *oc.Device, p *port) {
 	sub := port.GetOrCreateSubinterface(0)
 	sub.GetOrCreateIpv4().GetOrCreateAddress(p.addresses[0].String()).PrefixLength = new(uint8(31))
 	sub.GetOrCreateIpv6().GetOrCreateAddress(p.addresses[1].String()).PrefixLength = new(uint8(127))
-}
-
-func configureQueues(qos *oc.Qos, p *port, link *twin.Link) {
-	port := qos.GetOrCreateInterface(p.name)
-	port.GetOrCreateInterfaceRef().Interface = new(p.name)
-	port.GetOrCreateOutput().GetOrCreateSchedulerPolicy().Name = new(p.name)
-	policy := qos.GetOrCreateSchedulerPolicy(p.name)
-	strict := link.StrictQueues()
-	scale := wholeScale(link.Queues[strict:])
-	for i, name := range p.queues {
-		qos.GetOrCreateQueue(name)
-		port.Output.GetOrCreateQueue(name)
-		var input *oc.Qos_SchedulerPolicy_Scheduler_Input
-		if i < strict {
-			scheduler := policy.GetOrCreateScheduler(uint32(i))
-			scheduler.Priority = oc.Scheduler_Priority_STRICT
-			input = scheduler.GetOrCreateInput(name)
-		} else {
-			input = policy.GetOrCreateScheduler(roundRobinSequence).GetOrCreateInput(name)
-			input.Weight = new(uint64(max(1, math.Round(link.Queues[i].Weight*scale))))
-		}
-		input.InputType, input.Queue = oc.Input_InputType_QUEUE, new(name)
-	}
-}
-
-// wholeScale finds a power of ten that makes weights whole, as OpenConfig wants them, or nearly so.
-func wholeScale(queues []twin.Queue) float64 {
-	scale := 1.0
-	fractional := func(q twin.Queue) bool {
-		return math.Abs(q.Weight*scale-math.Round(q.Weight*scale)) > 1e-4*q.Weight*scale
-	}
-	for scale < 1e12 && slices.ContainsFunc(queues, fractional) {
-		scale *= 10
-	}
-	return scale
 }
 
 func (d *device) configureRoute(protocol *oc.NetworkInstance_Protocol, route twin.Route) {

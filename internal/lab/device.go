@@ -115,18 +115,3 @@ func (d *device) usableNextHops(config *oc.Device) map[netip.Prefix][]candidate 
 	}
 	return usable
 }
-
-// weighted returns a link's queues with the weights that are configured.
-func (d *device) weighted(p *port, queues []twin.Queue) []twin.Queue {
-	roundRobin := d.config.GetQos().GetSchedulerPolicy(p.name).GetScheduler(roundRobinSequence)
-	if roundRobin == nil {
-		return queues
-	}
-	queues = slices.Clone(queues)
-	for i, name := range p.queues {
-		if input := roundRobin.GetInput(name); input != nil {
-			queues[i].Weight = float64(*input.Weight)
-		}
-	}
-	return queues
-}

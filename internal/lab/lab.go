@@ -1,6 +1,6 @@
 // Package lab is a simulated network behind one gNMI server for each node, on
-// loopback. Its counters come from simulating packets under the routes that
-// were Set. A controller learns nothing from it except over gNMI.
+// loopback. Its counters come from simulating packets under the routes and
+// queue weights that were Set. A controller learns nothing from it except over gNMI.
 package lab
 
 import (

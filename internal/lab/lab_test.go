@@ -198,9 +198,31 @@ func TestQueueWeightsThatAreSetTakeEffect(t *testing.T) {
 	network.Links[0].Scheduler = twin.WFQ
 	network.Links[0].Queues = []twin.Queue{{SizePackets: 8, Weight: 0.25}, {SizePackets: 8, Weight: 0.75}}
 	rig := start(t, network)
-	set(t, rig.Client(labtest.A), update("/qos/scheduler-policies/scheduler-policy[name=eth1]/schedulers/scheduler[sequence=1000]/inputs/input[id=q0]/config/weight", `"50"`))
+	set(t, rig.Client(labtest.A), update("/qos/scheduler-policies/scheduler-policy[name=egress-1]/schedulers/scheduler[sequence=1000]/inputs/input[id=q0]/config/weight", `"50"`))
 	if queues := rig.Network().Links[0].Queues; queues[0].Weight != 50 || queues[1].Weight != 75 {
 		t.Errorf("queues: %+v", queues)
+	}
+}
+
+func TestAPortKeepsAPolicyThatTheLabSimulates(t *testing.T) {
+	network := labtest.Square()
+	network.Links[0].Scheduler = twin.WFQ
+	network.Links[0].Queues = []twin.Queue{{SizePackets: 8, Weight: 1}, {SizePackets: 8, Weight: 3}}
+	rig := start(t, network)
+	const (
+		policy  = "/qos/scheduler-policies/scheduler-policy[name=egress-1]"
+		binding = "/qos/interfaces/interface[interface-id=eth1]/output/scheduler-policy/config/name"
+	)
+	for name, request := range map[string]*gnmi.SetRequest{
+		"deleted in use": {Delete: []*gnmi.Path{path(policy)}},
+		"no such policy": {Replace: []*gnmi.Update{update(binding, `"absent"`)}},
+		"other queues":   {Replace: []*gnmi.Update{update(binding, `"egress-2"`)}},
+		"made strict":    {Replace: []*gnmi.Update{update(policy+"/schedulers/scheduler[sequence=1000]/config/priority", `"STRICT"`)}},
+		"weight of 0":    {Replace: []*gnmi.Update{update(policy+"/schedulers/scheduler[sequence=1000]/inputs/input[id=q0]/config/weight", `"0"`)}},
+	} {
+		if _, err := rig.Client(labtest.A).Set(t.Context(), request); !strings.Contains(status.Convert(err).Message(), "interface eth1") {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
 

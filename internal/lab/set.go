@@ -24,7 +24,8 @@ const maxWeight = 1 << 20
 var (
 	staticPath  = instancePath.To("protocols").Entry("protocol", "identifier", "STATIC")
 	enabledPath = root.To("interfaces", "interface", "config", "enabled")
-	weightPath  = root.To("qos", "scheduler-policies", "scheduler-policy", "schedulers", "scheduler", "inputs", "input", "config", "weight")
+	policyPath  = root.To("qos", "scheduler-policies")
+	bindingPath = root.To("qos", "interfaces", "interface", "output", "scheduler-policy")
 )
 
 // Set implements gNMI. It works on a copy of the configuration, so it is all or nothing.
@@ -45,7 +46,7 @@ func (d *device) commit(request *gnmi.SetRequest) ([]*gnmi.UpdateResult, error) 
 	defer d.setting.Unlock()
 	d.lab.mu.Lock()
 	d.lab.sets++
-	faults, split := d.faults, d.lab.network.Nodes[d.id].Split
+	faults, network := d.faults, d.lab.network
 	d.lab.mu.Unlock()
 	if faults.FailSets {
 		return nil, status.Error(codes.Aborted, "this lab device was told to fail every Set")
@@ -61,7 +62,10 @@ func (d *device) commit(request *gnmi.SetRequest) ([]*gnmi.UpdateResult, error) 
 	if err := checkSimulated(d.settings, settings); err != nil {
 		return nil, err
 	}
-	if err := checkRoutes(config, split); err != nil {
+	if err := d.checkSchedulers(config, network.Links); err != nil {
+		return nil, err
+	}
+	if err := checkRoutes(config, network.Nodes[d.id].Split); err != nil {
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
 
@@ -129,7 +133,7 @@ func edited(config *oc.Device, edits *gnmi.SetRequest) (*oc.Device, []container,
 		return nil, nil, err
 	}
 	config = copied.(*oc.Device)
-	// Following leafrefs would double the time, and nothing that the lab lets change has one.
+	// Following leafrefs would double the time, and checkSchedulers follows the only ones that matter.
 	if err := config.ΛValidate(&ytypes.LeafrefOptions{IgnoreMissingData: true}); err != nil {
 		return nil, nil, err
 	}
@@ -140,19 +144,16 @@ func edited(config *oc.Device, edits *gnmi.SetRequest) (*oc.Device, []container,
 // checkSimulated refuses a change that the lab would store and then ignore.
 func checkSimulated(before, after []container) error {
 	changed, gone := difference(before, after)
-	for i, p := range slices.Concat(changed, gone) {
+	for _, p := range slices.Concat(changed, gone) {
 		// A mirror of a config leaf is judged as that leaf. Any other state leaf is in no pattern.
 		path := slices.Clone(p.path)
 		if parent := len(path) - 2; path[parent].GetName() == "state" {
 			path[parent] = &gnmi.PathElem{Name: "config"}
 		}
 		under := func(pattern datatree.Path) bool { return len(path) >= len(pattern) && matches(pattern, path) }
-		switch {
-		case under(staticPath), under(enabledPath):
-		case under(weightPath) && i < len(changed) && p.value.GetUintVal() > 0:
-		default:
+		if !slices.ContainsFunc([]datatree.Path{staticPath, enabledPath, policyPath, bindingPath}, under) {
 			return status.Errorf(codes.Unimplemented,
-				"%s: the lab simulates changes only to static routes, to whether an interface is enabled, and to queue weights above 0", p.path)
+				"%s: the lab simulates changes only to static routes, to whether an interface is enabled, and to scheduler policies", p.path)
 		}
 	}
 	return nil

@@ -21,6 +21,8 @@ type Change struct {
 
 	Link   string        `json:"link,omitzero"`
 	Queues []QueueWeight `json:"queues,omitzero"`
+
+	Why Why `json:"why,omitzero"`
 }
 
 // Hop is a next hop of our route, or of the baseline where that forwards.
@@ -47,7 +49,7 @@ func Changes(s *twin.Snapshot, plan *twin.Plan) []Change {
 	changes := make([]Change, 0, plan.Changes())
 	baseline := s.WithRoutes(nil).Forwarding()
 	for _, route := range plan.Routes {
-		change := Change{Kind: "route", Action: "change", Node: s.Nodes[route.Node].Name, To: s.Nodes[route.To].Name}
+		change := Change{Kind: "route", Action: "change", Node: s.Nodes[route.Node].Name, To: s.Nodes[route.To].Name, Why: why(s, route.Why)}
 		if len(route.Before) == 0 {
 			change.Action = "add"
 		} else if len(route.After) == 0 {
@@ -61,6 +63,7 @@ func Changes(s *twin.Snapshot, plan *twin.Plan) []Change {
 		link := &s.Links[queues.Link]
 		changes = append(changes, Change{
 			Kind: "queues", Action: "change", Node: s.Nodes[link.From].Name, Link: link.Name, Queues: queueWeights(s, queues),
+			Why: why(s, queues.Why),
 		})
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Node, b.Node) })

@@ -24,23 +24,25 @@ type Summary struct {
 }
 
 type planJSON struct {
-	Changes  []Change `json:"changes"`
-	Before   Summary  `json:"before"`
-	After    Summary  `json:"after"`
-	Reason   string   `json:"reason"`
-	Repair   bool     `json:"repair"`
-	Warnings []string `json:"warnings"`
+	Changes   []Change   `json:"changes"`
+	Before    Summary    `json:"before"`
+	After     Summary    `json:"after"`
+	Reason    string     `json:"reason"`
+	Repair    bool       `json:"repair"`
+	Exposures []Exposure `json:"exposures"`
+	Warnings  []string   `json:"warnings"`
 }
 
 // PlanJSON writes what Plan does, as JSON.
 func PlanJSON(w io.Writer, s *twin.Snapshot, plan *twin.Plan) error {
 	return JSON(w, planJSON{
-		Changes:  Changes(s, plan),
-		Before:   Summary(plan.Before),
-		After:    Summary(plan.After),
-		Reason:   plan.Reason,
-		Repair:   plan.Repair,
-		Warnings: append([]string{}, plan.Warnings...),
+		Changes:   Changes(s, plan),
+		Before:    Summary(plan.Before),
+		After:     Summary(plan.After),
+		Reason:    plan.Reason,
+		Repair:    plan.Repair,
+		Exposures: Exposures(s, plan),
+		Warnings:  append([]string{}, plan.Warnings...),
 	})
 }
 

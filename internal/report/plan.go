@@ -12,10 +12,12 @@ import (
 )
 
 // Plan writes a dry run: each device's next hops and queue weights before and
-// after, and then what is predicted. s is the snapshot that the plan was made for.
+// after, why, what is predicted, and which failures would make loops. s is
+// the snapshot that the plan was made for.
 func Plan(w io.Writer, s *twin.Snapshot, plan *twin.Plan) error {
 	var out strings.Builder
-	devices := byDevice(Changes(s, plan))
+	all := Changes(s, plan)
+	devices := byDevice(all)
 	out.WriteString(headline(plan, len(devices)) + "\n\n")
 	for _, changes := range devices {
 		out.WriteString(Printable(changes[0].Node) + "\n")
@@ -23,11 +25,13 @@ func Plan(w io.Writer, s *twin.Snapshot, plan *twin.Plan) error {
 		writeQueues(&out, changes)
 		out.WriteString("\n")
 	}
+	writeReasons(&out, all, len(s.Classes) > 1)
 	if plan.Changes() > 0 {
 		writeSummaries(&out, []string{"predicted", "before", "after"}, plan.Before, plan.After)
 	} else {
 		writeSummaries(&out, nil, plan.Before)
 	}
+	writeExposures(&out, Exposures(s, plan))
 	for _, warning := range plan.Warnings {
 		out.WriteString("warning: " + Printable(warning) + "\n")
 	}
@@ -60,18 +64,21 @@ func headline(plan *twin.Plan, devices int) string {
 }
 
 func writeRoutes(out *strings.Builder, changes []Change) {
-	g := grid{labels: 6}
+	g := grid{labels: 7}
 	g.add("route", "to", "next hop", "link", "before", "after")
 	for _, change := range changes {
 		if change.Kind != "route" {
 			continue
 		}
-		action, to := change.Action, change.To
+		action, to, relieves := change.Action, change.To, ""
+		if change.Why.Relieves != nil {
+			relieves, g.rows[0] = change.Why.Relieves.Link, append(g.rows[0][:6], "relieves")
+		}
 		hops := slices.Concat(change.Before, change.After)
 		for i, hop := range hops {
 			if indexOfLink(hops, hop.Link) == i {
-				g.add(action, to, hop.Node, hop.Link, describeHop(change.Before, hop.Link), describeHop(change.After, hop.Link))
-				action, to = "", ""
+				g.add(action, to, hop.Node, hop.Link, describeHop(change.Before, hop.Link), describeHop(change.After, hop.Link), relieves)
+				action, to, relieves = "", "", ""
 			}
 		}
 	}

@@ -98,7 +98,7 @@ func TestPlanJSON(t *testing.T) {
 			{"classes": ["video"], "before": 1, "after": 60}, {"classes": ["bulk"], "before": 3, "after": 40}]}],
 		"before": {"peak_utilization": 1.2, "mean_delay_s": 0.0125, "loss": 0.0512, "unrouted_bps": 2e6},
 		"after": {"peak_utilization": 0.805, "mean_delay_s": 0.004, "loss": 1e-7, "unrouted_bps": 0},
-		"reason": "relieves A-C", "repair": false, "warnings": []}`)
+		"reason": "relieves A-C", "repair": false, "exposures": [], "warnings": []}`)
 	if Changes(s, new(twin.Plan)) == nil {
 		t.Error("an empty plan's changes would be null")
 	}

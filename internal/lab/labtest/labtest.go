@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/internal/lab"
@@ -79,6 +81,22 @@ func (r *Rig) Step() *lab.Measurement { return must(r.Advance(context.Background
 // Client returns a node's gNMI service.
 func (r *Rig) Client(node twin.NodeID) gnmi.GNMIClient {
 	return gnmi.NewGNMIClient(r.Devices[node].Conn)
+}
+
+// Silence ends the connection to a device, which goes on forwarding.
+func (r *Rig) Silence(node twin.NodeID) { _ = r.conns[node].Close() }
+
+// Configuration lists every configured leaf of every device, sorted.
+func (r *Rig) Configuration() []string {
+	var lines []string
+	request := &gnmi.GetRequest{Path: []*gnmi.Path{{}}, Type: gnmi.GetRequest_CONFIG, Encoding: gnmi.Encoding_JSON_IETF}
+	for node, device := range r.Devices {
+		for _, update := range must(r.Client(twin.NodeID(node)).Get(context.Background(), request)).GetNotification()[0].GetUpdate() {
+			lines = append(lines, fmt.Sprintf("%s %s %s", device.Node, datatree.Path(update.GetPath().GetElem()), update.GetVal().GetJsonIetfVal()))
+		}
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 // Install sets a static route over one link with any tag, as an operator might.

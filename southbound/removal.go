@@ -1,0 +1,106 @@
+package southbound
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// PrepareWithdrawal is Prepare for taking back every route that has our tag, and
+// every scheduler policy of ours. It needs no traffic. Routes to prefixes that
+// the network no longer has cannot be put in order, and go after the others.
+//
+// If a device does not answer, a route stays wherever the baseline would lead
+// to that device, whose own route might send the traffic back. Left says so.
+func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) (*Rollout, error) {
+	now, err := w.read(ctx, network)
+	if err != nil {
+		return nil, err
+	}
+	var goals []goal
+	var strays []netip.Prefix
+	kept := 0
+	for _, prefix := range now.state.OurPrefixes() {
+		if to, ok := now.fleet.Owner(prefix); ok {
+			routes := now.needed(now.towards(to, prefix), to)
+			goals, kept = append(goals, goal{to, prefix, routes}), kept+len(routes)
+		} else {
+			strays = append(strays, prefix)
+		}
+	}
+	rollout, err := w.schedule(now, goals, strays)
+	if err != nil {
+		return nil, err
+	}
+	if kept > 0 {
+		rollout.Left = append(rollout.Left, fmt.Sprintf("routes kept, since traffic might otherwise loop through a device that did not answer: %d", kept))
+	}
+	rollout.addRestoration(ctx)
+	return rollout, ctx.Err()
+}
+
+// needed returns the routes that keep traffic off a baseline through a silent node.
+func (r *reading) needed(view *twin.Snapshot, to twin.NodeID) []twin.Route {
+	if len(r.silent) == 0 {
+		return nil
+	}
+	baseline := view.WithRoutes(nil).Forwarding()
+	view.Routes = slices.DeleteFunc(view.Routes, func(route twin.Route) bool {
+		return baseline.Reach(route.Node, to) == 1 || len(baseline.NextHops(route.Node, to)) == 0
+	})
+	return r.repaired(view, to)
+}
+
+// PrepareRepair is Prepare for taking out the routes that loop, as far as the
+// devices that answer show. It serves when there is no snapshot to plan from,
+// as when a router has died, and has no waves if nothing loops.
+func (w *Writer) PrepareRepair(ctx context.Context, network *twin.Snapshot) (*Rollout, error) {
+	return w.prepareRepair(ctx, network, nil)
+}
+
+// prepareRepair starts from each prefix's own routes, which a snapshot may not
+// show, so that it neither adds a route nor is held back by a second fault.
+func (w *Writer) prepareRepair(ctx context.Context, network *twin.Snapshot, changes []twin.RouteChange) (*Rollout, error) {
+	now, err := w.read(ctx, network)
+	if err != nil {
+		return nil, err
+	}
+	if len(now.silent) > 0 {
+		// They may count on changes at a silent device.
+		changes = nil
+	}
+	var goals []goal
+	for _, prefix := range now.state.OurPrefixes() {
+		to, ok := now.fleet.Owner(prefix)
+		if !ok {
+			continue
+		}
+		view := now.towards(to, prefix)
+		planned := twin.Plan{Routes: slices.DeleteFunc(slices.Clone(changes), func(c twin.RouteChange) bool { return c.To != to })}
+		if routes := now.repaired(planned.Apply(view), to); len(twin.DiffRoutes(view.Routes, routes)) > 0 {
+			goals = append(goals, goal{to, prefix, routes})
+		}
+	}
+	return w.schedule(now, goals, nil)
+}
+
+// repaired returns a view's routes without those that make it unsafe.
+func (r *reading) repaired(view *twin.Snapshot, to twin.NodeID) []twin.Route {
+	for {
+		unsafe, found := errors.AsType[*twin.UnsafeError](r.check(view, to))
+		if !found {
+			return view.Routes
+		}
+		routes := slices.DeleteFunc(slices.Clone(view.Routes), func(route twin.Route) bool {
+			return unsafe.Loop == nil || slices.Contains(unsafe.Loop, route.Node)
+		})
+		if len(routes) == len(view.Routes) {
+			return routes
+		}
+		view = view.WithRoutes(routes)
+	}
+}
