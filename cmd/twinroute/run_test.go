@@ -212,8 +212,9 @@ func TestQueueWeightsAreShownSetAndWithdrawn(t *testing.T) {
 		t.Fatal(err)
 	}
 	lab := startLabProcess(t, network)
-	expectText(t, binary(t, "run", "--config", lab.config, "--once", "--mode", "auto", "--show-sets"),
-		" queue  classes ", `replace /qos/scheduler-policies/scheduler-policy[name="twinroute-29815_eth`, `/output/scheduler-policy`, "Applied: ")
+	expectText(t, binary(t, "run", "--config", lab.config, "--once", "--show-sets"),
+		" queue  classes ", `replace /qos/scheduler-policies/scheduler-policy[name="twinroute-29815_eth`, `/output/scheduler-policy`, "Dry run: ")
+	expectText(t, binary(t, "run", "--config", lab.config, "--once", "--mode", "auto", "--json"), `"applied":true`, `"kind":"queues"`)
 	expectText(t, binary(t, "withdraw", "--config", lab.config, "--show-sets"), "delete /qos/scheduler-policies/", "and the queue weights of ")
 	expectText(t, binary(t, "withdraw", "--config", lab.config), "No device holds a route or a scheduler policy")
 }
