@@ -184,7 +184,7 @@ func (d *decision) forecastWithinBounds(plan *twin.Plan) *twin.Plan {
 }
 
 func (d *decision) slowedFlows() (slowed []int) {
-	limit := d.Planner.options.MaxDelayGrowth
+	limit := d.options.MaxDelayGrowth
 	for i, before := range d.before.Flows {
 		if limit > 0 && before.Delivered && d.snapshot.Flows[i].Rate > 0 && float64(d.after.Flows[i].Delay) > float64(before.Delay)*(1+limit) {
 			slowed = append(slowed, i)
@@ -199,7 +199,7 @@ func (d *decision) takeBack(slowed []int, after *twin.Snapshot) (undone bool) {
 	forwarding, eased := after.Forwarding(), map[twin.LinkID]bool{}
 	for _, i := range slowed {
 		flow := &d.snapshot.Flows[i]
-		destination := slices.IndexFunc(d.destinations, func(to destination) bool { return to.to == flow.To })
+		destination := d.place[flow.To]
 		if destination >= 0 && len(flow.Paths) == 0 && d.undoOnWay(site{destination, flow.From}) {
 			undone = true
 		} else if l := d.slowestOnWay(flow, forwarding); l >= 0 && !eased[l] {

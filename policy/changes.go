@@ -15,7 +15,18 @@ func (s *search) plan() *twin.Plan {
 		}
 		after = s.appendRoutes(after, i)
 	}
-	return &twin.Plan{Routes: twin.DiffRoutes(before, after), Queues: s.tuner.changes()}
+	plan := &twin.Plan{Routes: twin.DiffRoutes(before, after), Queues: s.tuner.changes()}
+	if excess := plan.Changes() - s.options.MaxChanges; s.options.MaxChanges > 0 && excess > 0 {
+		// Changes that alter no forwarding, such as taking out a route that equals the baseline, can wait.
+		plan.Routes = slices.DeleteFunc(plan.Routes, func(c twin.RouteChange) bool {
+			waits := excess > 0 && !s.changed(site{s.place[c.To], c.Node})
+			if waits {
+				excess--
+			}
+			return waits
+		})
+	}
+	return plan
 }
 
 // appendRoutes appends the routes that give one destination its next hops.

@@ -44,8 +44,11 @@ func (t term) minus(u term) term {
 	return term{t.power - u.power, unit{t.delay - u.delay, t.penalty - u.penalty}}
 }
 
-// peakSquarings makes the soft peak a 128-norm: two equal links read half a percent high.
-const peakSquarings = 7
+// A plan's soft peak is the 128-norm of utilisation: two equal links read half a percent high.
+const (
+	peakSquarings = 7
+	peakNorm      = 1 << peakSquarings
+)
 
 // squared returns x^(2^times). What would be vanishingly small is zero, since subnormal numbers are slow.
 func squared(x float64, times int) float64 {

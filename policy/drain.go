@@ -73,7 +73,7 @@ func (d *decision) warnOfDrains(plan *twin.Plan) {
 		forecast = &d.after
 	}
 	for l, link := range d.snapshot.Links {
-		if load := link.Capacity * twin.BitsPerSecond(forecast.Links[l].Utilization); load > 0 && slices.Contains(d.Planner.options.Drain, link.Name) {
+		if load := link.Capacity * twin.BitsPerSecond(forecast.Links[l].Utilization); load > 0 && slices.Contains(d.options.Drain, link.Name) {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf(
 				"link %q is not drained: %v has no other way, or is pinned, left alone or forwarded by an unmanaged node", link.Name, load))
 		}

@@ -16,11 +16,7 @@ const (
 	priceRange = 4
 	// drainedPrice multiplies a drained link's price, past that of any detour.
 	drainedPrice = 1e12
-	// rewardSquarings makes the reward's peak a 32-norm, softer than the plan's, so that more links have a say.
-
 )
-
-var rewardSquarings = 5
 
 // episode is the price actor's environment. Each step routes all traffic on
 // the cheapest paths and moves a shrinking share of it there.
@@ -57,6 +53,11 @@ func (e *episode) fork() *episode {
 // share is how much of the traffic the coming step moves.
 func (e *episode) share() float64 { return 1.2 / float64(e.step+4) }
 
+// norm is the order of the soft peak that the coming step is rewarded for. It
+// sharpens as the steps shrink: with a sharp peak and large steps, the actor
+// would learn to mind only the busiest link, and zigzag.
+func (e *episode) norm() float64 { return 6 + 0.6*float64(e.step) }
+
 // forecastDue says whether the coming step begins with a new forecast. They thin out as the steps shrink.
 func (e *episode) forecastDue() bool {
 	return e.step == 3 || e.step == 8 || e.step > 0 && e.step%16 == 0 && (e.step < 64 || e.step%32 == 0)
@@ -83,19 +84,23 @@ func (e *episode) act(actions []float32) {
 
 // reward takes a step and returns the fall in cost, for each unit of traffic
 // moved. It is compressed, so that the first steps do not drown out the last.
+//
+// The fall is that at the best of a few points along the step. Later, smaller
+// steps make good an overshoot; an actor that is charged for it learns to stand still.
 func (e *episode) reward(actions []float32) float32 {
 	const sensitivity = 8
-	before, share := e.stand(e.mix.loads, rewardSquarings), e.share()
-	partWay := slices.Clone(e.mix.loads)
+	norm, share, start := e.norm(), e.share(), slices.Clone(e.mix.loads)
+	before := e.stand(start, norm)
 	e.act(actions)
-	for i, after := range e.mix.loads {
-		partWay[i] += rewardedPart * (after - partWay[i])
+	fall, partWay := -infinity, make([]float64, len(start))
+	for _, part := range []float64{1, 0.4, 0.15} {
+		for i, after := range e.mix.loads {
+			partWay[i] = start[i] + part*(after-start[i])
+		}
+		fall = max(fall, e.cost(before.softPeak, before.sums)-e.costOf(partWay, norm))
 	}
-	fall := e.cost(before.softPeak, before.sums) - e.costOf(partWay, rewardSquarings)
-	return float32(math.Asinh(sensitivity*fall/(rewardedPart*share)/e.scale(before)) / 2)
+	return float32(math.Asinh(sensitivity*fall/share/e.scale(before)) / 2)
 }
-
-var rewardedPart = 1.0
 
 // scale is about how much of the cost there is to remove.
 func (w *weights) scale(s standing) float64 { return w.peak*s.peak + w.delay + s.sums.penalty }

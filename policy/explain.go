@@ -142,7 +142,7 @@ func (d *decision) purpose(draining bool) string {
 	switch busiest := d.busiest(); {
 	case draining:
 		return "to drain links"
-	case d.Planner.options.Objective == Latency:
+	case d.options.Objective == Latency:
 		return "to cut delay and loss"
 	case d.after.PeakUtilization < d.before.PeakUtilization-0.005:
 		return fmt.Sprintf("to relieve link %q, at %.0f%% of its capacity", d.snapshot.Links[busiest].Name, 100*d.before.PeakUtilization)
@@ -163,7 +163,7 @@ func (d *decision) whyEmpty(found *twin.Plan, gain, threshold float64) string {
 		return "every node is unmanaged"
 	case len(d.destinations) == 0:
 		return "no flow can be steered: each is pinned, left alone or has no path"
-	case d.Planner.options.Objective == Balance && peak < objectives[Balance].quiet:
+	case d.options.Objective == Balance && peak < objectives[Balance].quiet:
 		return fmt.Sprintf("the network is quiet, with its busiest link at %.0f%%", 100*peak)
 	case found.Changes() == 0 || gain <= 0:
 		return fmt.Sprintf("nothing better than what is installed was found within the bounds; link %q is the busiest, at %.0f%%", d.snapshot.Links[d.busiest()].Name, 100*peak)

@@ -105,6 +105,7 @@ func (l *learner) playPrices(s *search, random *rand.Rand) (steps int) {
 			state = copyOf(on.observe())
 			experience.Steps[i] = td3.Transition{Action: actions, Reward: reward, Next: state, Done: on.step == episodeSteps}
 		}
+		evenOut(&experience.Steps[0].Reward, &experience.Steps[1].Reward)
 		l.agent.Remember(experience)
 		if e.forecastDue() {
 			e.refresh(e.mix)
@@ -112,6 +113,16 @@ func (l *learner) playPrices(s *search, random *rand.Rand) (steps int) {
 		}
 	}
 	return length
+}
+
+// evenOut keeps the mean of two mirrored rewards, and which is larger, but bounds
+// their difference. That spans orders of magnitude between a small network's first
+// step and a large one's last, and the critics would otherwise fit only the former.
+func evenOut(a, b *float32) {
+	const slight = 0.01
+	mean, difference := (*a+*b)/2, float64(*a-*b)
+	half := float32(difference / math.Hypot(difference, slight) / 4)
+	*a, *b = mean+half, mean-half
 }
 
 // playQueues explores for one episode on the installed routes. A port's weights
@@ -178,11 +189,11 @@ func (l *learner) validate(ctx context.Context) (float64, error) {
 
 func (l *learner) gain(ctx context.Context, s *search, act func(nn.Matrix) []float32) float64 {
 	o := s.outlook
-	before := o.stand(s.loads, peakSquarings)
+	before := o.stand(s.loads, peakNorm)
 	if l.role == queueRole {
 		return sum(s.tuner.tune(act, s.mix(), 0)) / o.scale(before)
 	}
-	best := s.runEpisode(ctx, actors{prices: act})
+	best := s.runEpisode(ctx, actors{prices: act}, 0)
 	o.refresh(best)
-	return (o.cost(before.softPeak, before.sums) - o.costOf(best.loads, peakSquarings)) / o.scale(before)
+	return (o.cost(before.softPeak, before.sums) - o.costOf(best.loads, peakNorm)) / o.scale(before)
 }

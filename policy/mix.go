@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"math"
+	"slices"
 	"sync"
 
 	"github.com/twinroute/twinroute/internal/minheap"
@@ -36,11 +38,13 @@ type mover struct {
 	fixed   []float64
 	// target is the loads that the last prices alone would give.
 	target []float64
+	// inBundle is each link's share of the traffic that takes it or a link parallel to it.
+	inBundle []float64
 }
 
 func newMover(p *problem) *mover {
 	const workWorthSharing, parts = 4000, 4
-	m := &mover{routers: make([]router, 1), fixed: p.fixedLoads()}
+	m := &mover{routers: make([]router, 1), fixed: p.fixedLoads(), inBundle: slices.Repeat([]float64{1}, len(p.head))}
 	if len(p.destinations)*len(p.live) > workWorthSharing {
 		m.routers = make([]router, parts)
 	}
@@ -54,14 +58,33 @@ func newMover(p *problem) *mover {
 	return m
 }
 
+// shareBundles divides each bundle of parallel links by capacity, leaning to
+// the cheaper ones. Filling one link at a time would take as many steps as there are links.
+func (m *mover) shareBundles(p *problem, prices []float64) {
+	const leaning = 3
+	for _, l := range p.live {
+		if bundle := p.bundle[l]; len(bundle) > 1 && bundle[0] == l {
+			total := 0.0
+			for _, member := range bundle {
+				m.inBundle[member] = math.Pow(prices[member]/p.perBit[member], -leaning) / p.perBit[member]
+				total += m.inBundle[member]
+			}
+			for _, member := range bundle {
+				m.inBundle[member] /= total
+			}
+		}
+	}
+}
+
 func (m *mover) move(mixed *mix, prices []float64, share float64) {
+	m.shareBundles(mixed.problem, prices)
 	work := func(part int) {
 		r := &m.routers[part]
 		clear(r.loads)
 		for i := part; i < len(mixed.destinations); i += len(m.routers) {
 			if d := &mixed.destinations[i]; len(d.flows) > 0 {
 				r.findCheapest(d, prices)
-				r.send(d, mixed.flows[i], share)
+				r.send(d, mixed.flows[i], share, m.inBundle)
 			}
 		}
 	}
@@ -138,7 +161,7 @@ func (r *router) offerUnmanaged(hops []twin.NextHop, node twin.NodeID, l twin.Li
 }
 
 // send loads the paths that findCheapest found, and blends them into the destination's flows.
-func (r *router) send(d *destination, flows []float32, share float64) {
+func (r *router) send(d *destination, flows []float32, share float64, inBundle []float64) {
 	keep := float32(1 - share)
 	for l := range flows {
 		flows[l] *= keep
@@ -156,7 +179,9 @@ func (r *router) send(d *destination, flows []float32, share float64) {
 	for i := len(r.settled) - 1; i > 0; i-- {
 		node := r.settled[i]
 		if r.via[node] != viaBaseline {
-			carry(node, r.via[node], 1)
+			for _, l := range r.bundle[r.via[node]] {
+				carry(node, l, inBundle[l])
+			}
 			continue
 		}
 		for _, hop := range d.installed[node] {

@@ -187,8 +187,8 @@ type standing struct {
 	sums           unit
 }
 
-// stand works out the cost's parts from scratch, with a soft peak of 2^squarings as its norm.
-func (o *outlook) stand(loads []float64, squarings int) (s standing) {
+// stand works out the cost's parts from scratch, with a soft peak that is a norm of some order.
+func (o *outlook) stand(loads []float64, norm float64) (s standing) {
 	for _, l := range o.live {
 		onLink := ofLink(loads, l, o.classes)
 		s.peak = max(s.peak, sum(onLink)*o.perBit[l])
@@ -196,16 +196,19 @@ func (o *outlook) stand(loads []float64, squarings int) (s standing) {
 		s.sums.delay += part.delay
 		s.sums.penalty += part.penalty
 	}
+	const negligibleExponent = 16
 	power := 0.0
 	for _, l := range o.live {
-		power += squared(sum(ofLink(loads, l, o.classes))*o.perBit[l]/(s.peak+1e-12), squarings)
+		if ofPeak := sum(ofLink(loads, l, o.classes)) * o.perBit[l] / (s.peak + 1e-12); norm*(1-ofPeak) < negligibleExponent && ofPeak > 0 {
+			power += math.Exp(norm * math.Log(ofPeak))
+		}
 	}
-	s.softPeak = s.peak * rooted(power, squarings)
+	s.softPeak = s.peak * math.Pow(power, 1/norm)
 	return s
 }
 
-func (o *outlook) costOf(loads []float64, squarings int) float64 {
-	s := o.stand(loads, squarings)
+func (o *outlook) costOf(loads []float64, norm float64) float64 {
+	s := o.stand(loads, norm)
 	return o.cost(s.softPeak, s.sums)
 }
 

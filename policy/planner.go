@@ -53,15 +53,11 @@ type decision struct {
 	before, after twin.Forecast
 }
 
-const (
-	// noiseMargin is how many times the traffic's noise a gain must be, beyond the least gain.
-	noiseMargin = 3.0
-	// trimShare is how much of that threshold may be given back for fewer changes.
-	trimShare = 0.25
-)
+// noiseMargin is how many times the traffic's noise a gain must be, beyond the least gain.
+const noiseMargin = 3.0
 
 func (d *decision) decide(ctx context.Context) (*twin.Plan, error) {
-	problem, err := newProblem(d.snapshot, &d.Planner.options)
+	problem, err := newProblem(d.snapshot, &d.options)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +87,8 @@ func (d *decision) decide(ctx context.Context) (*twin.Plan, error) {
 // threshold is the gain that a plan must beat: the operator's least, and what the traffic's noise alone could show.
 func (d *decision) threshold() float64 {
 	o := d.outlook
-	now := o.stand(d.loads, peakSquarings)
-	threshold := d.Planner.options.MinGain * max(1, now.sums.penalty)
+	now := o.stand(d.loads, peakNorm)
+	threshold := d.options.MinGain * max(1, now.sums.penalty)
 	if !slices.ContainsFunc(d.snapshot.Flows, func(f twin.Flow) bool { return f.RateDeviation > 0 }) {
 		return threshold
 	}
@@ -111,46 +107,7 @@ func (d *decision) threshold() float64 {
 			loads[c] *= factor
 		}
 	}
-	return threshold + noiseMargin*max(0, o.costOf(raised, peakSquarings)-o.cost(now.softPeak, now.sums))
-}
-
-// choose leaves the routing and the queue weights as the actors would have them, rounded, trimmed and within bounds.
-func (s *search) choose(ctx context.Context, a actors, threshold float64) {
-	s.leaveDrained()
-	chosen := s.runEpisode(ctx, a)
-	s.adopt(chosen)
-	s.reforecast()
-	trimmer := newTrimmer(s.routing, chosen)
-	budget := trimShare * threshold
-	trimmer.reround(ctx, budget/10)
-	trimmer.trim(ctx, budget, s.options.MaxChanges)
-	s.tidy(threshold, eagerly)
-	s.tuneQueues(ctx, a, trimmer, budget)
-	s.keepBounds(ctx)
-}
-
-// tuneQueues sets the weights for the final routes, and shares the most changes between the two kinds.
-func (s *search) tuneQueues(ctx context.Context, a actors, trimmer *trimmer, budget float64) {
-	if a.queues == nil || len(s.tuner.ports) == 0 {
-		return
-	}
-	gains := s.tuner.tune(a.queues, s.mix(), budget/float64(len(s.tuner.ports)))
-	s.measure(s.outlook)
-	for s.options.MaxChanges > 0 && s.plan().Changes() > s.options.MaxChanges {
-		weakest := -1
-		for i, gain := range gains {
-			if gain > 0 && (weakest < 0 || gain < gains[weakest]) {
-				weakest = i
-			}
-		}
-		if trimmer.list(); weakest < 0 {
-			break
-		} else if !trimmer.undoCheapest(ctx, gains[weakest]) {
-			s.tuner.restore(s.tuner.ports[weakest])
-			gains[weakest] = 0
-		}
-	}
-	s.reforecast()
+	return threshold + noiseMargin*max(0, o.costOf(raised, peakNorm)-o.cost(now.softPeak, now.sums))
 }
 
 // finish fills in the figures, the reasons and the warnings.
@@ -173,5 +130,5 @@ func (d *decision) finish(ctx context.Context, plan *twin.Plan) error {
 		return nil
 	}
 	d.warnOfDrains(plan)
-	return findExposures(ctx, plan, after, d.Planner.options.AlwaysCheckFailures || d.Planner.options.SurviveFailures)
+	return findExposures(ctx, plan, after, d.options.AlwaysCheckFailures || d.options.SurviveFailures)
 }

@@ -22,9 +22,13 @@ type problem struct {
 	// live lists the links that are up; into and out list them by their head and their tail.
 	live      []twin.LinkID
 	into, out [][]twin.LinkID
-	drained   []bool
+	// bundle lists the live links between the same nodes as each, itself among them.
+	bundle  [][]twin.LinkID
+	drained []bool
 
 	destinations []destination
+	// place is each node's position among the destinations, or -1.
+	place []int
 	// fixed holds the loads of the flows that cannot be steered, and fixedPaths their paths.
 	fixed      twin.Loads
 	fixedPaths twin.PathSet
@@ -97,21 +101,29 @@ func (p *problem) layOutLinks() {
 			p.live, p.into[link.To], p.out[link.From] = append(p.live, l), append(p.into[link.To], l), append(p.out[link.From], l)
 		}
 	}
+	bundles := map[[2]twin.NodeID][]twin.LinkID{}
+	for _, l := range p.live {
+		ends := [2]twin.NodeID{p.tail[l], p.head[l]}
+		bundles[ends] = append(bundles[ends], l)
+	}
+	for l := range p.head {
+		p.bundle = append(p.bundle, bundles[[2]twin.NodeID{p.tail[l], p.head[l]}])
+	}
 }
 
 func (p *problem) layOutTraffic(leftAlone []bool) {
 	s := p.snapshot
 	installed, baseline := s.Forwarding(), s.WithRoutes(nil).Forwarding()
-	place := slices.Repeat([]int{-1}, len(s.Nodes))
+	p.place = slices.Repeat([]int{-1}, len(s.Nodes))
 	destinationOf := func(to twin.NodeID) *destination {
-		if place[to] < 0 {
-			place[to] = len(p.destinations)
+		if p.place[to] < 0 {
+			p.place[to] = len(p.destinations)
 			p.destinations = append(p.destinations, destination{
 				to: to, demand: make([]float64, len(s.Nodes)*p.classes), stored: map[twin.NodeID][]twin.NextHop{},
 				installed: deliveringHops(s, installed, to), baseline: deliveringHops(s, baseline, to),
 			})
 		}
-		return &p.destinations[place[to]]
+		return &p.destinations[p.place[to]]
 	}
 	p.classRate, p.classPackets = make([]float64, p.classes), make([]float64, p.classes)
 	var fixed []int

@@ -2,8 +2,10 @@ package policy
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twinroute/twinroute/internal/nn"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // actors choose actions for a state, one for each row.
@@ -23,23 +25,115 @@ func newSearch(p *problem, predictor Predictor) *search {
 	return &search{r, o, newTuner(o)}
 }
 
+const (
+	// trimShare is how much of the threshold for a plan may be given back for fewer changes.
+	trimShare = 0.25
+	// A later pass starts from a good routing, so it skips the largest steps.
+	maxPasses, laterFirstStep = 3, 20
+	// manyPairs, of a destination and a link, is where one pass has to do.
+	manyPairs = 40_000
+)
+
+// choose leaves the routing and the queue weights as the actors would have
+// them, rounded, trimmed and within bounds. While a pass gains much it makes
+// another from there, which the next cycle would otherwise propose.
+func (s *search) choose(ctx context.Context, a actors, threshold float64) {
+	s.leaveDrained()
+	passes := maxPasses
+	if len(s.destinations)*len(s.live) > manyPairs {
+		passes = 1
+	}
+	for pass := range passes {
+		before, restore := s.meter.cost, s.save()
+		s.pass(ctx, a, threshold, min(pass, 1)*laterFirstStep)
+		if passes == 1 {
+			break
+		}
+		s.reforecast()
+		if gain := before - s.meter.cost; pass > 0 && gain < trimShare*threshold {
+			restore()
+			break
+		} else if gain < threshold/2 {
+			break
+		}
+	}
+	s.keepBounds(ctx)
+}
+
+func (s *search) pass(ctx context.Context, a actors, threshold float64, firstStep int) {
+	chosen := s.runEpisode(ctx, a, firstStep)
+	s.adopt(chosen)
+	s.reforecast()
+	trimmer, budget := newTrimmer(s.routing, chosen), trimShare*threshold
+	trimmer.reround(ctx, budget/10)
+	trimmer.trim(ctx, budget, s.options.MaxChanges)
+	s.tidy(threshold, eagerly)
+	s.tuneQueues(ctx, a, trimmer, budget)
+}
+
+// save returns a function that brings the routing and the queue weights back to how they are now.
+func (s *search) save() (restore func()) {
+	var hops [][][]twin.NextHop
+	var weights [][]float64
+	for _, toOne := range s.hops {
+		hops = append(hops, slices.Clone(toOne))
+	}
+	for _, p := range s.tuner.ports {
+		weights = append(weights, s.tuner.weightsOf(p))
+	}
+	return func() {
+		for i := range hops {
+			s.replace(i, hops[i])
+		}
+		for i, p := range s.tuner.ports {
+			s.tuner.setWeights(p, weights[i])
+		}
+		s.reforecast()
+	}
+}
+
+// tuneQueues sets the weights for the final routes, and shares the most changes between the two kinds.
+func (s *search) tuneQueues(ctx context.Context, a actors, trimmer *trimmer, budget float64) {
+	if len(s.tuner.ports) == 0 {
+		return
+	}
+	gains := s.tuner.tune(a.queues, s.mix(), budget/float64(len(s.tuner.ports)))
+	s.measure(s.outlook)
+	for s.options.MaxChanges > 0 && s.plan().Changes() > s.options.MaxChanges {
+		weakest := -1
+		for i, gain := range gains {
+			if gain > 0 && (weakest < 0 || gain < gains[weakest]) {
+				weakest = i
+			}
+		}
+		if trimmer.list(); weakest < 0 {
+			break
+		} else if !trimmer.undoCheapest(ctx, gains[weakest]) {
+			s.tuner.restore(s.tuner.ports[weakest])
+			gains[weakest] = 0
+		}
+	}
+	s.reforecast()
+}
+
 // runEpisode returns the best routing that the price actor passes through. The
 // queue actor takes a step before each forecast, so routes are priced for the
 // weights that they will have.
-func (s *search) runEpisode(ctx context.Context, a actors) *mix {
+func (s *search) runEpisode(ctx context.Context, a actors, firstStep int) *mix {
 	e := newEpisode(s.outlook, s.mix())
+	e.step = firstStep
 	best := e.mix.clone()
-	bestCost := e.costOf(best.loads, peakSquarings)
+	bestCost := e.costOf(best.loads, peakNorm)
 	for e.step < episodeSteps && ctx.Err() == nil {
 		if e.forecastDue() {
 			if a.queues != nil && len(s.tuner.ports) > 0 {
 				s.tuner.act(a.queues(s.tuner.observe(e.mix.loads)))
 			}
 			e.refresh(e.mix)
-			bestCost = e.costOf(best.loads, peakSquarings)
+			bestCost = e.costOf(best.loads, peakNorm)
 		}
 		e.act(a.prices(e.observe()))
-		if cost := e.costOf(e.mix.loads, peakSquarings); cost < bestCost {
+		if cost := e.costOf(e.mix.loads, peakNorm); cost < bestCost {
 			bestCost = cost
 			best.copyFrom(e.mix)
 		}

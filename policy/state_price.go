@@ -9,12 +9,14 @@ import (
 
 // What the price actor knows of a link. The order is part of the model file's format.
 const (
-	// The link's utilisation, over the peak, and that sharpened three ways.
+	// The link's utilisation, over the peak, and that sharpened two ways.
 	priceUtilization = iota
 	priceOfPeak
 	priceOfPeak8
 	priceOfPeak32
-	priceOfPeak128
+	// Its part in the soft peak, as a logarithm and against an even part.
+	priceBelowPeak
+	pricePartOfPeak
 	pricePeakMatters
 	// What is predicted for it: delay, jitter, loss, and how those costs rise with load.
 	priceDelay
@@ -71,18 +73,21 @@ func (e *episode) describeStatic() {
 func (e *episode) observe() nn.Matrix {
 	e.state.Resize(e.static.Rows, priceFeatures)
 	copy(e.state.Data, e.static.Data)
-	now := e.stand(e.mix.loads, rewardSquarings)
+	now := e.stand(e.mix.loads, e.norm())
 	peak := now.peak + 1e-12
 	peakMatters := e.peak * now.peak / (1 + math.Exp((e.quiet-now.softPeak)/0.03)) / e.scale(now)
 	for i, l := range e.live {
 		x, utilization := e.state.Row(i), e.utilization(e.mix.loads, l)
 		x[priceUtilization], x[priceOfPeak] = float32(min(utilization, 2)), float32(2*utilization/peak-1)
-		for f, squarings := range [...]int{3, 5, 7} {
+		for f, squarings := range [...]int{3, 5} {
 			x[priceOfPeak8+f] = float32(2 * squared(utilization/peak, squarings))
 		}
+		below := e.norm() * math.Log((utilization+1e-12)/(now.softPeak+1e-12))
+		x[priceBelowPeak] = float32(2 + 2*max(below, -2.5*priceRange)/priceRange)
+		x[pricePartOfPeak] = float32(math.Log1p(float64(len(e.live)) * math.Exp(max(below, -20))))
 		x[pricePeakMatters] = float32(peakMatters)
 		x[priceLastAction], x[priceMeanAction], x[priceShare] = 2*e.lastAction[i], 3*e.meanAction[i], float32(math.Log(20*e.share())/2)
-		if e.step > 0 {
+		if e.mover.target != nil {
 			x[priceEffect] = float32(math.Tanh((e.utilization(e.mover.target, l) - utilization) / peak))
 		}
 		e.describeForecast(x, l, utilization, now)

@@ -11,14 +11,15 @@ import (
 // than a cycle with no plan does, so what a plan leaves in stays in.
 type appetite struct {
 	// perRoute and inAll are the most that the cost may rise, as shares of the threshold for a plan.
-	perRoute, inAll float64
+	// allRoutes is the same for taking out every route at once.
+	perRoute, inAll, allRoutes float64
 	// ofPeak is how near the peak a link that gains traffic may come.
 	ofPeak float64
 }
 
 var (
-	eagerly = appetite{perRoute: 0.01, inAll: 0.3, ofPeak: 0.9}
-	warily  = appetite{perRoute: 0.001, inAll: 0.1, ofPeak: 0.7}
+	eagerly = appetite{perRoute: 0.01, inAll: 0.2, allRoutes: 0.7, ofPeak: 0.9}
+	warily  = appetite{perRoute: 0.001, inAll: 0.1, allRoutes: 0.6, ofPeak: 0.7}
 )
 
 // tidy takes out routes that are no longer needed.
@@ -28,7 +29,7 @@ func (s *search) tidy(threshold float64, a appetite) {
 		spare = s.options.MaxChanges - s.plan().Changes()
 	}
 	// On a network that is quiet without them, even routes that help a little are not needed.
-	if s.quietWithoutRoutes(a.inAll * threshold) {
+	if s.quietWithoutRoutes(a.allRoutes * threshold) {
 		a.perRoute, a.ofPeak, a.inAll = infinity, infinity, infinity
 		threshold = 1
 	}
@@ -69,13 +70,9 @@ func (s *search) quietWithoutRoutes(slack float64) bool {
 	if len(s.snapshot.Routes) == 0 || len(s.options.Drain) > 0 {
 		return false
 	}
-	steered := make([]bool, len(s.into))
-	for i := range s.destinations {
-		steered[s.destinations[i].to] = true
-	}
-	others := slices.DeleteFunc(slices.Clone(s.snapshot.Routes), func(r twin.Route) bool { return steered[r.To] })
+	others := slices.DeleteFunc(slices.Clone(s.snapshot.Routes), func(r twin.Route) bool { return s.place[r.To] >= 0 })
 	bare := flatten(s.snapshot.WithRoutes(others).Loads(), len(s.head))
-	return s.outlook.costOf(bare, peakSquarings) <= s.outlook.costOf(s.loads, peakSquarings)+slack
+	return s.outlook.costOf(bare, peakNorm) <= s.outlook.costOf(s.loads, peakNorm)+slack
 }
 
 // tidyOnly starts again from what is installed, for when the actors found

@@ -50,9 +50,9 @@ type ActorReport struct {
 }
 
 var settings = [roles]td3.Settings{
-	{Discount: 0.5, BatchRows: 1200, Noise: 0.12, Pull: 0.003, ActorRate: 3e-4, CriticRate: 2e-3},
-	{Discount: 0.5, BatchRows: 1200, Noise: 0.12, Pull: 0.003, ActorRate: 3e-4, CriticRate: 2e-3},
-	{Discount: 0.5, BatchRows: 400, Noise: 0.4, Pull: 0.003, ActorRate: 5e-4, CriticRate: 2e-3},
+	{Discount: 0.3, BatchRows: 1200, Noise: 0.06, Pull: 0.003, ActorRate: 7e-4, CriticRate: 2e-3},
+	{Discount: 0.3, BatchRows: 1200, Noise: 0.06, Pull: 0.003, ActorRate: 7e-4, CriticRate: 2e-3},
+	{Discount: 0.5, BatchRows: 400, Noise: 0.4, Pull: 0.003, ActorRate: 1.5e-3, CriticRate: 2e-3},
 }
 
 type trainer struct {

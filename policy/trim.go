@@ -40,9 +40,9 @@ func (t *trimmer) sortSites() {
 	slices.SortStableFunc(t.sites, func(a, b site) int { return cmp.Compare(t.traffic(a), t.traffic(b)) })
 }
 
-// reround tries other roundings wherever the actor split traffic, until a pass gains less than enough.
+// reround tries other roundings wherever the actor split traffic, until a sweep gains less than enough.
 func (t *trimmer) reround(ctx context.Context, enough float64) {
-	const maxPasses = 12
+	const maxSweeps = 12
 	t.sites = t.sites[:0]
 	for i := range t.destinations {
 		for node := range twin.NodeID(len(t.into)) {
@@ -52,7 +52,7 @@ func (t *trimmer) reround(ctx context.Context, enough float64) {
 		}
 	}
 	t.sortSites()
-	for range maxPasses {
+	for range maxSweeps {
 		before := t.meter.cost
 		for _, s := range slices.Backward(t.sites) {
 			// Weights of 64 already follow the actor closely.

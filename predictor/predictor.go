@@ -153,7 +153,7 @@ const (
 	// maxPathsOfFlow is how many of its widest paths stand for a flow.
 	maxPathsOfFlow = 8
 	// hopBudget is about where fewer paths are listed, down to one a flow.
-	hopBudget = 4e6
+	hopBudget = 1.2e6
 )
 
 func (t *tracer) trace(s *twin.Snapshot) {

@@ -40,7 +40,7 @@ func newTrainPolicyCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.networkPath, "network", "", "fine-tune for the network in `FILE`")
 	flags.StringVar(&f.model, "model", "", "take rewards from the predictor in `FILE` instead of the built-in one")
-	flags.IntVar(&f.training.Rounds, "rounds", 16, "train for `N` rounds, validating after each")
+	flags.IntVar(&f.training.Rounds, "rounds", 20, "train for `N` rounds, validating after each")
 	flags.IntVar(&f.training.StepsInRound, "steps", 2500, "take `N` steps with each actor in a round")
 	flags.IntVar(&f.validation, "validation-networks", 40, "choose the actors on `N` networks that are never trained on")
 	return cmd
@@ -94,9 +94,9 @@ func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
 	// Episodes count up from 0, and validation networks down from -1.
 	t.Network = func(i int) *twin.Snapshot {
 		if i < 0 {
-			return synth.Backbone(f.seed, i, 10, 50)
+			return synth.Backbone(f.seed, i, 6, 60)
 		}
-		return synth.Backbone(f.seed, i, 7, 32)
+		return synth.Backbone(f.seed, i, 4, 48)
 	}
 	if f.networkPath != "" {
 		own, err := f.network.read(cmd, f.networkPath)

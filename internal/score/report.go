@@ -25,7 +25,7 @@ type resultJSON struct {
 	Samples int    `json:"samples"`
 	Flows   int    `json:"flows"`
 	scoresJSON
-	WithoutCeiling *scoresJSON  `json:"without_ceiling,omitempty"`
+	UnderCeiling *scoresJSON  `json:"under_ceiling,omitempty"`
 	OutOfRange     int          `json:"out_of_range_samples"`
 	Baselines      []resultJSON `json:"baselines,omitempty"`
 }
@@ -35,8 +35,8 @@ func WriteJSON(w io.Writer, results []Result) error {
 	var all []resultJSON
 	for _, r := range results {
 		out := resultJSON{Name: r.Name, Samples: r.Samples, Flows: r.Flows, scoresJSON: scoresJSON{r.Delay, r.Jitter, r.Loss}, OutOfRange: r.OutOfRange}
-		if m := r.WithoutCeiling; m != nil {
-			out.WithoutCeiling = &scoresJSON{m.Delay, m.Jitter, m.Loss}
+		if m := r.UnderCeiling; m != nil {
+			out.UnderCeiling = &scoresJSON{m.Delay, m.Jitter, m.Loss}
 		}
 		all = append(all, out)
 	}
@@ -60,10 +60,10 @@ func WriteTable(w io.Writer, results []Result) error {
 	for _, r := range results {
 		row(r.Name, r.Metrics)
 	}
-	if results[0].WithoutCeiling != nil {
-		fmt.Fprintln(table, "\nSome labels were recorded with a ceiling on delay, and above the forecasts pass through it too. Without it:")
+	if results[0].UnderCeiling != nil {
+		fmt.Fprintln(table, "\nSome labels were recorded with a ceiling on delay. With the forecasts passed through it too:")
 		for _, r := range results {
-			row(r.Name, *r.WithoutCeiling)
+			row(r.Name, *r.UnderCeiling)
 		}
 	}
 	return table.Flush()

@@ -31,9 +31,9 @@ func Baselines(model *predictor.Model) []Contender {
 type Result struct {
 	Name string
 	predictor.Metrics
-	// WithoutCeiling is set if any sample was measured with a ceiling on delay. Metrics
-	// then scores forecasts of what that measurement records, and this the forecasts as they come.
-	WithoutCeiling *predictor.Metrics
+	// UnderCeiling is set if any sample was measured with a ceiling on delay. It
+	// scores the same forecasts after passing them through that ceiling.
+	UnderCeiling *predictor.Metrics
 	// OutOfRange counts the samples that lay outside the model's training.
 	OutOfRange int
 }
@@ -69,21 +69,21 @@ func Run(ctx context.Context, samples corpus.Samples, contenders []Contender, op
 			}
 			plain[i].MinJitter, capped[i].MinJitter = s.MinJitter, s.MinJitter
 			plain[i].Add(s.Labels, forecast.Flows)
-			for f := range forecast.Flows {
-				forecast.Flows[f] = underCeiling(forecast.Flows[f], s.DelayCeiling)
-			}
-			capped[i].Add(s.Labels, forecast.Flows)
 			if i == 0 && options.OnSample != nil {
 				if err := options.OnSample(s, forecast); err != nil {
 					return nil, err
 				}
 			}
+			for f := range forecast.Flows {
+				forecast.Flows[f] = underCeiling(forecast.Flows[f], s.DelayCeiling)
+			}
+			capped[i].Add(s.Labels, forecast.Flows)
 		}
 	}
 	for i, contender := range contenders {
-		results[i].Name, results[i].Metrics = contender.Name, capped[i].Metrics()
+		results[i].Name, results[i].Metrics = contender.Name, plain[i].Metrics()
 		if anyCeiling {
-			results[i].WithoutCeiling = new(plain[i].Metrics())
+			results[i].UnderCeiling = new(capped[i].Metrics())
 		}
 	}
 	if results[0].Flows == 0 {

@@ -69,7 +69,7 @@ func TestScoresWithACeilingAndWithout(t *testing.T) {
 		t.Fatal(err)
 	}
 	// A normal that is cut at its mean loses 1/√(2π) of a deviation.
-	if with, without := results[0].Delay.MAPE, results[0].WithoutCeiling.Delay.MAPE; math.Abs(with-39.894) > 0.01 || without > 0.01 {
+	if with, without := results[0].UnderCeiling.Delay.MAPE, results[0].Delay.MAPE; math.Abs(with-39.894) > 0.01 || without > 0.01 {
 		t.Errorf("the MAPE is %g with the ceiling and %g without", with, without)
 	}
 }

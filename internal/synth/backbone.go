@@ -12,13 +12,18 @@ import (
 func Backbone(seed uint64, index, minNodes, maxNodes int) *twin.Snapshot {
 	d := newDice(seed, index)
 	s := d.backbone(d.spreadInt(minNodes, maxNodes), pick(d, 1, 1, 3))
+	if d.chance(0.2) {
+		// A few large flows, with most links idle, as in a lab.
+		d.Shuffle(len(s.Flows), func(i, j int) { s.Flows[i], s.Flows[j] = s.Flows[j], s.Flows[i] })
+		s.Flows = s.Flows[:d.spreadInt(1, min(len(s.Flows), 2*len(s.Nodes)))]
+	}
 	if d.chance(0.25) {
 		failed := 2 * twin.LinkID(d.IntN(len(s.Links)/2))
 		if broken := s.WithLinkDown(failed, failed+1); broken.Loads().Unrouted == 0 {
 			s = broken
 		}
 	}
-	loadTo(s, d.between(0.7, 1.9))
+	loadTo(s, d.between(0.5, 2))
 	d.speedUp(s, 1e6, fastest)
 	if len(s.Classes) > 1 {
 		d.addClassQueues(s, d.spreadInt(8, 100))
@@ -79,6 +84,7 @@ func (d dice) backbone(nodes, classes int) *twin.Snapshot {
 	for node := range nodes {
 		sends[node], receives[node] = d.logNormal(unevenness), d.logNormal(unevenness)
 	}
+	// The first pair always has flows, so that there are some.
 	shares := []float64{1}
 	if classes > 1 {
 		shares = []float64{d.between(0.1, 0.4), d.between(0.2, 0.5), d.between(0.2, 0.6)}
@@ -86,7 +92,7 @@ func (d dice) backbone(nodes, classes int) *twin.Snapshot {
 	sizes := d.sizes(pick(d, twin.Exponential, twin.Exponential, twin.Fixed, twin.TwoSize, twin.IMIX), twin.DefaultPacketBytes)
 	for pair := range nodes * nodes {
 		for class, share := range shares {
-			if flow := sizes; pair/nodes != pair%nodes && (classes == 1 || d.chance(0.6)) {
+			if flow := sizes; pair/nodes != pair%nodes && (classes == 1 || pair == 1 || d.chance(0.6)) {
 				flow.From, flow.To, flow.Class = twin.NodeID(pair/nodes), twin.NodeID(pair%nodes), twin.ClassID(class)
 				flow.Rate = twin.BitsPerSecond(share * sends[flow.From] * receives[flow.To] * d.logNormal(noise))
 				s.Flows = append(s.Flows, flow)

@@ -105,7 +105,7 @@ func (p *meanAndMax) Backward(dIn []nn.Matrix, dOut, _ nn.Matrix, _ []nn.Matrix)
 // and is large; what the actor needs is the difference, so that counts for more.
 type squaredError struct{}
 
-var commonWeight float32 = 0.05
+const commonWeight = 0.05
 
 func pairErrors(in []nn.Matrix, pair int) (common, difference float32) {
 	a, b := in[0].Data[2*pair]-in[1].Data[2*pair], in[0].Data[2*pair+1]-in[1].Data[2*pair+1]

@@ -13,6 +13,12 @@ import (
 // cost, along the gradient itself and along random directions.
 func CheckGradient(t *testing.T, g *nn.Graph, params []float32, layers ...nn.Layer) {
 	t.Helper()
+	CheckGradientBy(t, 0.03, g, params, layers...)
+}
+
+// CheckGradientBy is CheckGradient with another step. A cost with corners, as from a maximum, needs a short one.
+func CheckGradientBy(t *testing.T, step float64, g *nn.Graph, params []float32, layers ...nn.Layer) {
+	t.Helper()
 	run := func() (float64, []float32) {
 		cost, gradient, err := g.Run()
 		if err != nil {
@@ -36,7 +42,6 @@ func CheckGradient(t *testing.T, g *nn.Graph, params []float32, layers ...nn.Lay
 					direction[j] = float32(random.NormFloat64())
 				}
 			}
-			const step = 0.03
 			scale, want := step/length(direction), 0.0
 			original := append([]float32(nil), weights...)
 			var costs [2]float64

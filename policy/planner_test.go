@@ -1,0 +1,278 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/twinroute/twinroute/internal/synth"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// TestMain fixes the seed of the property tests; -rapid.seed still overrides it.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
+
+// triangle sends from A to B over a direct link, and has a way round by C that takes 10 ms longer.
+func triangle(load float64) *twin.Snapshot {
+	s := &twin.Snapshot{
+		Nodes:   []twin.Node{{Name: "A"}, {Name: "B"}, {Name: "C"}},
+		Classes: []twin.Class{{Name: "default"}},
+		Flows:   []twin.Flow{{To: 1, Rate: twin.BitsPerSecond(load * 1e9), PacketBytes: 1000}},
+	}
+	for _, ends := range [][2]twin.NodeID{{0, 1}, {1, 0}, {0, 2}, {2, 0}, {2, 1}, {1, 2}} {
+		s.Links = append(s.Links, twin.Link{
+			Name: s.Nodes[ends[0]].Name + "-" + s.Nodes[ends[1]].Name, From: ends[0], To: ends[1],
+			Capacity: 1e9, Delay: 0.01, Metric: 1, Queues: []twin.Queue{{SizePackets: 64, Weight: 1}},
+		})
+	}
+	return s
+}
+
+func plannerWith(t testing.TB, change func(*Options)) *Planner {
+	options := DefaultOptions()
+	if change != nil {
+		change(&options)
+	}
+	return NewPlanner(testModel(t), testPredictor(t), options)
+}
+
+func TestSplitsAnOverloadAndSaysWhy(t *testing.T) {
+	s := triangle(1.4)
+	plan := planWith(t, plannerWith(t, nil), s)
+	if len(plan.Routes) != 1 || math.Abs(plan.After.PeakUtilization-0.7) > 0.03 || plan.Before.Loss < 0.25 || plan.After.Loss > 1e-3 {
+		t.Fatalf("got %+v", plan)
+	}
+	why := plan.Routes[0].Why
+	if why.Relieves == nil || why.Relieves.Link != 0 || why.Relieves.Before != 1.4 || len(why.Gain) != 1 || len(why.Lose) != 0 {
+		t.Errorf("the reason is %+v", why)
+	}
+}
+
+func TestLatencyKeepsTheShortWayThatBalanceLeaves(t *testing.T) {
+	s := triangle(0.7)
+	if plan := planWith(t, plannerWith(t, nil), s); plan.After.PeakUtilization > 0.4 || len(plan.Routes[0].Why.Lose) != 1 {
+		t.Errorf("balance gives %+v", plan)
+	}
+	if plan := planWith(t, plannerWith(t, func(o *Options) { o.Objective = Latency }), s); plan.Changes() > 0 {
+		t.Errorf("latency gives %+v", plan)
+	}
+}
+
+func TestAnEmptyPlanSaysWhy(t *testing.T) {
+	pinned := triangle(1.4)
+	pinned.Flows[0].Paths = []twin.Path{{Share: 1, Links: []twin.LinkID{0}}}
+	for want, c := range map[string]struct {
+		network *twin.Snapshot
+		change  func(*Options)
+	}{
+		"no traffic":     {triangle(0), nil},
+		"quiet":          {triangle(0.1), nil},
+		"unmanaged":      {withSplit(triangle(1.4), twin.SplitNone), nil},
+		"pinned":         {pinned, nil},
+		"left alone":     {triangle(1.4), func(o *Options) { o.LeaveAlone = []string{"B"} }},
+		"worth a change": {triangle(0.8), func(o *Options) { o.MinGain = 0.45 }},
+		"bounds":         {triangle(0.8), func(o *Options) { o.MaxDelaySpread, o.MaxDelayGrowth = 0.001, 0.01 }},
+	} {
+		if plan := planWith(t, plannerWith(t, c.change), c.network); plan.Changes() > 0 || !strings.Contains(plan.Reason, want) || plan.After != plan.Before {
+			t.Errorf("want an empty plan for the reason %q, got %+v", want, plan)
+		}
+	}
+}
+
+func TestAQuietNetworkDriftsBack(t *testing.T) {
+	planner := plannerWith(t, nil)
+	for i := range 8 {
+		s := synth.Backbone(2000, i, 8, 16)
+		// A target could keep a route needed at any load.
+		s.Classes = slices.Clone(s.Classes)
+		for c := range s.Classes {
+			s.Classes[c].MaxDelay = 0
+		}
+		s = planWith(t, planner, s).Apply(s)
+		s.Flows = slices.Clone(s.Flows)
+		for f := range s.Flows {
+			s.Flows[f].Rate /= 20
+		}
+		if after := planWith(t, planner, s).Apply(s); len(after.Routes) > 0 {
+			t.Errorf("network %d keeps %d of its %d routes", i, len(after.Routes), len(s.Routes))
+		}
+	}
+}
+
+func TestDrain(t *testing.T) {
+	planner := plannerWith(t, func(o *Options) { o.Drain = []string{"A-B"} })
+	for _, load := range []float64{0, 0.1, 1.4} {
+		s := triangle(load)
+		after := planWith(t, planner, s).Apply(s)
+		if hops := after.Forwarding().NextHops(0, 1); len(hops) != 1 || hops[0].Link != 2 {
+			t.Errorf("at a load of %g, A sends by %v", load, hops)
+		}
+		if again := planWith(t, planner, after); again.Changes() > 0 {
+			t.Errorf("at a load of %g, a second plan is %+v", load, again)
+		}
+	}
+	if plan := planWith(t, planner, triangle(0.5).WithLinkDown(2)); !strings.Contains(fmt.Sprint(plan.Warnings), `"A-B" is not drained`) {
+		t.Errorf("draining the only way warns %q", plan.Warnings)
+	}
+	_, err := plannerWith(t, func(o *Options) { o.Drain = []string{"A-b"} }).Plan(context.Background(), triangle(1))
+	if err == nil || !strings.Contains(err.Error(), `did you mean "A-B"`) {
+		t.Errorf("a misspelt link gives %v", err)
+	}
+}
+
+func TestAFailureIsReportedRepairedAndCanBeForbidden(t *testing.T) {
+	s := triangle(1.4)
+	// When C-B fails, C's baseline turns back to A, which still sends half to C.
+	plan := planWith(t, plannerWith(t, nil), s)
+	if want := []twin.Exposure{{Link: 4, Destinations: []twin.NodeID{1}}}; !reflect.DeepEqual(plan.Exposures, want) {
+		t.Fatalf("the exposures are %v", plan.Exposures)
+	}
+	broken := plan.Apply(s).WithLinkDown(4, 5)
+	if repair := planWith(t, plannerWith(t, nil), broken); !repair.Repair || twin.Check(broken) == nil || twin.Check(repair.Apply(broken)) != nil || repair.After.Unrouted != 0 {
+		t.Errorf("the repair is %+v", repair)
+	}
+	if plan := planWith(t, plannerWith(t, func(o *Options) { o.SurviveFailures = true }), s); len(plan.Exposures) > 0 {
+		t.Errorf("a plan that must survive failures is %+v", plan)
+	}
+}
+
+func TestQueuesAreTunedButNotStarvedAndControlIsLeft(t *testing.T) {
+	s := triangle(0).WithLinkDown(2, 3)
+	s.Classes = []twin.Class{{Name: "control", DSCP: []uint8{48}}, {Name: "voice", MaxLoss: 0.001}, {Name: "bulk"}}
+	s.Links[0].Scheduler = twin.WFQ
+	s.Links[0].Queues, s.Flows = nil, nil
+	for class, load := range []float64{0.01, 0.6, 0.6} {
+		s.Links[0].Queues = append(s.Links[0].Queues, twin.Queue{Classes: []twin.ClassID{twin.ClassID(class)}, SizePackets: 32, Weight: []float64{10, 45, 45}[class]})
+		s.Flows = append(s.Flows, twin.Flow{To: 1, Class: twin.ClassID(class), Rate: twin.BitsPerSecond(load * 1e9), PacketBytes: 1000})
+	}
+	plan := planWith(t, plannerWith(t, nil), s)
+	if len(plan.Queues) != 1 {
+		t.Fatalf("got %+v", plan)
+	}
+	if w := plan.Queues[0].After; w[0] != 10 || w[1]+w[2] != 90 || w[1] < 60 || w[2] < 5 || w[2] != math.Floor(w[2]) {
+		t.Errorf("the weights become %v", w)
+	}
+	if plan := planWith(t, plannerWith(t, func(o *Options) { o.KeepQueues = true }), s); plan.Changes() > 0 {
+		t.Errorf("with the queues kept, got %+v", plan)
+	}
+	s.Links[0].FixedWeights = true
+	if plan := planWith(t, plannerWith(t, nil), s); plan.Changes() > 0 {
+		t.Errorf("with fixed weights, got %+v", plan)
+	}
+}
+
+func TestBadOptionsAndCancellation(t *testing.T) {
+	if _, err := plannerWith(t, func(o *Options) { o.MinGain = math.NaN() }).Plan(context.Background(), triangle(1)); err == nil {
+		t.Error("a NaN gain was taken")
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	if _, err := plannerWith(t, nil).Plan(ctx, triangle(1.4)); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled plan returns %v", err)
+	}
+}
+
+// Whatever the network, the devices and the bounds, a plan is safe, can be held, and keeps the bounds.
+func TestPlansAreSafeAndWithinBounds(t *testing.T) {
+	model, forecaster := testModel(t), testPredictor(t)
+	rapid.Check(t, func(t *rapid.T) {
+		s := synth.Backbone(3000, rapid.IntRange(0, 1e6).Draw(t, "network"), 4, 10)
+		for i := range s.Nodes {
+			s.Nodes[i].Split = rapid.SampledFrom([]twin.Split{twin.SplitWeighted, twin.SplitWeighted, twin.SplitEven, twin.SplitNone}).Draw(t, "split")
+		}
+		plan := func(options Options) *twin.Plan {
+			plan, err := NewPlanner(model, forecaster, options).Plan(context.Background(), s)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return plan
+		}
+		if rapid.Bool().Draw(t, "has routes") {
+			s = synth.Vary(s, 1, 0).WithRoutes(plan(DefaultOptions()).Apply(s).Routes)
+		}
+		o := DefaultOptions()
+		o.Objective = Objective(rapid.IntRange(0, 1).Draw(t, "objective"))
+		o.MaxChanges = rapid.SampledFrom([]int{0, 0, 1, 4}).Draw(t, "changes")
+		o.MaxDelayGrowth = rapid.SampledFrom([]float64{0, 0, 0.1, 1}).Draw(t, "growth")
+		o.MaxDelaySpread = rapid.SampledFrom([]twin.Seconds{0, 0, 1}).Draw(t, "spread") * s.Links[0].Delay
+		o.SurviveFailures = len(s.Routes) == 0 && rapid.Bool().Draw(t, "survive")
+		leftAlone := twin.NodeID(rapid.IntRange(0, len(s.Nodes)-1).Draw(t, "left alone"))
+		o.LeaveAlone = []string{s.Nodes[leftAlone].Name}
+
+		p := plan(o)
+		after := p.Apply(s)
+		if err := errors.Join(after.Validate(), twin.Check(after)); err != nil {
+			t.Fatal(err)
+		}
+		if p.Repair {
+			return
+		}
+		if p.Reason == "" || p.After.Unrouted > p.Before.Unrouted || o.MaxChanges > 0 && p.Changes() > o.MaxChanges ||
+			slices.ContainsFunc(p.Routes, func(c twin.RouteChange) bool { return c.To == leftAlone }) {
+			t.Fatalf("got %+v", p)
+		}
+		before, _ := forecaster.Predict(s)
+		then, _ := forecaster.Predict(after)
+		for i, flow := range then.Flows {
+			if o.MaxDelayGrowth > 0 && float64(flow.Delay) > float64(before.Flows[i].Delay)*(1+o.MaxDelayGrowth) {
+				t.Fatalf("flow %d goes from %v to %v", i, before.Flows[i].Delay, flow.Delay)
+			}
+		}
+		checkExposures(t, after, p, o.SurviveFailures)
+	})
+}
+
+// checkExposures fails every connection in turn. Generated networks list a connection's two links together.
+func checkExposures(t *rapid.T, after *twin.Snapshot, plan *twin.Plan, forbidden bool) {
+	var looping, listed []twin.LinkID
+	for l := twin.LinkID(0); int(l) < len(after.Links); l += 2 {
+		if twin.Check(after.WithLinkDown(l, l+1)) != nil {
+			looping = append(looping, l)
+		}
+	}
+	for _, exposure := range plan.Exposures {
+		listed = append(listed, exposure.Link)
+	}
+	if !slices.Equal(looping, listed) || forbidden && len(looping) > 0 {
+		t.Fatalf("failures of %v loop, and the plan lists %v", looping, listed)
+	}
+}
+
+func TestDrainsAreCompleteAndSafe(t *testing.T) {
+	for i := range 25 {
+		s := withSplit(synth.Backbone(3001, i, 5, 12), twin.Split(i%2))
+		l := twin.LinkID(i % len(s.Links))
+		after := planWith(t, plannerWith(t, func(o *Options) { o.Drain, o.MaxChanges = []string{s.Links[l].Name}, i%3 }), s).Apply(s)
+		if bridge := s.WithLinkDown(l).Loads().Unrouted > 0; !bridge && after.Loads().Link(l) > 0 {
+			t.Errorf("network %d: %v stays on the drained link", i, after.Loads().Link(l))
+		}
+	}
+}
+
+func TestAPlanRepeatsAndIsLeftAlone(t *testing.T) {
+	for i := range 20 {
+		planner, s := plannerWith(t, func(o *Options) { o.Objective = Objective(i % 2) }), synth.Backbone(3002, i, 6, 16)
+		plan := planWith(t, planner, s)
+		if !reflect.DeepEqual(plan, planWith(t, planner, s)) {
+			t.Errorf("network %d: the same snapshot gave two plans", i)
+		}
+		if again := planWith(t, planner, plan.Apply(s)); again.Changes() > 0 {
+			t.Errorf("network %d: after %d changes come %d routes and %d queues more, %s: %+v, then %+v", i, plan.Changes(), len(again.Routes), len(again.Queues), again.Reason, again.Before, again.After)
+		}
+	}
+}
