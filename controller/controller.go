@@ -67,7 +67,6 @@ func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
 		return cycle, c.repairUnobserved(ctx, cycle, err)
 	}
 	snapshot := c.variation.Observe(cycle.Observation.Snapshot)
-	cycle.Observation.Snapshot = snapshot
 
 	if cycle.Plan = twin.Repair(snapshot); cycle.Plan != nil {
 		// A repair does not wait for its figures.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
@@ -17,56 +15,7 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-// linearProgram writes the least peak utilisation as an LP file, with a variable for each destination and link.
-func linearProgram(p *problem) []byte {
-	unit := sum(p.classRate) / float64(len(p.into))
-	var lp bytes.Buffer
-	lp.WriteString("min\n peak\nst\n")
-	for i := range p.destinations {
-		for node := range twin.NodeID(len(p.into)) {
-			if d := &p.destinations[i]; node != d.to {
-				for sign, links := range [][]twin.LinkID{p.out[node], p.into[node]} {
-					for _, l := range links {
-						fmt.Fprintf(&lp, " %c x%d_%d", "+-"[sign], i, l)
-					}
-				}
-				fmt.Fprintf(&lp, " = %.12g\n", sum(ofLink(d.demand, node, p.classes))/unit)
-			}
-		}
-	}
-	for _, l := range p.live {
-		for i := range p.destinations {
-			fmt.Fprintf(&lp, " + x%d_%d", i, l)
-		}
-		fmt.Fprintf(&lp, " - %.12g peak <= 0\n", 1/p.perBit[l]/unit)
-	}
-	lp.WriteString("end\n")
-	return lp.Bytes()
-}
-
-// solveWithHiGHS returns the solver's processor time, which a busy machine does not inflate.
-func solveWithHiGHS(b *testing.B, p *problem, optimum float64) time.Duration {
-	dir := b.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "peak.lp"), linearProgram(p), 0o600); err != nil {
-		b.Fatal(err)
-	}
-	highs := exec.Command("highs", "peak.lp")
-	highs.Dir = dir
-	out, err := highs.Output()
-	found := regexp.MustCompile(`Objective value\s*:\s*(\S+)`).FindSubmatch(out)
-	if err != nil || found == nil {
-		b.Fatalf("%v: %s", err, out)
-	}
-	if peak, _ := strconv.ParseFloat(string(found[1]), 64); !near(peak, optimum, 1e-3) {
-		b.Fatalf("HiGHS finds %g, and the published optimum is %g", peak, optimum)
-	}
-	return highs.ProcessState.UserTime()
-}
-
 func BenchmarkAgainstHiGHS(b *testing.B) {
-	if _, err := exec.LookPath("highs"); err != nil {
-		b.Skip("the LP solver highs is not on the PATH")
-	}
 	for _, c := range repetitaCases(b, 145, 197) {
 		b.Run(c.name, func(b *testing.B) {
 			planner := plannerWith(b, nil)
@@ -83,7 +32,11 @@ func BenchmarkAgainstHiGHS(b *testing.B) {
 				planWith(b, plannerWith(b, nil), c.network)
 				planning += time.Since(start)
 			}
-			solving := solveWithHiGHS(b, p, c.optimum).Seconds()
+			solution := solveWithHiGHS(b, p, false)
+			if !near(solution.peak, c.optimum, 1e-3) {
+				b.Fatalf("HiGHS finds %g, and the published optimum is %g", solution.peak, c.optimum)
+			}
+			solving := solution.took.Seconds()
 			b.ReportMetric(solving, "s/HiGHS")
 			b.ReportMetric(planning.Seconds()/float64(b.N), "s/plan")
 			b.ReportMetric(solving*float64(b.N)/choosing.Seconds(), "x-choosing")

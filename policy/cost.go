@@ -8,20 +8,24 @@ import (
 
 // weights set an objective's cost:
 //
-//	peak·softplus(soft peak utilisation − quiet) + delay·ln(mean delay) + loss·(share lost) + miss·(hops that miss a target)
+//	peak·softplus(soft peak utilisation − quiet) + delay·ln(mean delay) + loss·(share lost)
+//	+ miss·(hops that miss a target) + stretch·(mean propagation over the baseline's)
 type weights struct {
-	peak, quiet       float64
-	delay, loss, miss float64
+	peak, quiet                float64
+	delay, loss, miss, stretch float64
 }
 
+// Under Balance, stretch keeps a little headroom from being bought with a huge detour, which the logarithm would allow.
 var objectives = [...]weights{
-	Balance: {peak: 1, quiet: 0.3, delay: 0.02, loss: 4, miss: 0.5},
-	Latency: {peak: 0.3, quiet: 0.85, delay: 1, loss: 20, miss: 2},
+	Balance: {peak: 1, quiet: 0.3, delay: 0.01, loss: 4, miss: 0.5, stretch: 0.02},
+	Latency: {peak: 0.2, quiet: 0.85, delay: 1, loss: 15, miss: 1.2},
 }
 
 const (
 	// jitterWeight counts jitter as so much delay.
 	jitterWeight = 0.25
+	// shortWay is the least propagation that stretch is measured against.
+	shortWay = 0.01
 	// drainWeight is the cost of sending all traffic over a drained link.
 	drainWeight = 100
 )
@@ -84,6 +88,8 @@ type pricing struct {
 	byClass []classPricing
 	// total is all the traffic, in bits a second.
 	total float64
+	// usualWay is the baseline's mean propagation.
+	usualWay float64
 }
 
 type classPricing struct {
@@ -94,8 +100,8 @@ type classPricing struct {
 	maxDelay                      float64
 }
 
-// newPricing takes the loads as they stand, to see how much of each delay target is left after propagation.
-func newPricing(p *problem, loads []float64) pricing {
+// newPricing measures allowances and stretch against the baseline, so that the cost does not depend on what is installed.
+func newPricing(p *problem) pricing {
 	s := p.snapshot
 	pr := pricing{weights: objectives[p.options.Objective], total: sum(p.classRate), byClass: make([]classPricing, p.classes)}
 	targeted := 0.0
@@ -110,8 +116,9 @@ func newPricing(p *problem, loads []float64) pricing {
 		}
 		propagation := 0.0
 		for _, l := range p.live {
-			propagation += loads[int(l)*p.classes+c] * float64(s.Links[l].Delay) / p.classRate[c]
+			propagation += float64(p.baselineLoads.Classes(l)[c]) * float64(s.Links[l].Delay) / p.classRate[c]
 		}
+		pr.usualWay += propagation * p.classRate[c] / pr.total
 		maxDelay := float64(class.MaxDelay)
 		pr.byClass[c] = classPricing{
 			packetShare: p.classPackets[c] / p.classRate[c] / sum(p.classPackets), missShare: 1 / (p.classRate[c] * max(targeted, 1)),
@@ -143,6 +150,6 @@ func (pr *pricing) unit(class int, link *twin.Link, queue twin.QueueForecast) un
 	}
 	return unit{
 		delay:   c.packetShare * float64(link.Delay+queue.Delay+jitterWeight*queue.Jitter),
-		penalty: pr.loss*queue.Loss/pr.total + pr.miss*c.missShare*miss,
+		penalty: (pr.loss*queue.Loss+pr.stretch*float64(link.Delay)/max(pr.usualWay, shortWay))/pr.total + pr.miss*c.missShare*miss,
 	}
 }

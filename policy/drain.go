@@ -79,3 +79,7 @@ func (d *decision) warnOfDrains(plan *twin.Plan) {
 		}
 	}
 }
+
+func (p *problem) usesDrained(hops []twin.NextHop) bool {
+	return slices.ContainsFunc(hops, func(h twin.NextHop) bool { return p.drained[h.Link] })
+}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -96,19 +97,29 @@ func (e explainer) offer(list []twin.FlowEffect, flow int, sign float64) []twin.
 	return list[:min(len(list), listedFlows)]
 }
 
-// relieved returns the busiest of the links that take less of a node's traffic after its change than before.
+// relieved returns the busiest of the links that take less of a node's traffic
+// after its change than before, and that the plan as a whole leaves less full.
+// If it fills them all with other traffic, the change makes room on the fullest.
 func (e explainer) relieved(change *twin.RouteChange, was, will *twin.Forwarding) *twin.Relief {
 	shares := map[twin.LinkID]float64{}
 	e.addShares(shares, was, change.Node, change.To, +1)
 	e.addShares(shares, will, change.Node, change.To, -1)
-	var relief *twin.Relief
+	var reliefs []twin.Relief
 	for l, lessened := range shares {
-		before := e.before.Links[l].Utilization
-		if lessened > 1e-6 && (relief == nil || before > relief.Before || before == relief.Before && l < relief.Link) {
-			relief = &twin.Relief{Link: l, Before: before, After: e.after.Links[l].Utilization}
+		if lessened > 1e-6 {
+			reliefs = append(reliefs, twin.Relief{Link: l, Before: e.before.Links[l].Utilization, After: e.after.Links[l].Utilization})
 		}
 	}
-	return relief
+	if len(reliefs) == 0 {
+		return nil
+	}
+	rank := func(r twin.Relief) float64 {
+		if r.After < r.Before {
+			return r.Before
+		}
+		return -1 / (1 + r.After)
+	}
+	return new(slices.MaxFunc(reliefs, func(a, b twin.Relief) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Link, a.Link)) }))
 }
 
 // addShares adds how a node's traffic to a destination divides over the links.
@@ -166,7 +177,7 @@ func (d *decision) whyEmpty(found *twin.Plan, gain, threshold float64) string {
 	case d.options.Objective == Balance && peak < objectives[Balance].quiet:
 		return fmt.Sprintf("the network is quiet, with its busiest link at %.0f%%", 100*peak)
 	case found.Changes() == 0 || gain <= 0:
-		return fmt.Sprintf("nothing better than what is installed was found within the bounds; link %q is the busiest, at %.0f%%", d.snapshot.Links[d.busiest()].Name, 100*peak)
+		return fmt.Sprintf("nothing better than what is installed was found%s; link %q is the busiest, at %.0f%%", d.options.inWords(), d.snapshot.Links[d.busiest()].Name, 100*peak)
 	default:
 		return fmt.Sprintf("the best plan found gains %.3f, and it takes %.3f to be worth a change", gain, threshold)
 	}

@@ -20,9 +20,17 @@ import (
 
 var (
 	figures    = flag.Bool("figures", false, "measure the figures of docs/policy.md in full, which takes minutes")
+	judgedLoad = flag.Float64("load", 0.9, "scale those networks' traffic until the least possible peak is this, as REPETITA does")
 	judgedSeed = flag.Uint64("networks", 7000, "draw the networks that the simulator judges from this seed")
 	modelPath  = flag.String("policy", "", "test this model in place of the built-in one")
 )
+
+func quickOrFull(quick, full int) int {
+	if *figures {
+		return full
+	}
+	return quick
+}
 
 func testModel(t testing.TB) *Model {
 	t.Helper()
@@ -154,7 +162,7 @@ func (r overOptimum) String() string {
 }
 
 func TestNearTheOptimumOnRepetita(t *testing.T) {
-	cases := repetitaCases(t, 0, map[bool]int{false: 43, true: 1000}[*figures])
+	cases := repetitaCases(t, 0, quickOrFull(43, 1000))
 	planner := NewPlanner(testModel(t), testPredictor(t), DefaultOptions())
 	for _, want := range []struct {
 		split         twin.Split

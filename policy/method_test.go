@@ -62,7 +62,7 @@ func TestTheOutlookPassesThroughTheForecast(t *testing.T) {
 	if !near(float64(here.Delay), float64(forecast.Delay), 0.01) || !near(here.Loss, forecast.Loss, 0.05) {
 		t.Errorf("the outlook has %+v where the forecast has %+v", here, forecast)
 	}
-	if !near(fuller.Loss, 0.3/1.3, 0.25) || fuller.Delay < 3*here.Delay {
+	if !near(fuller.Loss, 0.3/1.3, 0.1) || fuller.Delay < 3*here.Delay {
 		t.Errorf("at a load of 1.3 it has %+v", fuller)
 	}
 }

@@ -45,7 +45,8 @@ type Options struct {
 	MaxDelayGrowth float64
 	// MaxDelaySpread bounds the difference in delay between the next hops of a route that a plan sets; zero is no bound.
 	MaxDelaySpread twin.Seconds
-	// Drain names links to take all traffic off, and LeaveAlone destinations whose routes must not change.
+	// Drain names links to take all traffic off, and LeaveAlone destinations whose routes only a repair may change.
+	// A drain outranks every other bound.
 	Drain, LeaveAlone []string
 	// Headroom is how many standard deviations of its recent rate are added to each flow.
 	Headroom float64
@@ -83,4 +84,24 @@ func (o *Options) Validate() error {
 		}
 	}
 	return nil
+}
+
+// inWords lists the bounds that are set, for the reason of an empty plan.
+func (o *Options) inWords() string {
+	var set []string
+	for _, bound := range []struct {
+		name string
+		set  bool
+	}{
+		{"the most changes", o.MaxChanges > 0}, {"growth in delay", o.MaxDelayGrowth > 0}, {"spread of delay", o.MaxDelaySpread > 0},
+		{"surviving failures", o.SurviveFailures}, {"drains", len(o.Drain) > 0}, {"destinations left alone", len(o.LeaveAlone) > 0},
+	} {
+		if bound.set {
+			set = append(set, bound.name)
+		}
+	}
+	if len(set) == 0 {
+		return ""
+	}
+	return " within the bounds (" + strings.Join(set, ", ") + ")"
 }

@@ -74,7 +74,7 @@ func knotBelow(utilization float64) (knot int, part float64) {
 
 func newOutlook(p *problem, predictor Predictor, start *mix) *outlook {
 	o := &outlook{
-		problem: p, pricing: newPricing(p, start.loads), predictor: predictor, view: *p.snapshot,
+		problem: p, pricing: newPricing(p), predictor: predictor, view: *p.snapshot,
 		curves: make([]point, len(p.head)*knots*p.classes), known: make([]bool, len(p.head)*knots),
 	}
 	o.view.Links = slices.Clone(o.view.Links)
@@ -142,7 +142,7 @@ func (o *outlook) solveKnot(points []point, l twin.LinkID, load float64) {
 // figures there by how the forecast differs from the formula here. That
 // difference fades with distance, since a full link is the same to both.
 func carry(forecast twin.QueueForecast, traffic *queueing.Traffic, here, there queueing.Outcome, distance float64) twin.QueueForecast {
-	const reach, leastOdds = 0.4, 1e-5
+	const reach, leastOdds, heavyLoss = 0.4, 1e-5, 0.02
 	trust := 1 / (1 + distance*distance/(reach*reach))
 	scale := func(predicted, formula, slack float64) float64 {
 		return math.Pow((predicted+slack)/(formula+slack), trust)
@@ -151,7 +151,9 @@ func carry(forecast twin.QueueForecast, traffic *queueing.Traffic, here, there q
 	send := traffic.Service
 	jitter := func(o queueing.Outcome) float64 { return math.Sqrt(o.WaitVariance + traffic.SizeSCV*send*send) }
 
-	lossOdds := max(0, (odds(there.Loss)+leastOdds)*scale(odds(forecast.Loss), odds(here.Loss), leastOdds)-leastOdds)
+	// Nor does a difference in rare drops say anything about an overload.
+	alike := (here.Loss + heavyLoss) / (max(here.Loss, there.Loss) + heavyLoss)
+	lossOdds := max(0, (odds(there.Loss)+leastOdds)*math.Pow(scale(odds(forecast.Loss), odds(here.Loss), leastOdds), alike)-leastOdds)
 	return twin.QueueForecast{
 		Delay:  twin.Seconds(send + there.Wait*scale(max(0, float64(forecast.Delay)-send), here.Wait, 0.2*send)),
 		Jitter: twin.Seconds(jitter(there) * scale(float64(forecast.Jitter), jitter(here), 0.2*send)),

@@ -31,6 +31,9 @@ func (p *Planner) Plan(ctx context.Context, s *twin.Snapshot) (*twin.Plan, error
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
+	if _, _, err := p.options.named(s); err != nil {
+		return nil, err
+	}
 	d := &decision{Planner: p, snapshot: s}
 	p.predictor.PredictInto(&d.before, s)
 	plan := twin.Repair(s)
@@ -75,7 +78,7 @@ func (d *decision) decide(ctx context.Context) (*twin.Plan, error) {
 	draining := d.drains(plan)
 	// The full forecast is the costly part, so a plan that the outlook already rules out is spared it.
 	if plan.Changes() > 0 && (draining || hopedGain > threshold/2) {
-		plan = d.forecastWithinBounds(plan)
+		plan = d.forecastWithinBounds(ctx, plan)
 		if hopedGain = installedCost - d.judge(&d.after); plan.Changes() > 0 && (draining || hopedGain > threshold) {
 			plan.Reason = d.purpose(draining)
 			return plan, nil
@@ -113,7 +116,7 @@ func (d *decision) threshold() float64 {
 // finish fills in the figures, the reasons and the warnings.
 func (d *decision) finish(ctx context.Context, plan *twin.Plan) error {
 	after := d.snapshot
-	plan.Before, plan.After, plan.Warnings = d.before.Summary, d.before.Summary, d.before.Warnings
+	plan.Before, plan.After, plan.Warnings = d.before.Summary, d.before.Summary, append(plan.Warnings, d.before.Warnings...)
 	if plan.Changes() > 0 {
 		after, plan.After = plan.Apply(d.snapshot), d.after.Summary
 		if err := twin.Check(after); err != nil && twin.Check(d.snapshot.WithRoutes(nil)) == nil {
@@ -130,5 +133,10 @@ func (d *decision) finish(ctx context.Context, plan *twin.Plan) error {
 		return nil
 	}
 	d.warnOfDrains(plan)
-	return findExposures(ctx, plan, after, d.options.AlwaysCheckFailures || d.options.SurviveFailures)
+	warnOfCoarseWeights(plan, d.snapshot, &d.options)
+	err := findExposures(ctx, plan, after, d.options.AlwaysCheckFailures || d.options.SurviveFailures)
+	if d.options.SurviveFailures && len(plan.Exposures) > 0 {
+		plan.Warnings = append(plan.Warnings, "some routes would not survive a failure, though that was asked for: they were installed before, or a drain needs them")
+	}
+	return err
 }

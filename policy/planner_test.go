@@ -104,10 +104,7 @@ func TestAQuietNetworkDriftsBack(t *testing.T) {
 			s.Classes[c].MaxDelay = 0
 		}
 		s = planWith(t, planner, s).Apply(s)
-		s.Flows = slices.Clone(s.Flows)
-		for f := range s.Flows {
-			s.Flows[f].Rate /= 20
-		}
+		s = scaled(s, 0.05)
 		if after := planWith(t, planner, s).Apply(s); len(after.Routes) > 0 {
 			t.Errorf("network %d keeps %d of its %d routes", i, len(after.Routes), len(s.Routes))
 		}

@@ -34,6 +34,8 @@ type problem struct {
 	fixedPaths twin.PathSet
 	// classRate and classPackets are each class's bits and packets a second.
 	classRate, classPackets []float64
+	// baselineLoads are the loads with no routes at all.
+	baselineLoads twin.Loads
 }
 
 // destination is the traffic to one node, and how it is forwarded now.
@@ -51,16 +53,22 @@ type destination struct {
 func newProblem(s *twin.Snapshot, options *Options) (*problem, error) {
 	p := &problem{snapshot: withHeadroom(s, options.Headroom), options: options, classes: len(s.Classes)}
 	p.layOutLinks()
-	var err error
-	if p.drained, err = marked("link to drain", options.Drain, s.Links, func(l twin.Link) string { return l.Name }); err != nil {
-		return nil, err
-	}
-	leftAlone, err := marked("destination to leave alone", options.LeaveAlone, s.Nodes, func(n twin.Node) string { return n.Name })
+	drained, leftAlone, err := options.named(s)
 	if err != nil {
 		return nil, err
 	}
+	p.drained = drained
 	p.layOutTraffic(leftAlone)
 	return p, nil
+}
+
+// named finds the links to drain and the destinations to leave alone.
+func (o *Options) named(s *twin.Snapshot) (drained, leftAlone []bool, err error) {
+	if drained, err = marked("link to drain", o.Drain, s.Links, func(l twin.Link) string { return l.Name }); err != nil {
+		return nil, nil, err
+	}
+	leftAlone, err = marked("destination to leave alone", o.LeaveAlone, s.Nodes, func(n twin.Node) string { return n.Name })
+	return drained, leftAlone, err
 }
 
 // marked turns a list of names into a flag for each thing.
@@ -114,6 +122,7 @@ func (p *problem) layOutLinks() {
 func (p *problem) layOutTraffic(leftAlone []bool) {
 	s := p.snapshot
 	installed, baseline := s.Forwarding(), s.WithRoutes(nil).Forwarding()
+	baseline.Load(&p.baselineLoads)
 	p.place = slices.Repeat([]int{-1}, len(s.Nodes))
 	destinationOf := func(to twin.NodeID) *destination {
 		if p.place[to] < 0 {
@@ -211,9 +220,9 @@ func sum(values []float64) (total float64) {
 	return total
 }
 
-func weightSum(hops []twin.NextHop) (total int32) {
+func weightSum(hops []twin.NextHop) (total int64) {
 	for _, hop := range hops {
-		total += hop.Weight
+		total += int64(hop.Weight)
 	}
 	return total
 }
@@ -223,9 +232,9 @@ func sameSplit(a, b []twin.NextHop) bool {
 	if len(a) != len(b) {
 		return false
 	}
-	totalA, totalB := int64(weightSum(a)), int64(weightSum(b))
+	// Setting each weight against the first keeps the products within 64 bits.
 	for _, hop := range a {
-		if int64(hop.Weight)*totalB != int64(weightOf(b, hop.Link))*totalA {
+		if other := weightOf(b, hop.Link); other == 0 || int64(hop.Weight)*int64(weightOf(b, a[0].Link)) != int64(other)*int64(a[0].Weight) {
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -40,7 +41,7 @@ type tuner struct {
 func newTuner(o *outlook) *tuner {
 	t := &tuner{outlook: o}
 	for _, l := range o.live {
-		if p, ok := o.portOf(l); ok && !o.options.KeepQueues {
+		if p, ok := portOf(o.snapshot, l); ok && !p.coarse() && !o.options.KeepQueues {
 			p.firstRow = len(t.lastAction)
 			t.ports, t.lastAction = append(t.ports, p), append(t.lastAction, make([]float32, len(p.queues))...)
 			o.view.Links[l].Queues = slices.Clone(o.view.Links[l].Queues)
@@ -49,37 +50,36 @@ func newTuner(o *outlook) *tuner {
 	return t
 }
 
-func (p *problem) portOf(l twin.LinkID) (port, bool) {
-	s := p.snapshot
+func portOf(s *twin.Snapshot, l twin.LinkID) (port, bool) {
 	link, found := &s.Links[l], port{link: l}
 	if link.Scheduler != twin.WFQ && link.Scheduler != twin.DRR || link.FixedWeights || s.Nodes[link.From].Split == twin.SplitNone {
 		return found, false
 	}
 	for i := link.StrictQueues(); i < len(link.Queues); i++ {
-		if !carriesControl(s, link, i) {
+		if !s.CarriesControl(link, i) {
 			found.queues, found.budget = append(found.queues, i), found.budget+link.Queues[i].Weight
 		}
 	}
 	if len(found.queues) == len(link.Queues)-link.StrictQueues() {
 		found.budget = weightBudget
 	}
-	return found, len(found.queues) > 1 && found.budget > float64(len(found.queues))
+	return found, len(found.queues) > 1
 }
 
-// carriesControl says whether a queue takes network-control traffic, CS6 or
-// CS7, or is kept for traffic of no class that the twin knows.
-func carriesControl(s *twin.Snapshot, link *twin.Link, queue int) bool {
-	const cs6, cs7 = 48, 56
-	known := false
-	for c, class := range s.Classes {
-		if link.QueueOf(twin.ClassID(c)) != queue {
-			continue
-		}
-		if known = true; slices.Contains(class.DSCP, cs6) || slices.Contains(class.DSCP, cs7) {
-			return true
+// coarse says whether a port's weights cannot be dealt out anew in whole numbers.
+// Scaling them up would mean touching the control queue's.
+func (p port) coarse() bool {
+	return p.budget <= float64(len(p.queues)) || p.budget != math.Floor(p.budget)
+}
+
+func warnOfCoarseWeights(plan *twin.Plan, s *twin.Snapshot, options *Options) {
+	for l := range twin.LinkID(len(s.Links)) {
+		if p, ok := portOf(s, l); ok && p.coarse() && !options.KeepQueues {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the queues of link %q, and any like it, are not tuned: beside a control queue, "+
+				"whose weight is never touched, the others' must sum to a whole number larger than their count; scale them all up", s.Links[l].Name))
+			return
 		}
 	}
-	return !known
 }
 
 func (t *tuner) weightsOf(p port) []float64 { return linkWeights(&t.view.Links[p.link]) }

@@ -29,7 +29,8 @@ func (s *search) tidy(threshold float64, a appetite) {
 		spare = s.options.MaxChanges - s.plan().Changes()
 	}
 	// On a network that is quiet without them, even routes that help a little are not needed.
-	if s.quietWithoutRoutes(a.allRoutes * threshold) {
+	// That holds only for taking them all out: half a set of routes can be far worse than all or none.
+	if spare >= s.routesStanding() && s.quietWithoutRoutes(a.allRoutes*threshold) {
 		a.perRoute, a.ofPeak, a.inAll = infinity, infinity, infinity
 		threshold = 1
 	}
@@ -54,6 +55,18 @@ func (s *search) tidy(threshold float64, a appetite) {
 			}
 		}
 	}
+}
+
+// routesStanding counts the routes that the plan would otherwise leave as they are.
+func (r *routing) routesStanding() (count int) {
+	for i := range r.destinations {
+		for node := range r.destinations[i].stored {
+			if !r.changed(site{i, node}) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // trialStaysCool says whether every link that the last trial adds to is left quiet, or well under the peak.
@@ -82,14 +95,17 @@ func (d *decision) tidyOnly(ctx context.Context, threshold float64, whyEmpty str
 		return &twin.Plan{Reason: whyEmpty}
 	}
 	d.search = newSearch(d.problem, d.predictor)
+	installedCost := d.judge(&d.before)
 	d.tidy(threshold, warily)
 	d.keepBounds(ctx)
 	plan := d.plan()
 	if plan.Changes() > 0 {
-		plan = d.forecastWithinBounds(plan)
+		plan = d.forecastWithinBounds(ctx, plan)
 	}
-	if plan.Reason = whyEmpty; plan.Changes() > 0 {
-		plan.Reason = "these routes, or next hops that are down, are no longer needed"
+	// A bound may have put some of the routes back, and the rest must not then do harm.
+	if plan.Changes() == 0 || d.judge(&d.after) > installedCost+threshold {
+		return &twin.Plan{Reason: whyEmpty}
 	}
+	plan.Reason = "these routes, or next hops that are down, are no longer needed"
 	return plan
 }

@@ -1,6 +1,10 @@
 package predictor
 
-import "github.com/twinroute/twinroute/internal/kernel"
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/internal/kernel"
+)
 
 // The readouts give the logarithm of a factor on the formula's estimate: of the
 // queue's occupancy, of the fluctuation relative to the hop's delay, and of the
@@ -19,12 +23,34 @@ func toFactors(outputs []float32, head int) {
 	kernel.Exp(outputs)
 }
 
+// trustAt falls from 1 to 0 for a queue that takes thousands of packets to
+// settle: a deep buffer near or over full load. No affordable simulation labels
+// such a queue rightly, and the formula is at its best there.
+func trustAt(load, room float64) float32 {
+	const soon, late = 900, 1500
+	settling := room * room / 8
+	if load > 1 {
+		settling = min(settling, room/min(load-1, 0.25))
+	} else {
+		settling = min(settling, 1/((1-load)*(1-load)))
+	}
+	if !(settling > soon) {
+		return 1
+	}
+	beyond := (settling - soon) / late
+	return float32(1 / (1 + beyond*beyond))
+}
+
 // outcome is the delay, its variance and the chance of getting through, for a hop, a path or a flow.
 type outcome struct{ delay, variance, survival float64 }
 
 // hopOutcome applies the three factors at one hop.
 func (in *input) hopOutcome(row int, wait, jitter, odds float32) outcome {
 	hop, queue := in.hops[row], in.queues[in.hopQueue[row]]
+	if queue.trust < 1 {
+		fade := func(factor float32) float32 { return float32(math.Pow(float64(factor), float64(queue.trust))) }
+		wait, jitter, odds = fade(wait), fade(jitter), fade(odds)
+	}
 	delay := float64(queue.wait)*float64(wait) + float64(hop.send)
 	deviation := delay * float64(hop.spread) * float64(jitter)
 	return outcome{delay, deviation * deviation, 1 / (1 + float64(queue.odds)*float64(odds))}

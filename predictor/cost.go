@@ -133,7 +133,7 @@ func (c *cost) Backward(dIn []nn.Matrix, dOut, _ nn.Matrix, _ []nn.Matrix) {
 			jitterHead: slope.variance * 2 * hop.variance,
 			lossHead:   -slope.survival * (1 - hop.survival),
 		} {
-			dIn[h].Data[row] = float32(scale*byLogFactor) * logScale[h]
+			dIn[h].Data[row] = float32(scale*byLogFactor) * logScale[h] * c.queues[c.hopQueue[row]].trust
 		}
 	})
 }

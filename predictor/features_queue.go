@@ -152,7 +152,7 @@ func logRatio(ratio float64) float32 {
 
 func (e *encoder) estimateQueue(q int32, link *twin.Link, traffic *linkTraffic) {
 	t, o, capacity := &e.formula.Traffic[q], &e.formula.Outcomes[q], float64(link.Capacity)
-	e.queues[e.queueRow[q]] = queueEstimate{float32(o.Wait), float32(o.Loss/(1-o.Loss+1e-9) + leastOdds*min(1, traffic.load))}
+	e.queues[e.queueRow[q]] = queueEstimate{float32(o.Wait), float32(o.Loss/(1-o.Loss+1e-9) + leastOdds*min(1, traffic.load)), trustAt(t.Load/o.Share, t.Room)}
 	hop := queueTraffic{
 		secondsPerBit: 1 / capacity, survival: 1 - o.Loss, memory: t.Memory(traffic.load, traffic.variance),
 		wait: o.Wait, waitVariance: o.WaitVariance, row: e.queueRow[q],

@@ -48,7 +48,8 @@ type hopEstimate struct {
 }
 
 // queueEstimate is the formula's wait in seconds and its odds of a drop.
-type queueEstimate struct{ wait, odds float32 }
+// trust is how much of the network's correction is applied to them.
+type queueEstimate struct{ wait, odds, trust float32 }
 
 type pathInfo struct {
 	flow               int32

@@ -3,6 +3,7 @@ package predictor
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/twinroute/twinroute/internal/nn"
 	"github.com/twinroute/twinroute/twin"
@@ -144,6 +145,9 @@ func (s *scaling) outOfRange(warnings []string, in *input, linkName func(queueRo
 		if unseen(in.path, s.Path, pathArrivals+int(arrivals)) {
 			warnings = append(warnings, fmt.Sprintf("outside the predictor's training: it saw no flow with %q arrivals", arrivals))
 		}
+	}
+	if row := slices.IndexFunc(in.queues, func(q queueEstimate) bool { return q.trust < 0.5 }); row >= 0 {
+		warnings = append(warnings, fmt.Sprintf("outside the predictor's training: link %q has a deep buffer near or over full load, so its figures are mostly the queueing formula's", linkName(row)))
 	}
 	if hops := in.longestPath(); hops > s.LongestPath {
 		warnings = append(warnings, fmt.Sprintf("outside the predictor's training: a path has %d hops, and it saw up to %d", hops, s.LongestPath))

@@ -70,7 +70,7 @@ func tunedWeights(s *twin.Snapshot, port Port, change twin.QueueChange) (dialect
 			if changed {
 				return nil, fmt.Errorf("queue %q is strict", name)
 			}
-		case carriesControl(s, link, i):
+		case s.CarriesControl(link, i):
 			if control = name; changed {
 				return nil, fmt.Errorf("queue %q may carry network control", name)
 			}
@@ -84,20 +84,6 @@ func tunedWeights(s *twin.Snapshot, port Port, change twin.QueueChange) (dialect
 		return nil, fmt.Errorf("queue %q may carry network control, and its share would fall", control)
 	}
 	return weights, nil
-}
-
-// carriesControl says whether a queue takes CS6 or CS7, or is kept for traffic that no class describes.
-func carriesControl(s *twin.Snapshot, link *twin.Link, queue int) bool {
-	const cs6, cs7 = 48, 56
-	described := false
-	for id, class := range s.Classes {
-		if link.QueueOf(twin.ClassID(id)) == queue {
-			if described = true; slices.Contains(class.DSCP, cs6) || slices.Contains(class.DSCP, cs7) {
-				return true
-			}
-		}
-	}
-	return !described
 }
 
 func (w *Writer) readSchedulers(ctx context.Context, m *fleet.Member) (*datatree.Node, error) {

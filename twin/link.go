@@ -93,3 +93,20 @@ func (l *Link) StrictQueues() int {
 	}
 	return n
 }
+
+// CarriesControl says whether one of a link's queues takes network-control
+// traffic, CS6 or CS7, or is kept for traffic that no class describes. No plan
+// may change such a queue's weight.
+func (s *Snapshot) CarriesControl(link *Link, queue int) bool {
+	const cs6, cs7 = 48, 56
+	described := false
+	for id, class := range s.Classes {
+		if link.QueueOf(ClassID(id)) != queue {
+			continue
+		}
+		if described = true; slices.Contains(class.DSCP, cs6) || slices.Contains(class.DSCP, cs7) {
+			return true
+		}
+	}
+	return !described
+}

@@ -38,7 +38,8 @@ type QueueChange struct {
 
 // Why is the reason for one change. Its figures are those of the whole plan.
 type Why struct {
-	// Relieves is the busiest link that a route takes traffic off, or nil.
+	// Relieves is the busiest link that a route takes traffic off, or nil. Its
+	// utilisation rises only where the route makes room for other traffic.
 	Relieves *Relief
 	// Gain lists the flows of that link, or of the link whose queues change, that
 	// gain most. Lose lists the flows through the change that lose most.

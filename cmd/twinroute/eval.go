@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/chart"
 	"github.com/twinroute/twinroute/internal/corpus"
 	"github.com/twinroute/twinroute/internal/report"
@@ -99,7 +100,7 @@ func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *evalFlags) contenders() ([]score.Contender, error) {
-	model, err := openModel(f.model)
+	model, err := app.LoadPredictor(f.model)
 	if err != nil {
 		return nil, err
 	}

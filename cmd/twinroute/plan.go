@@ -39,7 +39,7 @@ func newPlanCommand() *cobra.Command {
 	flags.Float64Var(&o.MaxDelayGrowth, "max-delay-growth", 0, "let no flow's delay grow by more than this `SHARE`; 0 is no limit")
 	flags.DurationVar(&f.spread, "max-delay-spread", 0, "keep the next hops of a split within this `DURATION` of each other; 0 is no limit")
 	flags.StringArrayVar(&o.Drain, "drain", nil, "take all traffic off `LINK`, in its one direction")
-	flags.StringArrayVar(&o.LeaveAlone, "leave-alone", nil, "change no route to `NODE`")
+	flags.StringArrayVar(&o.LeaveAlone, "leave-alone", nil, "change no route to `NODE`, except to repair a loop")
 	flags.Float64Var(&o.Headroom, "headroom", o.Headroom, "add `N` times its rate_deviation_bps to each flow")
 	flags.Float64Var(&o.HashError, "hash-error", o.HashError, "allow for a next hop getting this `SHARE` more than its weight says")
 	flags.BoolVar(&o.SurviveFailures, "survive-failures", false, "forbid routes that would loop when any one connection fails")

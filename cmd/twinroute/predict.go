@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/predictor"
 )
 
@@ -45,16 +46,8 @@ func newPredictCommand() *cobra.Command {
 	return cmd
 }
 
-// openModel loads a predictor's model file, or the built-in model if the path is blank.
-func openModel(path string) (*predictor.Model, error) {
-	if path == "" {
-		return predictor.Shipped()
-	}
-	return predictor.Load(path)
-}
-
 func openPredictor(path string) (*predictor.Predictor, error) {
-	model, err := openModel(path)
+	model, err := app.LoadPredictor(path)
 	if err != nil {
 		return nil, err
 	}

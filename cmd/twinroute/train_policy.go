@@ -40,7 +40,7 @@ func newTrainPolicyCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.networkPath, "network", "", "fine-tune for the network in `FILE`")
 	flags.StringVar(&f.model, "model", "", "take rewards from the predictor in `FILE` instead of the built-in one")
-	flags.IntVar(&f.training.Rounds, "rounds", 20, "train for `N` rounds, validating after each")
+	flags.IntVar(&f.training.Rounds, "rounds", 12, "train for `N` rounds, validating after each")
 	flags.IntVar(&f.training.StepsInRound, "steps", 2500, "take `N` steps with each actor in a round")
 	flags.IntVar(&f.validation, "validation-networks", 40, "choose the actors on `N` networks that are never trained on")
 	return cmd
@@ -59,7 +59,10 @@ func (f *trainPolicyFlags) run(cmd *cobra.Command, _ []string) error {
 		bar.clear()
 		line := fmt.Sprintf("round %d, gain on validation networks:", r.Round)
 		for _, actor := range r.Actors {
-			line += fmt.Sprintf("  %s %.4f%s", actor.Name, actor.Gain, map[bool]string{true: " (kept)"}[actor.Best])
+			line += fmt.Sprintf("  %s %.4f", actor.Name, actor.Gain)
+			if actor.Best {
+				line += " (kept)"
+			}
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), line)
 		bar.set(r.Round, t.Rounds)

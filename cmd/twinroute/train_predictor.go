@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/chart"
 	"github.com/twinroute/twinroute/internal/corpus"
 	"github.com/twinroute/twinroute/internal/report"
@@ -81,7 +82,7 @@ func (f *trainPredictorFlags) prepare(cmd *cobra.Command, args []string) (err er
 		return err
 	}
 	if f.from != "" {
-		if t.From, err = openModel(f.startFrom()); err != nil {
+		if t.From, err = app.LoadPredictor(f.startFrom()); err != nil {
 			return err
 		}
 	}

@@ -73,6 +73,9 @@ func writeRoutes(out *strings.Builder, changes []Change) {
 		action, to, relieves := change.Action, change.To, ""
 		if change.Why.Relieves != nil {
 			relieves, g.rows[0] = change.Why.Relieves.Link, append(g.rows[0][:6], "relieves")
+			if change.Why.Relieves.After > change.Why.Relieves.Before {
+				relieves += " (to make room)"
+			}
 		}
 		hops := slices.Concat(change.Before, change.After)
 		for i, hop := range hops {

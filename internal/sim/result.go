@@ -151,7 +151,30 @@ func (e *engine) warn(r *Result) {
 	if silent > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%d of the flows sent no packet in the %v simulated, so they have no figures; simulate more packets", silent, r.Window))
 	}
+	for l := range e.snapshot.Links {
+		if link := &e.snapshot.Links[l]; e.fillTime(twin.LinkID(l), r.QueueCounts[l]) > 2*warmUpShare*e.window {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the buffers of overloaded link %q were still filling after the warm-up, so its delay and loss read low; simulate more packets", link.Name))
+			break
+		}
+	}
 	if r.Window < enoughPeriods*longest {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("only %v was simulated, fewer than %d burst periods of %v, so bursts are poorly sampled; simulate more packets", r.Window, enoughPeriods, longest))
 	}
+}
+
+// fillTime is how long a link takes to fill its largest buffer with what it was
+// sent beyond its capacity. It is zero for a link that is not clearly overloaded.
+func (e *engine) fillTime(l twin.LinkID, counts []QueueCount) float64 {
+	const clearly = 1.02
+	var offered, room twin.Bytes
+	for i, count := range counts {
+		queue := e.snapshot.Links[l].Queues[i]
+		offered += count.SentBytes + count.DroppedBytes
+		room = max(room, queue.SizeBytes, twin.Bytes(queue.SizePackets)*count.SentBytes/twin.Bytes(max(count.Sent, 1)))
+	}
+	capacity := float64(e.snapshot.Links[l].Capacity)
+	if rate := offered.Bits() / e.window; rate > clearly*capacity {
+		return room.Bits() / (rate - capacity)
+	}
+	return 0
 }

@@ -175,3 +175,10 @@ func TestEndsWhenStarvedSilentOrCancelled(t *testing.T) {
 		t.Errorf("a cancelled run returns %v", err)
 	}
 }
+
+func TestWarnsOfABufferThatIsStillFilling(t *testing.T) {
+	s := oneLink(twin.FIFO, 5000, 1.2)
+	if short, long := run(t, s, 20_000).Warnings, run(t, s, 400_000).Warnings; len(short) != 1 || len(long) != 0 {
+		t.Errorf("a short run warns %q, and a long one %q", short, long)
+	}
+}

@@ -1,4 +1,4 @@
-// Package variation follows how much each flow's rate moves from one snapshot to the next.
+// Package variation tells the noise in flows' rates from their trend, over successive snapshots.
 package variation
 
 import (
@@ -8,59 +8,83 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
+// paces are how fast each of a flow's running means follows its rate. The first is the latest rate itself.
+var paces = [...]float64{1, 0.5, 0.25, 0.08}
+
 // Tracker remembers recent rates. Its zero value has seen none.
 type Tracker struct {
 	flows map[key]history
+	// misses holds a fading sum of how far each pace's means were from the rates that came next.
+	misses [len(paces)]float64
 }
 
 // key is by name, since positions mean nothing across snapshots.
 type key struct{ from, to, class string }
 
 type history struct {
-	rate twin.BitsPerSecond
+	means [len(paces)]float64
 	// step is a fading mean of the size of the rate's steps.
 	step  float64
 	steps int
 }
 
 const (
-	// memory is about how many steps the mean covers.
+	// memory is about how many snapshots the steps and the misses cover.
 	memory = 12
-	// maxSurprise bounds one step against the mean, so that a real surge is not then taken for noise.
-	maxSurprise = 3
+	// maxSurprise is how many mean steps a rate may jump before that counts as a real change.
+	maxSurprise = 4
 )
 
-// Observe returns the snapshot with each flow's RateDeviation filled in.
+// Observe returns the snapshot to plan for. Each rate is a running mean, at
+// whichever pace has lately foretold the network's rates best: the latest rate
+// where traffic trends, a long mean where it is steady. RateDeviation is filled in.
 func (t *Tracker) Observe(s *twin.Snapshot) *twin.Snapshot {
 	keyOf := func(f *twin.Flow) key { return key{s.Nodes[f.From].Name, s.Nodes[f.To].Name, s.Classes[f.Class].Name} }
-	now := make(map[key]history, len(s.Flows))
+	rates := make(map[key]float64, len(s.Flows))
 	for i := range s.Flows {
-		k := keyOf(&s.Flows[i])
-		now[k] = history{rate: now[k].rate + s.Flows[i].Rate}
+		rates[keyOf(&s.Flows[i])] += float64(s.Flows[i].Rate)
 	}
-	for k, h := range now {
-		if old, known := t.flows[k]; known {
-			now[k] = old.next(h.rate)
+	for i := range t.misses {
+		t.misses[i] *= 1 - 1.0/memory
+	}
+	now := make(map[key]history, len(rates))
+	for i := range s.Flows {
+		if k := keyOf(&s.Flows[i]); now[k].steps == 0 {
+			now[k] = t.follow(t.flows[k], rates[k])
 		}
 	}
 	t.flows = now
 
+	pace := slices.Index(t.misses[:], slices.Min(t.misses[:]))
 	observed := *s
 	observed.Flows = slices.Clone(s.Flows)
 	for i := range observed.Flows {
 		flow := &observed.Flows[i]
-		if h := now[keyOf(flow)]; h.rate > 0 {
-			// For white noise, the mean step is 2/√π standard deviations.
-			flow.RateDeviation = twin.BitsPerSecond(h.step*math.Sqrt(math.Pi)/2) * flow.Rate / h.rate
+		if h := now[keyOf(flow)]; h.means[0] > 0 {
+			// Flows that repeat share one history. For white noise, the mean step is 2/√π standard deviations.
+			part := flow.Rate / twin.BitsPerSecond(h.means[0])
+			flow.Rate, flow.RateDeviation = part*twin.BitsPerSecond(h.means[pace]), part*twin.BitsPerSecond(h.step*math.Sqrt(math.Pi)/2)
 		}
 	}
 	return &observed
 }
 
-func (h history) next(rate twin.BitsPerSecond) history {
-	step := min(math.Abs(float64(rate-h.rate)), maxSurprise*h.step+0.05*float64(max(rate, h.rate)))
-	h.steps = min(h.steps+1, memory)
-	h.step += (step - h.step) / float64(h.steps)
-	h.rate = rate
+func (t *Tracker) follow(h history, rate float64) history {
+	step, usual := math.Abs(rate-h.means[0]), maxSurprise*h.step+0.05*max(rate, h.means[0])
+	if h.steps > 0 {
+		h.step += (min(step, usual) - h.step) / float64(min(h.steps, memory))
+	}
+	h.steps++
+	for i, pace := range paces {
+		miss := rate - h.means[i]
+		if h.steps > 1 {
+			t.misses[i] += math.Abs(miss)
+		}
+		// A surge is followed at once, at every pace.
+		if math.Abs(miss) > usual {
+			pace = 1
+		}
+		h.means[i] += max(pace, 1/float64(h.steps)) * miss
+	}
 	return h
 }

@@ -1,0 +1,25 @@
+package predictor
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// An overloaded queue stays full and drops the excess, however deep it is.
+func TestADeepBufferDoesNotHideOverload(t *testing.T) {
+	for _, room := range []int{64, 200, 500, 1000, 3000, 10_000, 1_000_000} {
+		s := must(twin.Decode("deep.yaml", fmt.Appendf(nil, `{version: 1, nodes: [{name: A}, {name: B}], flows: [{from: A, to: B, rate_bps: 96e5}],
+  links: [{name: A-B, from: A, to: B, capacity_bps: 8e6, queues: [{size_packets: %d}]}]}`, room)))
+		got := must(New(must(Shipped())).Predict(s))
+		if full := float64(room-5) / 1000; math.Abs(got.Loss-1.0/6) > 0.015 || math.Abs(float64(got.MeanDelay)/full-1) > 0.05 {
+			t.Errorf("%d packets: got %+v", room, got.Summary)
+		}
+		if warned := strings.Contains(fmt.Sprint(got.Warnings), "deep buffer"); room >= 1000 && !warned || room <= 200 && warned {
+			t.Errorf("%d packets: the warnings are %q", room, got.Warnings)
+		}
+	}
+}
