@@ -98,40 +98,23 @@ func (s *search) endExposure(destination int, f *failures) (fixed bool) {
 	if !s.options.SurviveFailures {
 		return false
 	}
-	d := &s.destinations[destination]
 	// Routes that are installed already are not this plan's to answer for, unless it touches their destination.
 	if !slices.ContainsFunc(s.downstreamFirst(destination), func(node twin.NodeID) bool { return s.changed(site{destination, node}) }) {
 		return false
 	}
-	for _, l := range f.loops(s.appendRoutes(nil, destination), 1) {
-		best, least := site{node: -1}, infinity
-		for _, node := range l.nodes {
-			if at := (site{destination, node}); s.changed(at) {
-				if cost := s.tryUndo(at); cost < least {
-					best, least = at, cost
-				}
-			}
-		}
-		if best.node >= 0 {
-			return s.undo(best)
-		}
-		for _, node := range l.nodes {
-			if at := (site{destination, node}); s.changed(at) && s.undo(at) {
-				return true
-			}
-		}
-		return s.undoOnWay(site{destination, l.nodes[0]}) || s.undoAll(d, destination)
-	}
-	return false
-}
-
-func (r *routing) undoAll(d *destination, destination int) bool {
-	if slices.ContainsFunc(d.installed, r.usesDrained) {
+	loops := f.loops(s.appendRoutes(nil, destination), 1)
+	if len(loops) == 0 {
 		return false
 	}
-	r.replace(destination, d.installed)
-	r.measure(r.meter.outlook)
-	return true
+	best, least := site{node: -1}, infinity
+	for _, node := range loops[0].nodes {
+		if at := (site{destination, node}); s.changed(at) {
+			if cost := s.tryUndo(at); cost < least {
+				best, least = at, cost
+			}
+		}
+	}
+	return best.node >= 0 && s.undo(best) || s.undoOnWay(site{destination, loops[0].nodes[0]}) || s.undoAll(destination)
 }
 
 // quickExposureWork bounds destinations × nodes × links at about a second's work.

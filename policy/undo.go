@@ -70,3 +70,14 @@ func (r *routing) undoBelow(s site, seen map[twin.NodeID]bool) {
 		r.undoAlone(s)
 	}
 }
+
+// undoAll puts a whole destination back as it is installed, unless that uses a drained link.
+func (r *routing) undoAll(destination int) bool {
+	installed := r.destinations[destination].installed
+	if slices.ContainsFunc(installed, r.usesDrained) {
+		return false
+	}
+	r.replace(destination, installed)
+	r.measure(r.meter.outlook)
+	return true
+}

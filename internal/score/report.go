@@ -26,8 +26,8 @@ type resultJSON struct {
 	Flows   int    `json:"flows"`
 	scoresJSON
 	UnderCeiling *scoresJSON  `json:"under_ceiling,omitempty"`
-	OutOfRange     int          `json:"out_of_range_samples"`
-	Baselines      []resultJSON `json:"baselines,omitempty"`
+	OutOfRange   int          `json:"out_of_range_samples"`
+	Baselines    []resultJSON `json:"baselines,omitempty"`
 }
 
 // WriteJSON prints the first result, with the others as its baselines.
