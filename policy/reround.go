@@ -39,7 +39,7 @@ func (t *trimmer) takeBest(s site, enough float64, neighbours func(hops []twin.N
 			bestCost, t.best = cost, append(t.best[:0], t.candidate...)
 		}
 	})
-	return len(t.best) > 0 && t.set(s, t.best)
+	return len(t.best) > 0 && t.setUnlessVetoed(s, t.best)
 }
 
 // evenNeighbours offers the splits with one next hop more, fewer or swapped.

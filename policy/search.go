@@ -58,6 +58,10 @@ func (s *search) choose(ctx context.Context, a actors, threshold float64) {
 		}
 	}
 	s.keepBounds(ctx)
+	if s.options.SurviveFailures {
+		s.regrow(ctx, a, threshold)
+		s.keepBounds(ctx)
+	}
 }
 
 func (s *search) pass(ctx context.Context, a actors, threshold float64, firstStep int) {

@@ -18,6 +18,8 @@ type trimmer struct {
 	// sites lists the changes, and perhaps some that have since been undone.
 	sites []site
 	count int
+	// vetoed, if set, objects to a rounding that has just been made.
+	vetoed func(site) bool
 
 	options         []twin.LinkID
 	candidate, best []twin.NextHop
@@ -40,9 +42,8 @@ func (t *trimmer) sortSites() {
 	slices.SortStableFunc(t.sites, func(a, b site) int { return cmp.Compare(t.traffic(a), t.traffic(b)) })
 }
 
-// reround tries other roundings wherever the actor split traffic, until a sweep gains less than enough.
-func (t *trimmer) reround(ctx context.Context, enough float64) {
-	const maxSweeps = 12
+// listSplits lists the sites where the actor used more than one next hop, in place of the changes.
+func (t *trimmer) listSplits() {
 	t.sites = t.sites[:0]
 	for i := range t.destinations {
 		for node := range twin.NodeID(len(t.into)) {
@@ -52,6 +53,12 @@ func (t *trimmer) reround(ctx context.Context, enough float64) {
 		}
 	}
 	t.sortSites()
+}
+
+// reround tries other roundings wherever the actor split traffic, until a sweep gains less than enough.
+func (t *trimmer) reround(ctx context.Context, enough float64) {
+	const maxSweeps = 12
+	t.listSplits()
 	for range maxSweeps {
 		before := t.meter.cost
 		for _, s := range slices.Backward(t.sites) {

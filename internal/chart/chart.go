@@ -57,6 +57,8 @@ func Curves(path, xLabel, yLabel string, series ...Series) error {
 		p.Add(line, dots)
 		p.Legend.Add(s.Name, line)
 	}
+	// The legend needs room above the lines.
+	p.Y.Max += 0.2 * (p.Y.Max - p.Y.Min)
 	return write(path, 16*vg.Centimeter, p)
 }
 
