@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -19,17 +18,21 @@ type failures struct {
 	network twin.Snapshot
 	// reverse is each link's other direction, or itself if it has none.
 	reverse []twin.LinkID
+	// degree counts the links into and out of each node.
+	degree []int
 
 	baseline, failed twin.Forwarding
 }
 
 func newFailures(s *twin.Snapshot) *failures {
-	f := &failures{network: *s}
+	f := &failures{network: *s, degree: make([]int, len(s.Nodes))}
 	f.network.Flows, f.network.Routes, f.network.Links = nil, nil, slices.Clone(s.Links)
 	// Parallel links are paired in the order in which they are listed.
 	unpaired := map[[2]twin.NodeID][]twin.LinkID{}
 	for l := range twin.LinkID(len(s.Links)) {
 		forth, back := [2]twin.NodeID{s.Links[l].From, s.Links[l].To}, [2]twin.NodeID{s.Links[l].To, s.Links[l].From}
+		f.degree[forth[0]]++
+		f.degree[forth[1]]++
 		f.reverse = append(f.reverse, l)
 		if waiting := unpaired[back]; len(waiting) > 0 {
 			f.reverse[l], f.reverse[waiting[0]], unpaired[back] = waiting[0], l, waiting[1:]
@@ -54,21 +57,25 @@ func (f *failures) loops(routes []twin.Route, most int) (found []loop) {
 	if len(routes) == 0 {
 		return nil
 	}
-	to := routes[0].To
 	f.network.Routes = routes
 	for _, l := range f.critical(routes) {
-		links := f.network.Links
-		wasDown := links[f.reverse[l]].Down
-		forthWasDown := links[l].Down
-		links[l].Down, links[f.reverse[l]].Down = true, true
-		f.failed.Reset(&f.network)
+		if found = f.appendLoops(found, l, routes[0].To); len(found) == most {
+			break
+		}
+	}
+	return found
+}
+
+// appendLoops fails one connection under the network's routes, and appends the loops of some destinations.
+func (f *failures) appendLoops(found []loop, l twin.LinkID, destinations ...twin.NodeID) []loop {
+	forth, back := &f.network.Links[l], &f.network.Links[f.reverse[l]]
+	defer func(forthWas, backWas bool) { forth.Down, back.Down = forthWas, backWas }(forth.Down, back.Down)
+	forth.Down, back.Down = true, true
+	f.failed.Reset(&f.network)
+	for _, to := range destinations {
 		// Set against itself, a forwarding can fail the check only by a loop.
-		unsafe, loops := errors.AsType[*twin.UnsafeError](f.failed.Check(to, &f.failed))
-		links[l].Down, links[f.reverse[l]].Down = forthWasDown, wasDown
-		if loops {
-			if found = append(found, loop{l, to, unsafe.Loop}); len(found) == most {
-				break
-			}
+		if unsafe, loops := errors.AsType[*twin.UnsafeError](f.failed.Check(to, &f.failed)); loops {
+			found = append(found, loop{l, to, unsafe.Loop})
 		}
 	}
 	return found
@@ -78,9 +85,15 @@ func (f *failures) loops(routes []twin.Route, most int) (found []loop) {
 // by the baseline. Losing any other only narrows a split, which makes no loop.
 func (f *failures) critical(routes []twin.Route) (links []twin.LinkID) {
 	add := func(hops []twin.NextHop) {
-		live := slices.DeleteFunc(slices.Clone(hops), func(h twin.NextHop) bool { return f.network.Links[h.Link].Down })
-		if len(live) == 1 {
-			links = append(links, min(live[0].Link, f.reverse[live[0].Link]))
+		live, only := 0, twin.LinkID(0)
+		for _, hop := range hops {
+			if !f.network.Links[hop.Link].Down {
+				live, only = live+1, hop.Link
+			}
+		}
+		// A stub that loses its one connection has nowhere to turn, and nothing passes through it.
+		if live == 1 && (f.degree[f.network.Links[only].From] > 2 || f.reverse[only] == only) {
+			links = append(links, min(only, f.reverse[only]))
 		}
 	}
 	for _, route := range routes {
@@ -133,14 +146,26 @@ func findExposures(ctx context.Context, plan *twin.Plan, s *twin.Snapshot, alway
 		plan.Warnings = append(plan.Warnings, "single link failures were not checked for loops, which is slow on a network this large; --check-failures does it")
 		return nil
 	}
-	workers := min(runtime.GOMAXPROCS(0), destinations)
-	found := make([][]loop, workers)
+	affected, lister := make([][]twin.NodeID, len(s.Links)), newFailures(s)
+	for to, routes := range byDestination {
+		if len(routes) > 0 {
+			for _, l := range lister.critical(routes) {
+				affected[l] = append(affected[l], twin.NodeID(to))
+			}
+		}
+	}
+	workers, found := min(runtime.GOMAXPROCS(0), destinations), make([][]loop, len(s.Links))
 	var group errgroup.Group
 	for w := range workers {
 		group.Go(func() error {
 			f := newFailures(s)
-			for to := w; to < len(s.Nodes) && ctx.Err() == nil; to += workers {
-				found[w] = append(found[w], f.loops(byDestination[to], len(s.Links))...)
+			f.network.Routes = s.Routes
+			for l, turn := 0, 0; l < len(s.Links) && ctx.Err() == nil; l++ {
+				if len(affected[l]) > 0 {
+					if turn++; turn%workers == w {
+						found[l] = f.appendLoops(nil, twin.LinkID(l), affected[l]...)
+					}
+				}
 			}
 			return ctx.Err()
 		})
@@ -148,14 +173,14 @@ func findExposures(ctx context.Context, plan *twin.Plan, s *twin.Snapshot, alway
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	loops := slices.Concat(found...)
-	slices.SortFunc(loops, func(a, b loop) int { return cmp.Or(cmp.Compare(a.link, b.link), cmp.Compare(a.to, b.to)) })
-	for i, l := range loops {
-		if i == 0 || l.link != loops[i-1].link {
-			plan.Exposures = append(plan.Exposures, twin.Exposure{Link: l.link})
+	for l, loops := range found {
+		exposure := twin.Exposure{Link: twin.LinkID(l)}
+		for _, loop := range loops {
+			exposure.Destinations = append(exposure.Destinations, loop.to)
 		}
-		last := &plan.Exposures[len(plan.Exposures)-1]
-		last.Destinations = append(last.Destinations, l.to)
+		if len(loops) > 0 {
+			plan.Exposures = append(plan.Exposures, exposure)
+		}
 	}
 	return nil
 }

@@ -123,10 +123,10 @@ const (
 // findCheapest is Dijkstra's algorithm, backwards. An unmanaged node's cost is
 // the mean over its next hops, and it is settled after all of them.
 func (r *router) findCheapest(d *destination, prices []float64) {
-	for node := range twin.NodeID(len(r.cost)) {
-		r.cost[node], r.waiting[node] = infinity, followsPrices
-		if !r.steerable(d, node) {
-			r.cost[node], r.via[node], r.waiting[node] = 0, viaBaseline, int32(len(d.installed[node]))
+	copy(r.waiting, d.waiting)
+	for node, waiting := range r.waiting {
+		if r.cost[node] = infinity; waiting != followsPrices {
+			r.cost[node], r.via[node] = 0, viaBaseline
 		}
 	}
 	r.settled = r.settled[:0]
@@ -141,7 +141,12 @@ func (r *router) findCheapest(d *destination, prices []float64) {
 			from, through := r.tail[l], cost+prices[l]
 			if waiting := r.waiting[from]; waiting == followsPrices && through < r.cost[from] {
 				r.cost[from], r.via[from] = through, l
-				r.frontier.Push(through, int32(from))
+				if r.stub[from] {
+					// Nothing lies beyond a stub, so it need not wait its turn.
+					r.settled, r.waiting[from] = append(r.settled, from), 0
+				} else {
+					r.frontier.Push(through, int32(from))
+				}
 			} else if waiting > 0 {
 				r.offerUnmanaged(d.installed[from], from, l, through)
 			}
@@ -178,6 +183,14 @@ func (r *router) send(d *destination, flows []float32, share float64, inBundle [
 	}
 	for i := len(r.settled) - 1; i > 0; i-- {
 		node := r.settled[i]
+		if l := r.via[node]; l != viaBaseline && r.classes == 1 && inBundle[l] == 1 {
+			// This is carry for the commonest case, which most of an episode's steps are spent in.
+			rate := r.through[node]
+			r.loads[l] += rate
+			r.through[r.head[l]] += rate
+			flows[l] += float32(share * rate)
+			continue
+		}
 		if r.via[node] != viaBaseline {
 			for _, l := range r.bundle[r.via[node]] {
 				carry(node, l, inBundle[l])

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/twinroute/twinroute/twin"
 )
@@ -115,6 +116,8 @@ func (d *decision) threshold() float64 {
 
 // finish fills in the figures, the reasons and the warnings.
 func (d *decision) finish(ctx context.Context, plan *twin.Plan) error {
+	var explaining sync.WaitGroup
+	defer explaining.Wait()
 	after := d.snapshot
 	plan.Before, plan.After, plan.Warnings = d.before.Summary, d.before.Summary, append(plan.Warnings, d.before.Warnings...)
 	if plan.Changes() > 0 {
@@ -127,7 +130,8 @@ func (d *decision) finish(ctx context.Context, plan *twin.Plan) error {
 				plan.Warnings = append(plan.Warnings, warning)
 			}
 		}
-		explain(plan, d.snapshot, after, &d.before, &d.after)
+		// Explaining writes only to the changes, so it can run beside the check of failures.
+		explaining.Go(func() { explain(plan, d.snapshot, after, &d.before, &d.after) })
 	}
 	if plan.Repair {
 		return nil

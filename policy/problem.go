@@ -22,6 +22,8 @@ type problem struct {
 	// live lists the links that are up; into and out list them by their head and their tail.
 	live      []twin.LinkID
 	into, out [][]twin.LinkID
+	// stub marks the nodes that have one link out, and none in but from its far end.
+	stub []bool
 	// bundle lists the live links between the same nodes as each, itself among them.
 	bundle  [][]twin.LinkID
 	drained []bool
@@ -46,6 +48,8 @@ type destination struct {
 	demand []float64
 	// installed and baseline are each node's live next hops. A node that does not deliver has none.
 	installed, baseline [][]twin.NextHop
+	// waiting is where a router starts: followsPrices for a steerable node, else its number of next hops.
+	waiting []int32
 	// stored holds our routes as they stand, with any next hops that are down.
 	stored map[twin.NodeID][]twin.NextHop
 }
@@ -109,6 +113,9 @@ func (p *problem) layOutLinks() {
 			p.live, p.into[link.To], p.out[link.From] = append(p.live, l), append(p.into[link.To], l), append(p.out[link.From], l)
 		}
 	}
+	for node, out := range p.out {
+		p.stub = append(p.stub, len(out) == 1 && !slices.ContainsFunc(p.into[node], func(l twin.LinkID) bool { return p.tail[l] != p.head[out[0]] }))
+	}
 	bundles := map[[2]twin.NodeID][]twin.LinkID{}
 	for _, l := range p.live {
 		ends := [2]twin.NodeID{p.tail[l], p.head[l]}
@@ -131,6 +138,7 @@ func (p *problem) layOutTraffic(leftAlone []bool) {
 				to: to, demand: make([]float64, len(s.Nodes)*p.classes), stored: map[twin.NodeID][]twin.NextHop{},
 				installed: deliveringHops(s, installed, to), baseline: deliveringHops(s, baseline, to),
 			})
+			p.countWaiting(&p.destinations[p.place[to]])
 		}
 		return &p.destinations[p.place[to]]
 	}
@@ -164,6 +172,15 @@ func (p *problem) layOutTraffic(leftAlone []bool) {
 	p.layOutFixed(fixed)
 }
 
+func (p *problem) countWaiting(d *destination) {
+	d.waiting = make([]int32, len(d.installed))
+	for node, hops := range d.installed {
+		if d.waiting[node] = int32(len(hops)); p.steerable(d, twin.NodeID(node)) {
+			d.waiting[node] = followsPrices
+		}
+	}
+}
+
 func deliveringHops(s *twin.Snapshot, f *twin.Forwarding, to twin.NodeID) [][]twin.NextHop {
 	hops := make([][]twin.NextHop, len(s.Nodes))
 	for node := range twin.NodeID(len(s.Nodes)) {
@@ -188,6 +205,12 @@ func (p *problem) layOutFixed(flows []int) {
 		flow, path := paths.At(i)
 		p.fixedPaths.Add(flows[flow], path)
 	}
+}
+
+// large says whether the network is one on which a plan must save time.
+func (p *problem) large() bool {
+	const manyPairs = 40_000
+	return len(p.destinations)*len(p.live) > manyPairs
 }
 
 // steerable says whether a plan may choose a node's next hops to a destination.

@@ -28,10 +28,10 @@ func newSearch(p *problem, predictor Predictor) *search {
 const (
 	// trimShare is how much of the threshold for a plan may be given back for fewer changes.
 	trimShare = 0.25
+	// On a large network, an episode ends once it has gained less than stalled at every step for so many steps.
+	stalled, patience = 1e-3, 12
 	// A later pass starts from a good routing, so it skips the largest steps.
 	maxPasses, laterFirstStep = 3, 20
-	// manyPairs, of a destination and a link, is where one pass has to do.
-	manyPairs = 40_000
 )
 
 // choose leaves the routing and the queue weights as the actors would have
@@ -40,7 +40,7 @@ const (
 func (s *search) choose(ctx context.Context, a actors, threshold float64) {
 	s.leaveDrained()
 	passes := maxPasses
-	if len(s.destinations)*len(s.live) > manyPairs {
+	if s.large() {
 		passes = 1
 	}
 	for pass := range passes {
@@ -128,8 +128,8 @@ func (s *search) runEpisode(ctx context.Context, a actors, firstStep int) *mix {
 	e.step = firstStep
 	best := e.mix.clone()
 	bestCost := e.costOf(best.loads, peakNorm)
-	for e.step < episodeSteps && ctx.Err() == nil {
-		if e.forecastDue() {
+	for lastGain := e.step; e.step < episodeSteps && ctx.Err() == nil && (!s.large() || e.step < lastGain+patience); {
+		if e.forecastDue() && (!s.large() || e.step == 16) {
 			if a.queues != nil && len(s.tuner.ports) > 0 {
 				s.tuner.act(a.queues(s.tuner.observe(e.mix.loads)))
 			}
@@ -138,6 +138,9 @@ func (s *search) runEpisode(ctx context.Context, a actors, firstStep int) *mix {
 		}
 		e.act(a.prices(e.observe()))
 		if cost := e.costOf(e.mix.loads, peakNorm); cost < bestCost {
+			if cost < bestCost-stalled {
+				lastGain = e.step
+			}
 			bestCost = cost
 			best.copyFrom(e.mix)
 		}

@@ -81,13 +81,12 @@ const manySites = 3000
 // stays within a budget, and beyond that until there are at most maxChanges.
 func (t *trimmer) trim(ctx context.Context, budget float64, maxChanges int) {
 	const rise, highestPrice = 3, 1e9
-	ceiling := t.meter.cost + budget
+	ceiling, weighed := t.meter.cost+budget, t.count
 	for price := max(budget, 1e-9) / float64(t.count+1) / 2; t.count > 0 && price < highestPrice && ctx.Err() == nil; price *= rise {
 		tooMany := func() bool { return maxChanges > 0 && t.count > maxChanges }
 		if price > rise*budget && !tooMany() {
 			return
 		}
-		before := t.count
 		for _, s := range t.sites {
 			limit := t.meter.cost + price
 			if !tooMany() {
@@ -99,11 +98,13 @@ func (t *trimmer) trim(ctx context.Context, budget float64, maxChanges int) {
 			}
 		}
 		t.forgetUndone()
-		if t.count < before && t.count < manySites {
+		// On a large network the survivors are weighed again only when many have gone.
+		if t.count < weighed && t.count < manySites && (!t.large() || t.count < weighed/3) {
 			for _, s := range slices.Backward(t.sites) {
 				t.improve(s, price/20)
 			}
 			t.forgetUndone()
+			weighed = t.count
 		}
 	}
 }

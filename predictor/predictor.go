@@ -45,6 +45,7 @@ func (p *Predictor) checked(s *twin.Snapshot, occupancy bool) (*twin.Forecast, e
 	forecast := new(twin.Forecast)
 	p.tracer.trace(s)
 	p.forecast(forecast, s, &p.tracer.loads, &p.tracer.paths, occupancy)
+	p.tracer.complete(forecast, s)
 	return forecast, nil
 }
 
@@ -52,6 +53,7 @@ func (p *Predictor) checked(s *twin.Snapshot, occupancy bool) (*twin.Forecast, e
 func (p *Predictor) PredictInto(into *twin.Forecast, s *twin.Snapshot) {
 	p.tracer.trace(s)
 	p.PredictPaths(into, s, &p.tracer.loads, &p.tracer.paths)
+	p.tracer.complete(into, s)
 }
 
 // PredictPaths is PredictInto for given loads and paths; the snapshot's routes
@@ -140,35 +142,4 @@ func (p *Predictor) warnOfTinyBuffers(into *twin.Forecast, s *twin.Snapshot) {
 			}
 		}
 	}
-}
-
-// tracer derives a snapshot's loads and paths.
-type tracer struct {
-	forwarding twin.Forwarding
-	loads      twin.Loads
-	paths      twin.PathSet
-}
-
-const (
-	// maxPathsOfFlow is how many of its widest paths stand for a flow.
-	maxPathsOfFlow = 8
-	// hopBudget is about where fewer paths are listed, down to one a flow.
-	hopBudget = 1.2e6
-)
-
-func (t *tracer) trace(s *twin.Snapshot) {
-	t.forwarding.Reset(s)
-	t.forwarding.Load(&t.loads)
-	var sent, carried twin.BitsPerSecond
-	for i := range s.Flows {
-		sent += s.Flows[i].Rate
-	}
-	for l := range twin.LinkID(len(s.Links)) {
-		carried += t.loads.Link(l)
-	}
-	limit := float64(maxPathsOfFlow)
-	if carried > 0 {
-		limit = min(limit, max(1, hopBudget/(float64(carried/sent)*float64(len(s.Flows)))))
-	}
-	t.forwarding.Paths(&t.paths, &t.loads, int(limit))
 }

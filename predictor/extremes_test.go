@@ -23,3 +23,15 @@ func TestADeepBufferDoesNotHideOverload(t *testing.T) {
 		}
 	}
 }
+
+// Twenty parallel links are more paths than are listed, and each has another length.
+func TestPathsThatAreNotListedStillCount(t *testing.T) {
+	text := "version: 1\nnodes: [{name: A}, {name: B}]\nflows: [{from: A, to: B, rate_bps: 1e6}]\nlinks:\n"
+	for i := range 20 {
+		text += fmt.Sprintf("  - {name: l%d, from: A, to: B, capacity_bps: 1e12, delay_s: %d}\n", i, i)
+	}
+	got := must(New(must(Shipped())).Predict(must(twin.Decode("wide.yaml", []byte(text))))).Flows[0]
+	if math.Abs(float64(got.Delay)-9.5) > 1e-3 || math.Abs(float64(got.Jitter)-math.Sqrt(399.0/12)) > 1e-3 {
+		t.Errorf("got %+v", got)
+	}
+}
