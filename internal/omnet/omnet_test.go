@@ -106,14 +106,14 @@ func TestLayoutsReadTheSame(t *testing.T) {
 nodes: [{name: 0}, {name: 1}, {name: 2}]
 classes: [{name: tos0}, {name: tos1}]
 links:
-  - {name: 0-1, from: 0, to: 1, capacity_bps: 10000, scheduler: wfq,
+  - {name: 0-1, from: 0, to: 1, capacity_bps: 10000, scheduler: least-served,
      queues: [{classes: [tos0], size_packets: 32, weight: 75}, {classes: [tos1], size_packets: 8, weight: 25}]}
   - {name: 1-2, from: 1, to: 2, capacity_bps: 25000, queues: [{size_packets: 16}]}
 flows: [{from: 0, to: 2, class: tos1, rate_bps: 500, packet_bytes: 125, sizes: two-size, paths: [{links: [0-1, 1-2]}]}]`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := &sample.Sample{Name: filepath.Join("set", "a.tar.gz") + ": sample 1", Network: network, DelayCeiling: 20,
+	want := &sample.Sample{Name: filepath.Join("set", "a.tar.gz") + ": sample 1", Network: network, DelayCeiling: 20, MinJitter: 0.01,
 		Labels: []sample.Label{{Delay: 0.25, Jitter: 0.2, Loss: 0.25, Packets: 200}}}
 	for name, d := range map[string]dataSet{
 		"port matrix":              newDataSet(),
