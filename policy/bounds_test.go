@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twinroute/twinroute/internal/synth"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -96,5 +97,18 @@ func TestNamesAreCheckedEvenForARepair(t *testing.T) {
 	broken := triangle(1).WithRoutes([]twin.Route{{To: 1, NextHops: []twin.NextHop{{Link: 2, Weight: 1}}}}).WithLinkDown(4, 5)
 	if _, err := plannerWith(t, func(o *Options) { o.LeaveAlone = []string{"nowhere"} }).Plan(context.Background(), broken); err == nil {
 		t.Error("an unknown name was taken")
+	}
+}
+
+func TestAFewChangesGetMuchOfTheGain(t *testing.T) {
+	var possible, got float64
+	for i := range 10 {
+		s := withSplit(synth.Backbone(3003, i, 15, 25), twin.SplitWeighted)
+		free, bounded := planWith(t, plannerWith(t, nil), s), planWith(t, plannerWith(t, func(o *Options) { o.MaxChanges = 8 }), s)
+		possible += free.Before.PeakUtilization - free.After.PeakUtilization
+		got += bounded.Before.PeakUtilization - bounded.After.PeakUtilization
+	}
+	if got < 0.6*possible {
+		t.Errorf("eight changes get %.0f%% of the fall in peak utilisation", 100*got/possible)
 	}
 }

@@ -70,7 +70,12 @@ func (s *search) pass(ctx context.Context, a actors, threshold float64, firstSte
 	s.reforecast()
 	trimmer, budget := newTrimmer(s.routing, chosen), trimShare*threshold
 	trimmer.reround(ctx, budget/10)
-	trimmer.trim(ctx, budget, s.options.MaxChanges)
+	limit := s.options.MaxChanges
+	wanted := trimmer.count
+	trimmer.trim(ctx, budget, limit)
+	if limit > 0 && wanted > limit {
+		s.growFromInstalled(ctx, trimmer, budget/float64(limit)/4)
+	}
 	s.tidy(threshold, eagerly)
 	s.tuneQueues(ctx, a, trimmer, budget)
 }

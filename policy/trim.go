@@ -98,8 +98,8 @@ func (t *trimmer) trim(ctx context.Context, budget float64, maxChanges int) {
 			}
 		}
 		t.forgetUndone()
-		// On a large network the survivors are weighed again only when many have gone.
-		if t.count < weighed && t.count < manySites && (!t.large() || t.count < weighed/3) {
+		// On a large network the survivors are weighed again only when many have gone, or when few may stay.
+		if t.count < weighed && t.count < manySites && (!t.large() || maxChanges > 0 || t.count < weighed/3) {
 			for _, s := range slices.Backward(t.sites) {
 				t.improve(s, price/20)
 			}
