@@ -44,7 +44,7 @@ func (s *search) delaysTo(destination int) []float64 {
 		hops := s.hops[destination][node]
 		for _, hop := range hops {
 			for c := range s.classes {
-				delays[int(node)*s.classes+c] += float64(hop.Weight) / float64(weightSum(hops)) * s.delayOver(hop.Link, c, delays)
+				delays[int(node)*s.classes+c] += float64(hop.Weight) / float64(twin.TotalWeight(hops)) * s.delayOver(hop.Link, c, delays)
 			}
 		}
 	}

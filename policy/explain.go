@@ -141,7 +141,7 @@ func (e explainer) addShares(shares map[twin.LinkID]float64, f *twin.Forwarding,
 	for _, node := range slices.Backward(order) {
 		hops := f.NextHops(node, to)
 		for _, hop := range hops {
-			share := reaching[node] * float64(hop.Weight) / float64(weightSum(hops))
+			share := reaching[node] * float64(hop.Weight) / float64(twin.TotalWeight(hops))
 			shares[hop.Link] += share
 			reaching[e.snapshot.Links[hop.Link].To] += share
 		}

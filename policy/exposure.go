@@ -46,28 +46,26 @@ func newFailures(s *twin.Snapshot) *failures {
 
 // loop is a cycle that one destination's routes form after a failure.
 type loop struct {
-	// link is the first of the failed connection's two.
-	link  twin.LinkID
 	to    twin.NodeID
 	nodes []twin.NodeID
 }
 
-// loops finds the failures that make one destination's routes loop, up to a number of them.
-func (f *failures) loops(routes []twin.Route, most int) (found []loop) {
+// firstLoop returns the nodes of a loop that some failure makes of one destination's routes, or nil.
+func (f *failures) firstLoop(routes []twin.Route) []twin.NodeID {
 	if len(routes) == 0 {
 		return nil
 	}
 	f.network.Routes = routes
 	for _, l := range f.critical(routes) {
-		if found = f.appendLoops(found, l, routes[0].To); len(found) == most {
-			break
+		if loops := f.loopsWithout(l, routes[0].To); len(loops) > 0 {
+			return loops[0].nodes
 		}
 	}
-	return found
+	return nil
 }
 
-// appendLoops fails one connection under the network's routes, and appends the loops of some destinations.
-func (f *failures) appendLoops(found []loop, l twin.LinkID, destinations ...twin.NodeID) []loop {
+// loopsWithout fails one connection under the network's routes, and returns the loops of some destinations.
+func (f *failures) loopsWithout(l twin.LinkID, destinations ...twin.NodeID) (found []loop) {
 	forth, back := &f.network.Links[l], &f.network.Links[f.reverse[l]]
 	defer func(forthWas, backWas bool) { forth.Down, back.Down = forthWas, backWas }(forth.Down, back.Down)
 	forth.Down, back.Down = true, true
@@ -75,7 +73,7 @@ func (f *failures) appendLoops(found []loop, l twin.LinkID, destinations ...twin
 	for _, to := range destinations {
 		// Set against itself, a forwarding can fail the check only by a loop.
 		if unsafe, loops := errors.AsType[*twin.UnsafeError](f.failed.Check(to, &f.failed)); loops {
-			found = append(found, loop{l, to, unsafe.Loop})
+			found = append(found, loop{to, unsafe.Loop})
 		}
 	}
 	return found
@@ -115,19 +113,19 @@ func (s *search) endExposure(destination int, f *failures) (fixed bool) {
 	if !slices.ContainsFunc(s.downstreamFirst(destination), func(node twin.NodeID) bool { return s.changed(site{destination, node}) }) {
 		return false
 	}
-	loops := f.loops(s.appendRoutes(nil, destination), 1)
-	if len(loops) == 0 {
+	looped := f.firstLoop(s.appendRoutes(nil, destination))
+	if looped == nil {
 		return false
 	}
 	best, least := site{node: -1}, infinity
-	for _, node := range loops[0].nodes {
+	for _, node := range looped {
 		if at := (site{destination, node}); s.changed(at) {
 			if cost := s.tryUndo(at); cost < least {
 				best, least = at, cost
 			}
 		}
 	}
-	return best.node >= 0 && s.undo(best) || s.undoOnWay(site{destination, loops[0].nodes[0]}) || s.undoAll(destination)
+	return best.node >= 0 && s.undo(best) || s.undoOnWay(site{destination, looped[0]}) || s.undoAll(destination)
 }
 
 // quickExposureWork bounds destinations × nodes × links at about a second's work.
@@ -163,7 +161,7 @@ func findExposures(ctx context.Context, plan *twin.Plan, s *twin.Snapshot, alway
 			for l, turn := 0, 0; l < len(s.Links) && ctx.Err() == nil; l++ {
 				if len(affected[l]) > 0 {
 					if turn++; turn%workers == w {
-						found[l] = f.appendLoops(nil, twin.LinkID(l), affected[l]...)
+						found[l] = f.loopsWithout(twin.LinkID(l), affected[l]...)
 					}
 				}
 			}

@@ -159,7 +159,7 @@ func (r *router) offerUnmanaged(hops []twin.NextHop, node twin.NodeID, l twin.Li
 	if weight == 0 {
 		return
 	}
-	r.cost[node] += cost * float64(weight) / float64(weightSum(hops))
+	r.cost[node] += cost * float64(weight) / float64(twin.TotalWeight(hops))
 	if r.waiting[node]--; r.waiting[node] == 0 {
 		r.frontier.Push(r.cost[node], int32(node))
 	}
@@ -198,7 +198,7 @@ func (r *router) send(d *destination, flows []float32, share float64, inBundle [
 			continue
 		}
 		for _, hop := range d.installed[node] {
-			carry(node, hop.Link, float64(hop.Weight)/float64(weightSum(d.installed[node])))
+			carry(node, hop.Link, float64(hop.Weight)/float64(twin.TotalWeight(d.installed[node])))
 		}
 	}
 }

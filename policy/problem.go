@@ -243,13 +243,6 @@ func sum(values []float64) (total float64) {
 	return total
 }
 
-func weightSum(hops []twin.NextHop) (total int64) {
-	for _, hop := range hops {
-		total += int64(hop.Weight)
-	}
-	return total
-}
-
 // sameSplit says whether two lists of next hops divide traffic alike.
 func sameSplit(a, b []twin.NextHop) bool {
 	if len(a) != len(b) {

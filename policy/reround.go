@@ -68,7 +68,7 @@ func (t *trimmer) evenNeighbours(hops []twin.NextHop, offer func()) {
 
 // weightedNeighbours offers the splits with some 64ths moved between the widest next hop and another.
 func (t *trimmer) weightedNeighbours(hops []twin.NextHop, step int32, offer func()) {
-	total, widest := weightSum(hops), 0
+	total, widest := twin.TotalWeight(hops), 0
 	inParts := func(l twin.LinkID) int32 { return int32(int64(weightOf(hops, l)) * twin.MaxWeightSum / total) }
 	for i, l := range t.options {
 		if weightOf(hops, l) > weightOf(hops, t.options[widest]) {

@@ -123,7 +123,7 @@ func (r *routing) replace(destination int, hops [][]twin.NextHop) {
 
 // spread adds rates, divided over some next hops, to the trial.
 func (r *routing) spread(hops []twin.NextHop, rates []float64, sign float64) {
-	t, perWeight := &r.trial, 1/float64(weightSum(hops))
+	t, perWeight := &r.trial, 1/float64(twin.TotalWeight(hops))
 	for _, hop := range hops {
 		l, share := hop.Link, float64(hop.Weight)*perWeight
 		loads, next := ofLink(t.loads, l, r.classes), ofLink(t.through, r.head[l], r.classes)
@@ -209,7 +209,7 @@ func (r *routing) mix() *mix {
 	for i := range r.destinations {
 		flows := make([]float32, len(r.head))
 		for node, hops := range r.hops[i] {
-			perWeight := max(0, r.traffic(site{i, twin.NodeID(node)})) / float64(weightSum(hops))
+			perWeight := max(0, r.traffic(site{i, twin.NodeID(node)})) / float64(twin.TotalWeight(hops))
 			for _, hop := range hops {
 				flows[hop.Link] = float32(perWeight * float64(hop.Weight))
 			}

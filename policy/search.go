@@ -39,28 +39,28 @@ const (
 // another from there, which the next cycle would otherwise propose.
 func (s *search) choose(ctx context.Context, a actors, threshold float64) {
 	s.leaveDrained()
-	passes := maxPasses
-	if s.large() {
-		passes = 1
-	}
-	for pass := range passes {
-		before, restore := s.meter.cost, s.save()
-		s.pass(ctx, a, threshold, min(pass, 1)*laterFirstStep)
-		if passes == 1 {
-			break
-		}
+	before := s.meter.cost
+	s.pass(ctx, a, threshold, 0)
+	if !s.large() {
 		s.reforecast()
-		if gain := before - s.meter.cost; pass > 0 && gain < trimShare*threshold {
-			restore()
-			break
-		} else if gain < threshold/2 {
-			break
-		}
+		s.passAgain(ctx, a, threshold, before-s.meter.cost)
 	}
 	s.keepBounds(ctx)
 	if s.options.SurviveFailures {
 		s.regrow(ctx, a, threshold)
 		s.keepBounds(ctx)
+	}
+}
+
+// passAgain makes further passes while the last one gained much, and undoes one that gains too little.
+func (s *search) passAgain(ctx context.Context, a actors, threshold, gain float64) {
+	for passes := 1; passes < maxPasses && gain >= threshold/2; passes++ {
+		before, restore := s.meter.cost, s.save()
+		s.pass(ctx, a, threshold, laterFirstStep)
+		s.reforecast()
+		if gain = before - s.meter.cost; gain < trimShare*threshold {
+			restore()
+		}
 	}
 }
 

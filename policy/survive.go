@@ -17,7 +17,7 @@ func (s *search) regrow(ctx context.Context, a actors, threshold float64) {
 		before := s.meter.cost
 		t := newTrimmer(s.routing, s.runEpisode(ctx, actors{prices: a.prices}, laterFirstStep))
 		s.reforecast()
-		t.vetoed = func(at site) bool { return len(failures.loops(s.appendRoutes(nil, at.destination), 1)) > 0 }
+		t.vetoed = func(at site) bool { return failures.firstLoop(s.appendRoutes(nil, at.destination)) != nil }
 		spare := s.options.MaxChanges - s.plan().Changes()
 		t.listSplits()
 		for _, at := range slices.Backward(t.sites) {

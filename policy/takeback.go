@@ -13,12 +13,13 @@ import (
 func (d *decision) forecastWithinBounds(ctx context.Context, plan *twin.Plan) *twin.Plan {
 	const attempts = 12
 	for attempt := 0; ; attempt++ {
-		d.predictor.PredictInto(&d.after, plan.Apply(d.snapshot))
+		after := plan.Apply(d.snapshot)
+		d.predictor.PredictInto(&d.after, after)
 		slowed := d.slowedFlows()
 		if len(slowed) == 0 {
 			return plan
 		}
-		if attempt < attempts && d.takeBack(slowed, plan.Apply(d.snapshot)) {
+		if attempt < attempts && d.takeBack(slowed, after) {
 			d.keepBounds(ctx)
 			plan = d.plan()
 			continue

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/twinroute/twinroute/internal/nn"
+	"github.com/twinroute/twinroute/internal/reuse"
 )
 
 // Loss is the error that training minimises.
@@ -77,14 +78,14 @@ func (c *cost) Forward(out *nn.Matrix, in []nn.Matrix) {
 		c.factors[h] = append(c.factors[h][:0], in[h].Data...)
 		toFactors(c.factors[h], h)
 	}
-	c.ofPaths, c.ofFlows = resized(c.ofPaths, len(c.paths)), resized(c.ofFlows, c.flows)
+	c.ofPaths, c.ofFlows = reuse.Resized(c.ofPaths, len(c.paths)), reuse.Resized(c.ofFlows, c.flows)
 	for p, path := range c.paths {
 		c.ofPaths[p] = outcome{delay: path.propagation, survival: 1}
 	}
 	c.eachHop(func(hop, path int) { c.ofPaths[path].extend(c.outcomeOf(hop)) })
 	c.combinePaths(c.ofFlows, c.ofPaths)
 
-	c.slopeOfFlows = zeroed(c.slopeOfFlows, c.flows)
+	c.slopeOfFlows = reuse.Zeroed(c.slopeOfFlows, c.flows)
 	total := 0.0
 	for i, flow := range c.ofFlows {
 		if flow.survival > 0 {
@@ -109,7 +110,7 @@ func (l Loss) missFlow(t target, flow outcome) (cost float64, slope outcome) {
 }
 
 func (c *cost) Backward(dIn []nn.Matrix, dOut, _ nn.Matrix, _ []nn.Matrix) {
-	c.slopeOfPaths = zeroed(c.slopeOfPaths, len(c.paths))
+	c.slopeOfPaths = reuse.Zeroed(c.slopeOfPaths, len(c.paths))
 	for p, path := range c.ofPaths {
 		info := c.paths[p]
 		flow, slope := c.ofFlows[info.flow], c.slopeOfFlows[info.flow]

@@ -1,10 +1,9 @@
 package predictor
 
 import (
-	"slices"
-
 	"github.com/twinroute/twinroute/internal/nn"
 	"github.com/twinroute/twinroute/internal/queueing"
+	"github.com/twinroute/twinroute/internal/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -23,14 +22,6 @@ type encoder struct {
 	links   []linkTraffic
 	perHop  []queueTraffic
 	feeders feeders
-}
-
-func resized[T any](old []T, n int) []T { return slices.Grow(old[:0], n)[:n] }
-
-func zeroed[T any](old []T, n int) []T {
-	s := resized(old, n)
-	clear(s)
-	return s
 }
 
 // encode lays out a snapshot whose formula has been solved. Features are left unscaled.
@@ -52,14 +43,14 @@ func (e *encoder) longestFirst(order []int32, n int, length func(i int) int) []i
 	for i := range n {
 		longest = max(longest, length(i))
 	}
-	e.counts = zeroed(e.counts, longest+2)
+	e.counts = reuse.Zeroed(e.counts, longest+2)
 	for i := range n {
 		e.counts[longest-length(i)+1]++
 	}
 	for k := 1; k < len(e.counts); k++ {
 		e.counts[k] += e.counts[k-1]
 	}
-	order = resized(order, n)
+	order = reuse.Resized(order, n)
 	for i := range n {
 		place := &e.counts[longest-length(i)]
 		order[*place] = int32(i)
@@ -88,7 +79,7 @@ func (e *encoder) layOutQueues(s *twin.Snapshot) {
 	e.linkOrder = e.longestFirst(e.linkOrder, len(s.Links), length)
 	var queues int
 	e.queueSteps, queues = appendScan(e.queueSteps, e.linkOrder, 0, 0, length)
-	e.linkRow, e.queueRow, e.queueLink = resized(e.linkRow, len(s.Links)), resized(e.queueRow, queues), resized(e.queueLink, queues)
+	e.linkRow, e.queueRow, e.queueLink = reuse.Resized(e.linkRow, len(s.Links)), reuse.Resized(e.queueRow, queues), reuse.Resized(e.queueLink, queues)
 	e.lastQueue.Reset(len(s.Links))
 	for row, l := range e.linkOrder {
 		link, first := &s.Links[l], e.formula.First(twin.LinkID(l))
@@ -119,7 +110,7 @@ func (e *encoder) layOutPaths(paths *twin.PathSet) {
 
 // pool weighs links by the traffic that they carry, so that idle ones count for nothing.
 func (e *encoder) pool(s *twin.Snapshot) {
-	e.arriving = zeroed(e.arriving, len(s.Nodes))
+	e.arriving = reuse.Zeroed(e.arriving, len(s.Nodes))
 	total := 0.0
 	for l := range s.Links {
 		e.arriving[s.Links[l].To] += e.links[l].carried * float64(s.Links[l].Capacity)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/twinroute/twinroute/internal/nn"
+	"github.com/twinroute/twinroute/internal/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -39,8 +40,8 @@ func (e *encoder) describePaths(s *twin.Snapshot, paths *twin.PathSet) {
 	hops := paths.Hops()
 	e.path.Resize(paths.Len(), pathFeatures)
 	e.hop.Resize(hops, hopFeatures)
-	e.paths, e.hops = resized(e.paths, paths.Len()), resized(e.hops, hops)
-	e.hopQueue, e.hopWeight = resized(e.hopQueue, hops), resized(e.hopWeight, hops)
+	e.paths, e.hops = reuse.Resized(e.paths, paths.Len()), reuse.Resized(e.hops, hops)
+	e.hopQueue, e.hopWeight = reuse.Resized(e.hopQueue, hops), reuse.Resized(e.hopWeight, hops)
 	for _, b := range e.blocks {
 		steps := e.stepsOf(b)
 		for i := range steps[0].Count {

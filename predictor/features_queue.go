@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/twinroute/twinroute/internal/queueing"
+	"github.com/twinroute/twinroute/internal/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -94,7 +95,7 @@ type queueTraffic struct {
 }
 
 func (e *encoder) sumLinks(s *twin.Snapshot) {
-	e.links = zeroed(e.links, len(s.Links))
+	e.links = reuse.Zeroed(e.links, len(s.Links))
 	for l := range s.Links {
 		link, first := &e.links[l], e.formula.First(twin.LinkID(l))
 		link.logCapacity = float32(math.Log(float64(s.Links[l].Capacity / s.Links[0].Capacity)))
@@ -119,7 +120,7 @@ func (e *encoder) describeQueues(s *twin.Snapshot) {
 	queues := len(e.queueRow)
 	e.queue.Resize(queues, queueFeatures)
 	e.link.Resize(len(s.Links), linkFeatures)
-	e.queues, e.perHop = resized(e.queues, queues), resized(e.perHop, queues)
+	e.queues, e.perHop = reuse.Resized(e.queues, queues), reuse.Resized(e.perHop, queues)
 	for l := range s.Links {
 		link, traffic := &s.Links[l], &e.links[l]
 		x := e.link.Row(int(e.linkRow[l]))

@@ -2,6 +2,7 @@ package predictor
 
 import (
 	"github.com/twinroute/twinroute/internal/queueing"
+	"github.com/twinroute/twinroute/internal/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -32,7 +33,7 @@ const maxSlots = 256
 func (f *feeders) of(queue int32) []feeder { return f.cells[f.first[queue]:f.first[queue+1]] }
 
 func (f *feeders) measure(s *twin.Snapshot, paths *twin.PathSet, formula *queueing.Network) {
-	f.slot, f.entering, f.first = resized(f.slot, len(s.Links)), zeroed(f.entering, len(s.Nodes)), f.first[:0]
+	f.slot, f.entering, f.first = reuse.Resized(f.slot, len(s.Links)), reuse.Zeroed(f.entering, len(s.Nodes)), f.first[:0]
 	for l := range s.Links {
 		f.slot[l] = 1 + f.entering[s.Links[l].To]%maxSlots
 		f.entering[s.Links[l].To]++
@@ -45,7 +46,7 @@ func (f *feeders) measure(s *twin.Snapshot, paths *twin.PathSet, formula *queuei
 		}
 	}
 	f.first = append(f.first, cells)
-	f.cells = zeroed(f.cells, int(cells))
+	f.cells = reuse.Zeroed(f.cells, int(cells))
 	f.sumPaths(s, paths, formula)
 	for l := range s.Links {
 		f.share(formula, formula.First(twin.LinkID(l)), len(s.Links[l].Queues), float64(s.Links[l].Capacity))

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/twinroute/twinroute/internal/nn"
+	"github.com/twinroute/twinroute/internal/reuse"
 )
 
 // inference runs the network forwards with no graph. It keeps no state for a
@@ -39,7 +40,7 @@ type inference struct {
 // run leaves the outcome of every flow in flows, and of every queue in the first worker's queues.
 func (f *inference) run(in *input, params []float32, attention bool) {
 	f.in, f.params, f.scale = in, params, attentionScale(attention)
-	f.paths, f.flows = resized(f.paths, len(in.paths)), resized(f.flows, in.flows)
+	f.paths, f.flows = reuse.Resized(f.paths, len(in.paths)), reuse.Resized(f.flows, in.flows)
 	f.hire()
 	if params != nil {
 		f.passMessages()

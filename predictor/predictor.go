@@ -43,17 +43,20 @@ func (p *Predictor) checked(s *twin.Snapshot, occupancy bool) (*twin.Forecast, e
 		return nil, err
 	}
 	forecast := new(twin.Forecast)
-	p.tracer.trace(s)
-	p.forecast(forecast, s, &p.tracer.loads, &p.tracer.paths, occupancy)
-	p.tracer.complete(forecast, s)
+	p.forecastWhole(forecast, s, occupancy)
 	return forecast, nil
 }
 
 // PredictInto is Predict for a snapshot that is known to be valid. Once warm, it allocates nothing.
 func (p *Predictor) PredictInto(into *twin.Forecast, s *twin.Snapshot) {
+	p.forecastWhole(into, s, false)
+}
+
+func (p *Predictor) forecastWhole(into *twin.Forecast, s *twin.Snapshot, occupancy bool) {
 	p.tracer.trace(s)
-	p.PredictPaths(into, s, &p.tracer.loads, &p.tracer.paths)
+	p.forecast(into, s, &p.tracer.loads, &p.tracer.paths, occupancy)
 	p.tracer.complete(into, s)
+	into.Summarize(s)
 }
 
 // PredictPaths is PredictInto for given loads and paths; the snapshot's routes
@@ -61,6 +64,7 @@ func (p *Predictor) PredictInto(into *twin.Forecast, s *twin.Snapshot) {
 // still stand for all the traffic, but those of flows and the summary do not.
 func (p *Predictor) PredictPaths(into *twin.Forecast, s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
 	p.forecast(into, s, loads, paths, false)
+	into.Summarize(s)
 }
 
 func (p *Predictor) forecast(into *twin.Forecast, s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet, occupancy bool) {
@@ -95,7 +99,6 @@ func (p *Predictor) forecast(into *twin.Forecast, s *twin.Snapshot, loads *twin.
 	}
 	p.reportQueues(into)
 	p.warnOfTinyBuffers(into, s)
-	into.Summarize(s)
 }
 
 func (o outcome) finite() bool { return o.delay+o.variance+o.survival <= math.MaxFloat64 }

@@ -3,6 +3,7 @@ package predictor
 import (
 	"math"
 
+	"github.com/twinroute/twinroute/internal/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -97,12 +98,11 @@ func (t *tracer) complete(f *twin.Forecast, s *twin.Snapshot) {
 		}
 		shift(&f.Flows[i], listed.outcome(), t.onward[int(flow.From)*classes+int(flow.Class)].outcome())
 	}
-	f.Summarize(s)
 }
 
 func (t *tracer) sumOnward(s *twin.Snapshot, to twin.NodeID) {
 	classes := len(s.Classes)
-	t.onward = zeroed(t.onward, len(s.Nodes)*classes)
+	t.onward = reuse.Zeroed(t.onward, len(s.Nodes)*classes)
 	for class := range classes {
 		t.onward[int(to)*classes+class][0] = 1
 	}
@@ -110,10 +110,8 @@ func (t *tracer) sumOnward(s *twin.Snapshot, to twin.NodeID) {
 		if t.forwarding.Reach(node, to) == 0 {
 			continue
 		}
-		hops, total := t.forwarding.NextHops(node, to), 0.0
-		for _, hop := range hops {
-			total += float64(hop.Weight)
-		}
+		hops := t.forwarding.NextHops(node, to)
+		total := float64(twin.TotalWeight(hops))
 		for _, hop := range hops {
 			for class := range classes {
 				next := t.onward[int(s.Links[hop.Link].To)*classes+class]

@@ -3,6 +3,7 @@ package predictor
 import (
 	"github.com/twinroute/twinroute/internal/kernel"
 	"github.com/twinroute/twinroute/internal/nn"
+	"github.com/twinroute/twinroute/internal/reuse"
 )
 
 // worker scans its share of the blocks of paths, on one core.
@@ -38,7 +39,7 @@ func (q *queueSums) add(other queueSums) {
 func (w *worker) scanBlocks() {
 	f := w.inference
 	if f.round == rounds-1 {
-		w.queues = zeroed(w.queues, f.in.queue.Rows)
+		w.queues = reuse.Zeroed(w.queues, f.in.queue.Rows)
 	} else {
 		w.messages.Resize(f.in.queue.Rows, width)
 		clear(w.messages.Data)

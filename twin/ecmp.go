@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/twinroute/twinroute/internal/minheap"
+	"github.com/twinroute/twinroute/internal/reuse"
 )
 
 // shortestPaths holds each node's distance by metric to one destination.
@@ -15,7 +16,7 @@ type shortestPaths struct {
 // solve is Dijkstra's algorithm, run backwards from the destination. Sums of
 // 32-bit metrics are exact in a float64, so ties are found exactly.
 func (p *shortestPaths) solve(s *Snapshot, in *buckets, to NodeID) {
-	p.distance = resized(p.distance, len(s.Nodes))
+	p.distance = reuse.Resized(p.distance, len(s.Nodes))
 	for i := range p.distance {
 		p.distance[i] = math.Inf(1)
 	}

@@ -1,5 +1,7 @@
 package twin
 
+import "github.com/twinroute/twinroute/internal/reuse"
+
 // Forecast is how a snapshot's traffic fares, whether predicted or simulated.
 // Flows and Links are in the snapshot's order.
 type Forecast struct {
@@ -52,12 +54,12 @@ type QueueForecast struct {
 func (f *Forecast) Reset(s *Snapshot, loads *Loads) {
 	f.Summary = Summary{Unrouted: loads.Unrouted}
 	f.Warnings = f.Warnings[:0]
-	f.Flows = zeroed(f.Flows, len(s.Flows))
-	f.Links = resized(f.Links, len(s.Links))
+	f.Flows = reuse.Zeroed(f.Flows, len(s.Flows))
+	f.Links = reuse.Resized(f.Links, len(s.Links))
 	for i := range s.Links {
 		link := &f.Links[i]
 		link.Utilization = float64(loads.Link(LinkID(i)) / s.Links[i].Capacity)
-		link.Queues = zeroed(link.Queues, len(s.Links[i].Queues))
+		link.Queues = reuse.Zeroed(link.Queues, len(s.Links[i].Queues))
 		f.PeakUtilization = max(f.PeakUtilization, link.Utilization)
 	}
 }

@@ -1,5 +1,7 @@
 package twin
 
+import "github.com/twinroute/twinroute/internal/reuse"
+
 // Forwarding is where every node of a snapshot sends its packets: by our route
 // where one has a live next hop, and by the baseline otherwise. It works out a
 // destination when first asked for it, so it is not safe for concurrent use.
@@ -46,7 +48,7 @@ func (s *Snapshot) Forwarding() *Forwarding {
 func (f *Forwarding) Reset(s *Snapshot) {
 	nodes := len(s.Nodes)
 	f.snapshot = s
-	f.graphs = resized(f.graphs, nodes)
+	f.graphs = reuse.Resized(f.graphs, nodes)
 	for i := range f.graphs {
 		f.graphs[i].built = false
 	}
@@ -92,7 +94,7 @@ func (f *Forwarding) graph(to NodeID) *graph {
 
 func (f *Forwarding) chooseNextHops(g *graph, to NodeID) {
 	s := f.snapshot
-	f.override = zeroed(f.override, len(s.Nodes))
+	f.override = reuse.Zeroed(f.override, len(s.Nodes))
 	if f.statedBaselineHolds(to) {
 		for _, i := range f.baseline.of(to) {
 			route := &s.Baseline[i]
@@ -108,7 +110,7 @@ func (f *Forwarding) chooseNextHops(g *graph, to NodeID) {
 		}
 	}
 	f.shortest.solve(s, &f.in, to)
-	g.start = resized(g.start, len(s.Nodes)+1)
+	g.start = reuse.Resized(g.start, len(s.Nodes)+1)
 	g.hops = g.hops[:0]
 	for node := range NodeID(len(s.Nodes)) {
 		g.start[node] = int32(len(g.hops))
@@ -155,8 +157,8 @@ type visit struct {
 
 func (f *Forwarding) sortGraph(g *graph) {
 	nodes := len(f.snapshot.Nodes)
-	f.visit = zeroed(f.visit, nodes)
-	g.looped = zeroed(g.looped, nodes)
+	f.visit = reuse.Zeroed(f.visit, nodes)
+	g.looped = reuse.Zeroed(g.looped, nodes)
 	g.order = g.order[:0]
 	for node := range NodeID(nodes) {
 		if f.visit[node].index == 0 {
@@ -192,7 +194,7 @@ func (f *Forwarding) search(g *graph, node NodeID) {
 }
 
 func (f *Forwarding) measureReach(g *graph, to NodeID) {
-	g.reach = zeroed(g.reach, len(f.snapshot.Nodes))
+	g.reach = reuse.Zeroed(g.reach, len(f.snapshot.Nodes))
 	g.reach[to] = 1
 	for _, node := range g.order {
 		hops := g.nextHops(node)
@@ -203,14 +205,6 @@ func (f *Forwarding) measureReach(g *graph, to NodeID) {
 		for _, hop := range hops {
 			arriving += float64(hop.Weight) * g.reach[f.snapshot.Links[hop.Link].To]
 		}
-		g.reach[node] = arriving / weightSum(hops)
+		g.reach[node] = arriving / float64(TotalWeight(hops))
 	}
-}
-
-func weightSum(hops []NextHop) float64 {
-	sum := 0.0
-	for _, hop := range hops {
-		sum += float64(hop.Weight)
-	}
-	return sum
 }

@@ -1,6 +1,10 @@
 package twin
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/twinroute/twinroute/internal/reuse"
+)
 
 // Loads is the traffic offered to each link, by class, with no loss taken off upstream.
 type Loads struct {
@@ -15,7 +19,7 @@ type Loads struct {
 func (l *Loads) Reset(s *Snapshot) {
 	l.Unrouted = 0
 	l.classes = len(s.Classes)
-	l.rates = zeroed(l.rates, len(s.Links)*l.classes)
+	l.rates = reuse.Zeroed(l.rates, len(s.Links)*l.classes)
 }
 
 // Classes returns a link's load for each class. Writing to it changes the loads.
@@ -81,7 +85,7 @@ func (s *Snapshot) firstDown(links []LinkID) int {
 
 func (f *Forwarding) loadDestination(into *Loads, to NodeID) {
 	s, g, classes := f.snapshot, f.graph(to), into.classes
-	f.carried = zeroed(f.carried, len(s.Nodes)*classes)
+	f.carried = reuse.Zeroed(f.carried, len(s.Nodes)*classes)
 	for _, i := range f.flows.of(to) {
 		flow := &s.Flows[i]
 		f.carried[int(flow.From)*classes+int(flow.Class)] += float64(flow.Rate)
@@ -92,7 +96,7 @@ func (f *Forwarding) loadDestination(into *Loads, to NodeID) {
 			continue
 		}
 		hops := g.nextHops(node)
-		total := weightSum(hops)
+		total := float64(TotalWeight(hops))
 		for _, hop := range hops {
 			share := float64(hop.Weight) / total
 			onLink, next := into.Classes(hop.Link), f.carried[int(s.Links[hop.Link].To)*classes:]

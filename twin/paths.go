@@ -1,6 +1,10 @@
 package twin
 
-import "math"
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/internal/reuse"
+)
 
 // PathSet lists paths of a snapshot's flows. One flow's paths are adjacent,
 // and their shares sum to the share of the flow that has a way through.
@@ -89,7 +93,7 @@ func (f *Forwarding) Paths(into *PathSet, loads *Loads, limit int) {
 // paths. It is made from the link's utilisation, never its name or position, so
 // that relabelling a network selects the same paths.
 func (p *PathSet) keyLinks(s *Snapshot, loads *Loads) {
-	p.tieKeys = resized(p.tieKeys, len(s.Links))
+	p.tieKeys = reuse.Resized(p.tieKeys, len(s.Links))
 	for l := range LinkID(len(s.Links)) {
 		// The offset keeps round numbers away from the edges of the steps.
 		const steps, offset = 1 << 16, 0.2718
@@ -104,14 +108,14 @@ func mix(a, b uint64) uint64 {
 
 func (p *PathSet) growTails(s *Snapshot, g *graph, to NodeID, limit int) {
 	p.tails = append(p.tails[:0], tail{share: 1, link: -1})
-	p.tailsOf = zeroed(p.tailsOf, len(s.Nodes))
+	p.tailsOf = reuse.Zeroed(p.tailsOf, len(s.Nodes))
 	p.tailsOf[to] = [2]int32{0, 1}
 	for _, node := range g.order {
 		if node == to || g.reach[node] == 0 {
 			continue
 		}
 		hops := g.nextHops(node)
-		total := weightSum(hops)
+		total := float64(TotalWeight(hops))
 		p.candidates = p.candidates[:0]
 		for _, hop := range hops {
 			next := p.tailsOf[s.Links[hop.Link].To]

@@ -103,6 +103,14 @@ type NextHop struct {
 	Weight int32
 }
 
+// TotalWeight returns the sum of a split's weights.
+func TotalWeight(hops []NextHop) (total int64) {
+	for _, hop := range hops {
+		total += int64(hop.Weight)
+	}
+	return total
+}
+
 // NodeNamed finds a node by its name.
 func (s *Snapshot) NodeNamed(name string) (NodeID, bool) {
 	i := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Name == name })

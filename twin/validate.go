@@ -361,7 +361,7 @@ func (v *validator) fitsNode(r *Route) {
 			}
 		})
 	case SplitWeighted:
-		if sum := weightSum(r.NextHops); sum > MaxWeightSum {
+		if sum := float64(TotalWeight(r.NextHops)); sum > MaxWeightSum {
 			v.fail("next_hops", "the weights sum to %.0f, and a node holds at most %d", sum, MaxWeightSum)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -57,12 +58,6 @@ func (n *Network) Queue(link twin.LinkID, class twin.ClassID) int32 {
 	return n.queueOf[int(link)*n.classes+int(class)]
 }
 
-func zeroed[T any](old []T, n int) []T {
-	s := slices.Grow(old[:0], n)[:n]
-	clear(s)
-	return s
-}
-
 // Solve estimates the network. The loads are taken as exact; the paths, which
 // may be only a sample, say what kind of traffic makes them up and where it has been.
 func (n *Network) Solve(s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
@@ -98,13 +93,13 @@ func (n *Network) numberQueues(s *twin.Snapshot) {
 		queues += len(s.Links[l].Queues)
 	}
 	n.first = append(n.first, int32(queues))
-	n.Traffic, n.offered, n.Outcomes = zeroed(n.Traffic, queues), zeroed(n.offered, queues), zeroed(n.Outcomes, queues)
-	n.Offered, n.Listed, n.listedBits = zeroed(n.Offered, queues), zeroed(n.Listed, queues), zeroed(n.listedBits, queues)
-	n.sums = zeroed(n.sums, queues)
+	n.Traffic, n.offered, n.Outcomes = reuse.Zeroed(n.Traffic, queues), reuse.Zeroed(n.offered, queues), reuse.Zeroed(n.Outcomes, queues)
+	n.Offered, n.Listed, n.listedBits = reuse.Zeroed(n.Offered, queues), reuse.Zeroed(n.Listed, queues), reuse.Zeroed(n.listedBits, queues)
+	n.sums = reuse.Zeroed(n.sums, queues)
 }
 
 func (n *Network) measureFlows(s *twin.Snapshot) {
-	n.Flows = zeroed(n.Flows, len(s.Flows))
+	n.Flows = reuse.Zeroed(n.Flows, len(s.Flows))
 	for i := range s.Flows {
 		n.Flows[i] = momentsOf(&s.Flows[i])
 	}

@@ -51,10 +51,7 @@ func (e *engine) compileDestination(s *twin.Snapshot, forwarding *twin.Forwardin
 		if len(hops) == 0 {
 			continue
 		}
-		total, sum := 0.0, 0.0
-		for _, hop := range hops {
-			total += float64(hop.Weight)
-		}
+		total, sum := float64(twin.TotalWeight(hops)), 0.0
 		start := int32(len(e.turns))
 		for _, hop := range hops {
 			sum += float64(hop.Weight)

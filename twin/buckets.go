@@ -1,23 +1,13 @@
 package twin
 
-import "slices"
-
-// resized returns a slice of length n that keeps the old one's memory and contents.
-func resized[T any](old []T, n int) []T { return slices.Grow(old[:0], n)[:n] }
-
-// zeroed is resized with every element cleared.
-func zeroed[T any](old []T, n int) []T {
-	s := resized(old, n)
-	clear(s)
-	return s
-}
+import "github.com/twinroute/twinroute/internal/reuse"
 
 // buckets groups the numbers below some n by a small key, in order.
 type buckets struct{ start, items []int32 }
 
 // fill puts each i below n in bucket key(i), or in none if that is negative.
 func (b *buckets) fill(count, n int, key func(i int) int32) {
-	b.start = zeroed(b.start, count+2)
+	b.start = reuse.Zeroed(b.start, count+2)
 	for i := range n {
 		if k := key(i); k >= 0 {
 			b.start[k+2]++
@@ -26,7 +16,7 @@ func (b *buckets) fill(count, n int, key func(i int) int32) {
 	for k := 2; k < len(b.start); k++ {
 		b.start[k] += b.start[k-1]
 	}
-	b.items = resized(b.items, n)
+	b.items = reuse.Resized(b.items, n)
 	for i := range n {
 		if k := key(i); k >= 0 {
 			b.items[b.start[k+1]] = int32(i)
