@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/twinroute/twinroute/internal/suggest"
+	"github.com/twinroute/twinroute/internal/wiring"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -73,7 +74,7 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 	options.Step = cmp.Or(options.Step, 500*time.Millisecond)
 	options.Packets = cmp.Or(options.Packets, 500_000)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	l := &Lab{options: options, now: time.Now(), network: withOwnPrefixes(network)}
+	l := &Lab{options: options, now: time.Now(), network: wiring.WithOwnPrefixes(network)}
 	for _, link := range network.Links {
 		l.failed = append(l.failed, link.Down)
 	}
