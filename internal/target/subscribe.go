@@ -1,0 +1,218 @@
+package target
+
+import (
+	"errors"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+)
+
+// session is one Subscribe call.
+type session struct {
+	server        *Server
+	stream        gnmi.GNMI_SubscribeServer
+	list          *gnmi.SubscriptionList
+	subscriptions []*subscription
+}
+
+type subscription struct {
+	pattern datatree.Path
+	// interval is 0 where every change is sent as it happens.
+	interval time.Duration
+	// onlyChanges holds back values that were sent before, until the heartbeat if there is one.
+	onlyChanges bool
+	heartbeat   time.Duration
+
+	// selected has what the pattern selects from each of parts.
+	parts               []*Part
+	selected            [][]Container
+	sampled, sentInFull time.Time
+}
+
+// look selects from a view, and returns what the parts that it replaces held, and what they now hold.
+func (s *subscription) look(now *view) (before, after []Container) {
+	parts, selected := s.parts, s.selected
+	s.parts, s.selected, s.sampled = now.parts, make([][]Container, len(now.parts)), now.time
+	for i, part := range now.parts {
+		if at := slices.Index(parts, part); at >= 0 {
+			s.selected[i], selected[at] = selected[at], nil
+		} else {
+			s.selected[i] = part.selection(s.pattern)
+			after = append(after, s.selected[i]...)
+		}
+	}
+	return slices.Concat(selected...), after
+}
+
+// Subscribe implements gNMI. Intervals run on the clock of what is published.
+func (s *Server) Subscribe(stream gnmi.GNMI_SubscribeServer) error {
+	request, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	call := &session{server: s, stream: stream, list: request.GetSubscribe()}
+	if err := call.parse(); err != nil {
+		return err
+	}
+	now := s.latest.Load()
+	if err := call.sync(now); err != nil {
+		return err
+	}
+	switch call.list.GetMode() {
+	case gnmi.SubscriptionList_ONCE:
+		return nil
+	case gnmi.SubscriptionList_POLL:
+		return call.answerPolls()
+	default:
+		return call.follow(now)
+	}
+}
+
+func (s *session) parse() error {
+	if len(s.list.GetSubscription()) == 0 {
+		return status.Error(codes.InvalidArgument, "the first request must list at least one subscription")
+	}
+	step := s.server.Step
+	for _, asked := range s.list.GetSubscription() {
+		pattern, err := s.server.resolve(s.list.GetPrefix(), asked.GetPath())
+		if err != nil {
+			return err
+		}
+		sub := &subscription{pattern: pattern, onlyChanges: true, heartbeat: nanoseconds(asked.GetHeartbeatInterval())}
+		if s.list.GetMode() == gnmi.SubscriptionList_STREAM && asked.GetMode() == gnmi.SubscriptionMode_SAMPLE {
+			interval := nanoseconds(asked.GetSampleInterval())
+			if interval > 0 && interval < step {
+				return status.Errorf(codes.InvalidArgument, "sample interval %v: the shortest is %v", interval, step)
+			}
+			sub.interval, sub.onlyChanges = max(interval, step), asked.GetSuppressRedundant()
+		}
+		s.subscriptions = append(s.subscriptions, sub)
+	}
+	return checkEncoding(s.list.GetEncoding())
+}
+
+// encoding gives scalars in place of plain JSON, which is what a client that names no encoding asks for.
+func (s *session) encoding() gnmi.Encoding {
+	if s.list.GetEncoding() == gnmi.Encoding_JSON {
+		return gnmi.Encoding_PROTO
+	}
+	return s.list.GetEncoding()
+}
+
+func nanoseconds(n uint64) time.Duration { return time.Duration(min(n, math.MaxInt64)) }
+
+// sync sends everything, and then says so.
+func (s *session) sync(now *view) error {
+	for _, sub := range s.subscriptions {
+		sub.look(now)
+		if s.list.GetUpdatesOnly() {
+			sub.sentInFull = now.time
+		} else if err := s.sendAll(now, sub); err != nil {
+			return err
+		}
+	}
+	return s.stream.Send(&gnmi.SubscribeResponse{Response: &gnmi.SubscribeResponse_SyncResponse{SyncResponse: true}})
+}
+
+func (s *session) answerPolls() error {
+	for {
+		request, err := s.stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if request.GetPoll() == nil {
+			return status.Error(codes.InvalidArgument, "only polls may follow a POLL subscription")
+		}
+		if err := s.sync(s.server.latest.Load()); err != nil {
+			return err
+		}
+	}
+}
+
+// follow streams until the client leaves. A slow client skips views, never falls behind.
+func (s *session) follow(now *view) error {
+	for {
+		select {
+		case <-s.stream.Context().Done():
+			return nil
+		case <-now.replaced:
+		}
+		now = s.server.latest.Load()
+		if err := s.update(now); err != nil {
+			return err
+		}
+	}
+}
+
+// update puts all changes in one notification, so that no client sees half a route, and the samples after it.
+func (s *session) update(now *view) error {
+	// Steps in real time are uneven, so the nearest one counts.
+	due := func(last time.Time, every time.Duration) bool {
+		return every == 0 || now.time.Sub(last) >= every-s.server.Step/2
+	}
+	changes := &gnmi.Notification{Timestamp: now.time.UnixNano(), Prefix: echo(s.list.GetPrefix(), nil)}
+	var inFull []*subscription
+	for _, sub := range s.subscriptions {
+		if !due(sub.sampled, sub.interval) {
+			continue
+		}
+		before, after := sub.look(now)
+		if sub.onlyChanges {
+			s.addDifference(changes, before, after)
+		}
+		if !sub.onlyChanges || sub.heartbeat > 0 && due(sub.sentInFull, sub.heartbeat) {
+			inFull = append(inFull, sub)
+		}
+	}
+	if len(changes.Delete)+len(changes.Update) > 0 {
+		if err := s.send(changes); err != nil {
+			return err
+		}
+	}
+	for _, sub := range inFull {
+		if err := s.sendAll(now, sub); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) sendAll(now *view, sub *subscription) error {
+	sub.sentInFull = now.time
+	for i, data := range sub.selected {
+		for _, c := range data {
+			notification := &gnmi.Notification{Timestamp: now.stamp(sub.parts[i]), Prefix: echo(s.list.GetPrefix(), c.Path)}
+			for _, l := range c.Leaves {
+				notification.Update = append(notification.Update, &gnmi.Update{Path: Root.To(l.Name).Proto(), Val: l.encode(s.encoding())})
+			}
+			if err := s.send(notification); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) addDifference(to *gnmi.Notification, before, after []Container) {
+	changed, gone := Difference(before, after)
+	for _, p := range gone {
+		to.Delete = append(to.Delete, p.Path.Proto())
+	}
+	for _, p := range changed {
+		to.Update = append(to.Update, &gnmi.Update{Path: p.Path.Proto(), Val: p.encode(s.encoding())})
+	}
+}
+
+func (s *session) send(notification *gnmi.Notification) error {
+	return s.stream.Send(&gnmi.SubscribeResponse{Response: &gnmi.SubscribeResponse_Update{Update: notification}})
+}
