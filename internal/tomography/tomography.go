@@ -1,0 +1,43 @@
+// Package tomography estimates a traffic matrix from link and edge counters and
+// the known routes, and says where a matrix and the counters disagree.
+package tomography
+
+import (
+	"math"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Pair names the traffic of one class from one node to another.
+type Pair struct {
+	From, To twin.NodeID
+	Class    twin.ClassID
+}
+
+// Estimator estimates one network's traffic, interval after interval. Each change of
+// routes shows another side of the matrix, so it starts from what it found last.
+// Its zero value has seen nothing. It is not safe for concurrent use.
+type Estimator struct{ last memory }
+
+// Estimate returns the offered flows of the pairs that measured, which may be nil, does not cover.
+// The snapshot has the links, baseline and routes that were in force, and the measured flows.
+// Hints shape the prior and lend their sizes, arrivals and pinned paths; those that
+// pass no counter are returned as they are.
+func (e *Estimator) Estimate(s *twin.Snapshot, measured func(Pair) bool, hints []twin.Flow, c Counters) []twin.Flow {
+	r := newRouting(s, c)
+	stated := groupHints(r.grid, hints, measured)
+	p := newProblem(r, c, stated, measured)
+
+	base := p.base()
+	recalled := e.last.recall(s)
+	rates, departure := p.solve(base, recalled)
+	for cell, silent := range p.silent {
+		if silent {
+			departure[cell] = math.Inf(-1)
+		}
+	}
+	e.last.keep(s, departure)
+
+	p.prune(rates)
+	return p.flows(rates)
+}
