@@ -1,143 +1,142 @@
 package datatree
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
-	"strconv"
+	"sync"
+	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 )
 
-// Apply makes a notification's deletes and then its updates. It fails only on
-// JSON that does not parse.
+// change is the work of one notification. Its buffers are used again by the next, of any tree.
+type change struct {
+	*tree
+	route route
+	value value
+	// stamp is the device's timestamp.
+	stamp int64
+	// measuring makes a walk change nothing, and add up in needed what it would have added.
+	measuring bool
+	needed    int
+	scratch   []byte
+	skipped   *SkippedError
+}
+
+var changes = sync.Pool{New: func() any { return new(change) }}
+
+// started is where our own clock counts from.
+var started = time.Now()
+
+// Apply takes in a notification. Updates merge into the tree, and of two for one leaf the last
+// wins. Whatever lies under a deleted path, or under an atomic notification's prefix, goes unless
+// the same notification sends it again. An error is always a *SkippedError, and is not fatal.
 func (n *Node) Apply(notification *gnmi.Notification) error {
-	prefix := notification.GetPrefix().GetElem()
-	if notification.GetAtomic() {
-		n.remove(prefix)
-	}
-	for _, path := range notification.GetDelete() {
-		n.remove(slices.Concat(prefix, path.GetElem()))
-	}
-	if len(notification.GetUpdate()) == 0 {
+	if notification == nil {
 		return nil
 	}
-	base := n.descend(prefix)
-	for _, update := range notification.GetUpdate() {
-		node := base.descend(update.GetPath().GetElem())
-		if err := node.store(update.GetVal(), notification.GetTimestamp()); err != nil {
-			return fmt.Errorf("the value of %q is not JSON: %w", node.name, err)
+	c := begin(n.root())
+	defer c.end()
+	now := time.Now()
+	c.received = max(c.received+1, now.Sub(started))
+	c.stamp = c.inNanoseconds(notification.GetTimestamp(), now)
+
+	if err := c.route.extend(notification.GetPrefix()); err != nil {
+		return &SkippedError{Count: max(1, len(notification.GetUpdate())+len(notification.GetDelete())), Path: c.route.String(), Cause: err}
+	}
+	steps, ids := len(c.route.steps), len(c.route.ids)
+	follow := func(path *gnmi.Path) error {
+		c.route.steps, c.route.ids = c.route.steps[:steps], c.route.ids[:ids]
+		return c.route.extend(path)
+	}
+
+	// Going backwards, a value that a later one overrides is never seen, so it cannot pass for a counter's fall.
+	var waiting []*gnmi.Update
+	replaces := notification.GetAtomic() || len(notification.GetDelete()) > 0
+	update := func(update *gnmi.Update, mayWait bool) {
+		err := follow(update.GetPath())
+		if err == nil {
+			err = c.update(n, update)
 		}
+		if mayWait && errors.Is(err, ErrFull) {
+			waiting = append(waiting, update)
+		} else {
+			c.skip(err)
+		}
+	}
+	for _, u := range slices.Backward(notification.GetUpdate()) {
+		update(u, replaces)
+	}
+
+	// Deleting last lets a leaf that is replaced keep its history.
+	if notification.GetAtomic() && follow(nil) == nil {
+		c.skip(c.remove(n, c.received))
+	}
+	for _, path := range notification.GetDelete() {
+		err := follow(path)
+		if err == nil {
+			err = c.remove(n, c.received)
+		}
+		c.skip(err)
+	}
+	for _, u := range waiting {
+		update(u, false)
+	}
+	if c.skipped != nil {
+		return c.skipped
 	}
 	return nil
 }
 
-func (n *Node) descend(path []*gnmi.PathElem) *Node {
-	for _, elem := range path {
-		n = n.child(elem.GetName(), elem.GetKey())
-	}
-	return n
+func begin(t *tree) *change {
+	c := changes.Get().(*change)
+	c.tree, c.route.steps, c.route.ids = t, c.route.steps[:0], c.route.ids[:0]
+	return c
 }
 
-func (n *Node) store(value *gnmi.TypedValue, time int64) error {
-	switch v := value.GetValue().(type) {
-	case *gnmi.TypedValue_JsonIetfVal:
-		return n.storeJSON(v.JsonIetfVal, time)
-	case *gnmi.TypedValue_JsonVal:
-		return n.storeJSON(v.JsonVal, time)
-	case *gnmi.TypedValue_LeaflistVal:
-		var values []string
-		for _, element := range v.LeaflistVal.GetElement() {
-			var leaf Node
-			if err := leaf.store(element, time); err != nil {
-				return err
-			}
-			values = append(values, leaf.values...)
+func (c *change) end() {
+	// Buffers that one huge message has grown are not worth keeping.
+	const worthKeeping = 1 << 20
+	if cap(c.value.chars)+cap(c.value.items)+cap(c.route.ids)+c.value.input.Cap() < worthKeeping {
+		c.tree, c.skipped = nil, nil
+		changes.Put(c)
+	}
+}
+
+func (c *change) skip(cause error) {
+	if err := c.skipped; cause != nil {
+		if err == nil {
+			err = new(SkippedError)
 		}
-		n.set(values, time)
-	case *gnmi.TypedValue_StringVal:
-		n.set([]string{v.StringVal}, time)
-	case *gnmi.TypedValue_AsciiVal:
-		n.set([]string{v.AsciiVal}, time)
-	case *gnmi.TypedValue_UintVal:
-		n.set([]string{strconv.FormatUint(v.UintVal, 10)}, time)
-	case *gnmi.TypedValue_IntVal:
-		n.set([]string{strconv.FormatInt(v.IntVal, 10)}, time)
-	case *gnmi.TypedValue_BoolVal:
-		n.set([]string{strconv.FormatBool(v.BoolVal)}, time)
-	case *gnmi.TypedValue_DoubleVal:
-		n.set([]string{strconv.FormatFloat(v.DoubleVal, 'f', -1, 64)}, time)
+		if err.Count == 0 || errors.Is(cause, ErrFull) && !errors.Is(err.Cause, ErrFull) {
+			err.Path, err.Cause = c.route.String(), cause
+		}
+		err.Count++
+		c.skipped = err
 	}
-	return nil
 }
 
-func (n *Node) storeJSON(data []byte, time int64) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var value any
-	if err := decoder.Decode(&value); err != nil {
+// update makes one update whole, or not at all.
+func (c *change) update(root *Node, update *gnmi.Update) error {
+	steps := c.route.steps
+	if err := c.value.read(update, maxDepth-len(steps)); err != nil {
 		return err
 	}
-	n.merge(value, time)
+	if shape := c.value.items[whole].shape; len(steps) == 0 && shape != object {
+		if shape == scalar || c.value.items[whole].last != 0 {
+			return errNoPath
+		}
+		return nil
+	}
+	// Only near the limit is it worth finding out exactly what the update adds.
+	generous := 8*(len(steps)+len(c.value.items)) + (len(c.route.ids)+len(c.value.chars))/8
+	if c.size+generous > c.rules.MaxNodes {
+		c.measuring, c.needed = true, 0
+		c.descend(root, nil, steps)
+		if c.measuring = false; c.size+c.needed > c.rules.MaxNodes {
+			return ErrFull
+		}
+	}
+	c.descend(root, nil, steps)
 	return nil
-}
-
-func (n *Node) merge(value any, time int64) {
-	switch v := value.(type) {
-	case map[string]any:
-		for name, member := range v {
-			n.mergeMember(name, member, time)
-		}
-	case []any:
-		var values []string
-		for _, element := range v {
-			if text, ok := scalarText(element); ok {
-				values = append(values, text)
-			}
-		}
-		n.set(values, time)
-	default:
-		if text, ok := scalarText(v); ok {
-			n.set([]string{text}, time)
-		}
-	}
-}
-
-func (n *Node) mergeMember(name string, member any, time int64) {
-	elements, _ := member.([]any)
-	isList := false
-	for _, element := range elements {
-		if entry, ok := element.(map[string]any); ok {
-			isList = true
-			n.child(name, entryKeys(entry)).merge(entry, time)
-		}
-	}
-	if !isList {
-		n.child(name, nil).merge(member, time)
-	}
-}
-
-// entryKeys relies on OpenConfig's style: the only leaves directly in a list entry are its keys.
-func entryKeys(entry map[string]any) map[string]string {
-	keys := make(map[string]string)
-	for name, member := range entry {
-		if text, ok := scalarText(member); ok {
-			keys[Unqualified(name)] = text
-		}
-	}
-	return keys
-}
-
-func scalarText(value any) (string, bool) {
-	switch v := value.(type) {
-	case string:
-		return v, true
-	case json.Number:
-		return v.String(), true
-	case bool:
-		return strconv.FormatBool(v), true
-	default:
-		return "", false
-	}
 }

@@ -1,7 +1,9 @@
 package datatree
 
 import (
+	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 )
@@ -35,7 +37,10 @@ func (p Path) Proto() *gnmi.Path { return &gnmi.Path{Elem: p} }
 func (p Path) String() string {
 	text := ""
 	for _, elem := range p {
-		text += "/" + childID(elem.GetName(), elem.GetKey())
+		text += "/" + elem.GetName()
+		for _, key := range slices.Sorted(maps.Keys(elem.GetKey())) {
+			text += "[" + Unqualified(key) + "=" + strconv.Quote(elem.GetKey()[key]) + "]"
+		}
 	}
 	return text
 }

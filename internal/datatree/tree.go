@@ -3,163 +3,160 @@
 package datatree
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/openconfig/gnmi/proto/gnmi"
+	"time"
 )
 
 // Node is a container, a list entry or a leaf. The zero Node is an empty tree,
-// and a nil one reads as absent, so lookups can be chained.
+// and a nil one reads as absent, so lookups can be chained. Apply, Expire and
+// Version are for the root. Many may read a tree at once, while nobody changes it.
 type Node struct {
-	name     string
-	keys     map[string]string
-	children map[string]*Node
+	// id is the name, then each key's name and value in the order of the names, with a NUL between any two.
+	id     string
+	branch *branch
 
-	// values has one element for a leaf. Numbers stay text, never passing through a float64.
-	values  []string
+	text   string
+	number uint64
+	// time is the device's stamp, and seen our own, which no two notifications share.
 	time    int64
-	reports uint64
-	falls   uint64
+	seen    time.Duration
+	history *history
+	reports uint32
+	// born tells a leaf from an earlier one of the same path.
+	born  uint16
+	holds content
+}
+
+type content uint8
+
+const (
+	nothing content = iota
+	// presence is an empty leaf, leaf-list or container.
+	presence
+	unsigned
+	oneText
+	// manyTexts have a NUL between any two.
+	manyTexts
+)
+
+const separator = "\x00"
+
+// tree is what only a root has.
+type tree struct {
+	rules   Rules
+	size    int
+	version uint64
+	// removals counts the notifications and expiries that removed something.
+	removals uint16
+	received time.Duration
+	// nanoseconds is the last timestamp that needed no scaling.
+	nanoseconds int64
+	// names lets nodes of one name share its bytes.
+	names map[string]string
+}
+
+// New returns an empty tree.
+func New(rules Rules) *Node {
+	rules.MaxNodes = cmp.Or(rules.MaxNodes, DefaultMaxNodes)
+	return &Node{branch: &branch{tree: &tree{rules: rules, names: make(map[string]string)}}}
+}
+
+func (n *Node) root() *tree {
+	if n.branch == nil {
+		n.branch = New(Rules{}).branch
+	}
+	return n.branch.tree
+}
+
+// Version rises when a value or the shape of the tree changes, and not when a value is repeated.
+func (n *Node) Version() uint64 {
+	if n == nil || n.branch == nil || n.branch.tree == nil {
+		return 0
+	}
+	return n.branch.tree.version
 }
 
 // At descends through containers.
 func (n *Node) At(names ...string) *Node {
 	for _, name := range names {
-		if n == nil {
-			return nil
-		}
-		n = n.children[name]
+		n = find(n, name)
 	}
 	return n
 }
 
 // Entry finds an entry of a list that has one key.
 func (n *Node) Entry(list, key, value string) *Node {
-	return n.At(childID(list, map[string]string{key: value}))
+	var space [128]byte
+	return find(n, appendKey(append(space[:0], list...), key, value))
 }
 
 // Children returns all that lies directly under the node, in a fixed order.
-func (n *Node) Children() []*Node {
-	if n == nil {
-		return nil
-	}
-	children := make([]*Node, 0, len(n.children))
-	for _, id := range slices.Sorted(maps.Keys(n.children)) {
-		children = append(children, n.children[id])
-	}
-	return children
-}
+func (n *Node) Children() []*Node { return slices.Clone(n.ordered()) }
 
 // Entries returns a list's entries, in a fixed order.
 func (n *Node) Entries(list string) []*Node {
-	return slices.DeleteFunc(n.Children(), func(child *Node) bool { return child.name != list })
+	children := n.ordered()
+	return slices.Clone(children[position(children, list+separator):position(children, list+"\x01")])
 }
 
 // Name returns the node's name, without its module.
-func (n *Node) Name() string { return n.name }
+func (n *Node) Name() string {
+	if n == nil {
+		return ""
+	}
+	name, _, _ := strings.Cut(n.id, separator)
+	return name
+}
 
-// Key returns one of a list entry's keys.
-func (n *Node) Key(name string) string { return n.keys[name] }
+// Key returns one of a list entry's keys. An identity comes without its module, and an IPv6 address in its usual form.
+func (n *Node) Key(name string) string {
+	if n == nil {
+		return ""
+	}
+	return keyOf(n.id, name)
+}
 
 // Text returns a leaf's value, or "".
 func (n *Node) Text() string {
-	if n == nil || len(n.values) == 0 {
+	if n == nil {
 		return ""
 	}
-	return n.values[0]
+	if n.holds == unsigned {
+		return strconv.FormatUint(n.number, 10)
+	}
+	first, _, _ := strings.Cut(n.text, separator)
+	return first
 }
 
 // Texts returns a leaf-list's values.
 func (n *Node) Texts() []string {
-	if n == nil {
+	switch {
+	case n == nil || n.holds <= presence:
 		return nil
+	case n.holds == manyTexts:
+		return strings.Split(n.text, separator)
+	default:
+		return []string{n.Text()}
 	}
-	return n.values
 }
 
 // Uint returns a leaf's value if that is an unsigned integer.
 func (n *Node) Uint() (uint64, bool) {
-	value, err := strconv.ParseUint(n.Text(), 10, 64)
-	return value, err == nil
-}
-
-// Counter is one reading of a counter.
-type Counter struct {
-	Value uint64
-	// Time is the device's timestamp, in nanoseconds.
-	Time int64
-	// Reports counts how often the device has sent the leaf, and Resets how
-	// often its value fell. Reports is 0 for a counter that is absent.
-	Reports, Resets uint64
-}
-
-// Counter reads a leaf as a counter.
-func (n *Node) Counter() Counter {
-	value, ok := n.Uint()
-	if !ok {
-		return Counter{}
+	if n == nil || n.holds <= presence {
+		return 0, false
 	}
-	return Counter{Value: value, Time: n.time, Reports: n.reports, Resets: n.falls}
+	if n.holds == unsigned {
+		return n.number, true
+	}
+	value, err := strconv.ParseUint(n.Text(), 10, 64)
+	if err != nil {
+		return 0, false
+	}
+	return value, true
 }
 
 // Unqualified strips the module from a name or an identity.
 func Unqualified(name string) string { return name[strings.IndexByte(name, ':')+1:] }
-
-func childID(name string, keys map[string]string) string {
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		name += "[" + Unqualified(key) + "=" + strconv.Quote(keys[key]) + "]"
-	}
-	return name
-}
-
-func (n *Node) child(name string, keys map[string]string) *Node {
-	name = Unqualified(name)
-	id := childID(name, keys)
-	child := n.children[id]
-	if child == nil {
-		if n.children == nil {
-			n.children = make(map[string]*Node)
-		}
-		child = &Node{name: name, keys: keys}
-		n.children[id] = child
-	}
-	return child
-}
-
-func (n *Node) set(values []string, time int64) {
-	before, wasNumber := n.Uint()
-	n.values, n.time = values, time
-	n.reports++
-	if now, ok := n.Uint(); ok && wasNumber && now < before {
-		n.falls++
-	}
-}
-
-// remove deletes a subtree, and the ancestors that it leaves empty.
-func (n *Node) remove(path []*gnmi.PathElem) {
-	if len(path) == 0 {
-		n.children, n.values = nil, nil
-		return
-	}
-	name := Unqualified(path[0].GetName())
-	for id, child := range n.children {
-		if child.name == name && KeysMatch(path[0].GetKey(), child.keys) {
-			if child.remove(path[1:]); len(child.children) == 0 && child.values == nil {
-				delete(n.children, id)
-			}
-		}
-	}
-}
-
-// KeysMatch reports whether a pattern selects a list entry. A key that is left out, or is "*", matches any.
-func KeysMatch(pattern, keys map[string]string) bool {
-	for key, value := range pattern {
-		if value != "*" && keys[key] != value {
-			return false
-		}
-	}
-	return true
-}

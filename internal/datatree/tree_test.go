@@ -38,8 +38,8 @@ func TestEveryShapeOfACounterReadsTheSame(t *testing.T) {
 	} {
 		var tree Node
 		apply(t, &tree, c.prefix, c.path, c.value)
-		if got, want := octets(&tree).Counter(), (Counter{Value: big, Time: 7, Reports: 1}); got != want {
-			t.Errorf("%s: %+v, want %+v", name, got, want)
+		if got := octets(&tree).Counter(); got.Value != big || got.Time != 7 || got.Reports != 1 {
+			t.Errorf("%s: %+v", name, got)
 		}
 	}
 }
