@@ -1,14 +1,9 @@
 // Package stamp measures delay and loss with STAMP (RFC 8762) in unauthenticated
 // mode: a Sender probes its peers, and a stateful Reflector answers.
-//
-// Use: r, err := NewReflector(ReflectorConfig); s, err := NewSender(SenderConfig).
-// Both bind at once, work in Run(ctx) error, and have Close() error for when Run
-// is never called. s.Stats() []Stats reads the results; r.Address() is where r
-// listens.
+// Both need Linux.
 package stamp
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
 	"time"
@@ -24,6 +19,7 @@ const (
 	MaxSourcePorts = 256
 	MinInterval    = time.Millisecond
 	MaxInterval    = time.Minute
+	MaxTimeout     = time.Minute
 
 	DefaultInterval    = 100 * time.Millisecond
 	DefaultTimeout     = 3 * time.Second
@@ -57,7 +53,8 @@ type SenderConfig struct {
 	Interval time.Duration
 	// Timeout is the least time to wait for an answer.
 	Timeout time.Duration
-	// SourcePorts is how many ports the probes take turns to leave from.
+	// SourcePorts is how many ports each class's probes take turns to leave from, so
+	// that they sample every path of a route that is hashed on ports.
 	SourcePorts int
 	// Synchronized says that this clock agrees with the reflectors'.
 	Synchronized bool
@@ -74,18 +71,30 @@ type Peer struct {
 	PacketBytes int
 }
 
+func (p Peer) host() netip.Addr { return p.Address.Addr().Unmap().WithZone("") }
+
+// headerBytes is the size of the Ethernet, IP and UDP headers before a probe.
+func (p Peer) headerBytes() int {
+	if p.host().Is4() {
+		return 14 + 20 + 8
+	}
+	return 14 + 40 + 8
+}
+
 // Stats is what the probes of one peer have found.
 type Stats struct {
 	// Peer has the PacketBytes that is really sent.
 	Peer Peer
 	// Synchronized says that both ends claimed, in the latest answer, that their
-	// clocks agree. Otherwise one-way delay is taken as half the round trip.
+	// clocks agree, and that its timestamps did not contradict them. Otherwise
+	// one-way delay is taken as half the round trip.
 	Synchronized bool
 
 	// Sent counts the probes whose fate is settled: Answered + Lost + LostReturning.
 	Sent, Answered uint64
-	// Lost counts those lost on the way out, and those of a silence so long that
-	// the direction cannot be told. LostReturning counts lost answers.
+	// Lost counts those lost on the way out, and those whose direction cannot be
+	// told: in a long silence, or with a stateless reflector. LostReturning counts
+	// lost answers.
 	Lost, LostReturning uint64
 	// Sums over the answered probes, which wrap as counters do: one-way delay in
 	// nanoseconds, its square in square microseconds, and the round trip, less the
@@ -106,8 +115,8 @@ func (c SenderConfig) Validate() error {
 	switch {
 	case c.Interval != 0 && (c.Interval < MinInterval || c.Interval > MaxInterval):
 		return fmt.Errorf("the interval, %v, is not between %v and %v", c.Interval, MinInterval, MaxInterval)
-	case c.Timeout < 0:
-		return errors.New("the timeout is negative")
+	case c.Timeout < 0 || c.Timeout > MaxTimeout:
+		return fmt.Errorf("the timeout, %v, is not between 0 and %v", c.Timeout, MaxTimeout)
 	case c.SourcePorts < 0 || c.SourcePorts > MaxSourcePorts:
 		return fmt.Errorf("%d source ports: there can be 1 to %d", c.SourcePorts, MaxSourcePorts)
 	case len(c.Peers) > MaxPeers:
@@ -120,7 +129,7 @@ func (c SenderConfig) Validate() error {
 	seen := map[identity]bool{}
 	source := c.Source.Unmap()
 	for i, peer := range c.Peers {
-		address := peer.Address.Addr().Unmap()
+		address := peer.host()
 		switch {
 		case !address.IsValid() || address.IsUnspecified() || address.IsMulticast() || peer.Address.Port() == 0:
 			return fmt.Errorf("peers[%d]: %v is not one host's address and port", i, peer.Address)
