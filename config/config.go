@@ -101,6 +101,8 @@ type Device struct {
 	// Prefixes, if there are any, replace the node's in the network file.
 	Prefixes []netip.Prefix
 	Ports    []Port
+	// Edges are the interfaces where traffic enters and leaves the network.
+	Edges []string
 }
 
 // Port says where a link leaves a device.

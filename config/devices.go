@@ -23,7 +23,7 @@ func (l *loader) readDevices() error {
 	nodes, addresses := make(map[string]bool), make(map[string]bool)
 	list := source.Root().Need("devices")
 	l.config.Devices = document.List(list, func(v document.Value) Device {
-		v.Only("node", "address", "prefixes", "ports")
+		v.Only("node", "address", "prefixes", "ports", "edges")
 		checkAddress(v.Need("address"))
 		device := Device{Node: readUnique(v.Need("node"), nodes), Address: readUnique(v.Need("address"), addresses)}
 		prefixes := make(map[string]bool)
@@ -32,6 +32,11 @@ func (l *loader) readDevices() error {
 			return readPrefix(v)
 		})
 		device.Ports = document.List(v.Get("ports"), readPort)
+		edges := make(map[string]bool)
+		device.Edges = document.List(v.Get("edges"), func(v document.Value) string {
+			readUnique(v, edges)
+			return readName(v)
+		})
 		return device
 	})
 	if len(l.config.Devices) == 0 {

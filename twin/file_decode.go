@@ -125,7 +125,7 @@ func (d *decoder) class(v document.Value) Class {
 }
 
 func (d *decoder) link(v document.Value) Link {
-	v.Only("name", "from", "to", "capacity_bps", "delay_s", "metric", "up", "scheduler", "queues", "round_bytes", "fixed_weights")
+	v.Only("name", "from", "to", "capacity_bps", "delay_s", "metric", "up", "silent", "scheduler", "queues", "round_bytes", "fixed_weights")
 	link := Link{
 		Name:         d.links.define(v.Need("name")),
 		From:         d.nodeID(v.Need("from")),
@@ -134,6 +134,7 @@ func (d *decoder) link(v document.Value) Link {
 		Delay:        Seconds(v.Get("delay_s").Number(0)),
 		Metric:       uint32(v.Get("metric").Whole(1, 1, math.MaxUint32)),
 		Down:         !v.Get("up").Bool(true),
+		Silent:       v.Get("silent").Bool(false),
 		Scheduler:    document.Choice(v.Get("scheduler"), FIFO, LeastServed),
 		Queues:       document.List(v.Get("queues"), d.queue),
 		RoundBytes:   Bytes(v.Get("round_bytes").Number(0)),
@@ -146,7 +147,7 @@ func (d *decoder) link(v document.Value) Link {
 }
 
 func (d *decoder) queue(v document.Value) Queue {
-	v.Only("name", "classes", "size_packets", "size_bytes", "weight", "strict", "occupancy_bytes")
+	v.Only("name", "classes", "size_packets", "size_bytes", "weight", "strict", "occupancy_bytes", "loss")
 	queue := Queue{
 		Name:        strings.Clone(v.Get("name").Text()),
 		Classes:     document.List(v.Get("classes"), d.classID),
@@ -161,11 +162,14 @@ func (d *decoder) queue(v document.Value) Queue {
 	if occupancy := v.Get("occupancy_bytes"); occupancy.Present() {
 		queue.Occupancy = new(Bytes(occupancy.Number(0)))
 	}
+	if loss := v.Get("loss"); loss.Present() {
+		queue.Loss = new(loss.Number(0))
+	}
 	return queue
 }
 
 func (d *decoder) flow(v document.Value) Flow {
-	v.Only("from", "to", "rate_bps", "class", "rate_deviation_bps", "packet_bytes", "arrivals", "sizes",
+	v.Only("from", "to", "rate_bps", "class", "rate_deviation_bps", "estimated", "packet_bytes", "arrivals", "sizes",
 		"size_list", "on_s", "off_s", "correlation", "variation", "period_s", "paths")
 	flow := Flow{
 		From:          d.nodeID(v.Need("from")),
@@ -173,6 +177,7 @@ func (d *decoder) flow(v document.Value) Flow {
 		Class:         ClassID(len(d.classes.list) - 1),
 		Rate:          BitsPerSecond(v.Need("rate_bps").Number(0)),
 		RateDeviation: BitsPerSecond(v.Get("rate_deviation_bps").Number(0)),
+		Estimated:     v.Get("estimated").Bool(false),
 		Arrivals:      document.Choice(v.Get("arrivals"), Poisson, Modulated),
 		SizeList:      document.List(v.Get("size_list"), decodeSizeShare),
 		On:            Seconds(v.Get("on_s").Number(0)),

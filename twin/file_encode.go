@@ -80,6 +80,7 @@ func (e encoder) link(l *Link) {
 	e.numberUnless("delay_s", float64(l.Delay), 0)
 	e.numberUnless("metric", float64(l.Metric), 1)
 	e.boolUnless("up", !l.Down, true)
+	e.boolUnless("silent", l.Silent, false)
 	e.textUnless("scheduler", l.Scheduler.String(), FIFO.String())
 	e.numberUnless("round_bytes", float64(l.RoundBytes), 0)
 	e.boolUnless("fixed_weights", l.FixedWeights, false)
@@ -100,6 +101,9 @@ func (e encoder) queue(l *Link, q *Queue) {
 	if q.Occupancy != nil {
 		e.Key("occupancy_bytes").Number(float64(*q.Occupancy))
 	}
+	if q.Loss != nil {
+		e.Key("loss").Number(*q.Loss)
+	}
 }
 
 func (e encoder) flow(f *Flow) {
@@ -110,6 +114,7 @@ func (e encoder) flow(f *Flow) {
 	}
 	e.Key("rate_bps").Number(float64(f.Rate))
 	e.numberUnless("rate_deviation_bps", float64(f.RateDeviation), 0)
+	e.boolUnless("estimated", f.Estimated, false)
 	e.numberUnless("packet_bytes", float64(f.PacketBytes), float64(f.defaultPacketBytes()))
 	e.textUnless("arrivals", f.Arrivals.String(), Poisson.String())
 	e.numberUnless("on_s", float64(f.On), 0)

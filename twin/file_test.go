@@ -48,12 +48,12 @@ func everyField() *twin.Snapshot {
 		Links: []twin.Link{
 			{Name: "A-B", To: 1, Capacity: 1e9, Delay: 0.002, Metric: 10, Scheduler: twin.DRR, RoundBytes: 9000, FixedWeights: true, Queues: []twin.Queue{
 				{Name: "ef", Classes: []twin.ClassID{0}, SizePackets: 32, Weight: 1, Strict: true},
-				{Classes: []twin.ClassID{1}, SizeBytes: 64000, Weight: 70, Occupancy: new(twin.Bytes)},
+				{Classes: []twin.ClassID{1}, SizeBytes: 64000, Weight: 70, Occupancy: new(twin.Bytes), Loss: new(0.25)},
 			}},
-			{Name: "B-A", From: 1, Capacity: 1e9, Metric: 1, Down: true, Queues: []twin.Queue{{SizePackets: 64, Weight: 1}}},
+			{Name: "B-A", From: 1, Capacity: 1e9, Metric: 1, Down: true, Silent: true, Queues: []twin.Queue{{SizePackets: 64, Weight: 1}}},
 		},
 		Flows: []twin.Flow{
-			{To: 1, Rate: 1000, RateDeviation: 10, PacketBytes: 200, Arrivals: twin.OnOff, On: 1, Off: 2, Sizes: twin.Fixed},
+			{To: 1, Rate: 1000, Estimated: true, RateDeviation: 10, PacketBytes: 200, Arrivals: twin.OnOff, On: 1, Off: 2, Sizes: twin.Fixed},
 			{To: 1, Class: 1, Rate: 2000, PacketBytes: 400, Arrivals: twin.Autocorrelated, Correlation: 0.5,
 				Sizes: twin.Listed, SizeList: []twin.SizeShare{{Bytes: 100, Share: 0.25}, {Bytes: 500, Share: 0.75}}},
 			{To: 1, Class: 1, Rate: 3000, PacketBytes: twin.IMIXPacketBytes, Arrivals: twin.Modulated, Variation: 0.3, Period: 4,

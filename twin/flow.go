@@ -58,6 +58,8 @@ type Flow struct {
 	Class    ClassID
 	Arrivals Arrivals
 	Sizes    Sizes
+	// Estimated says that Rate was worked out from link counters, and not measured.
+	Estimated bool
 	// Rate is the long-run mean that is offered.
 	Rate BitsPerSecond
 	// RateDeviation is the standard deviation of Rate over recent snapshots, or zero.

@@ -42,8 +42,10 @@ type Link struct {
 	// Delay is the propagation delay.
 	Delay Seconds
 	// Metric is the IGP's cost, at least 1.
-	Metric    uint32
-	Down      bool
+	Metric uint32
+	Down   bool
+	// Silent marks a link that is down though its carrier is up, so that a static route still sends into it.
+	Silent    bool
 	Scheduler Scheduler
 	// Queues has at least one entry, and exactly one under FIFO.
 	Queues []Queue
@@ -68,6 +70,8 @@ type Queue struct {
 	Strict bool
 	// Occupancy is the measured mean backlog, or nil.
 	Occupancy *Bytes
+	// Loss is the measured share of its packets that it drops, or nil.
+	Loss *float64
 }
 
 // QueueOf returns the position of the queue that carries a class. A class that

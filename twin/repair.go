@@ -2,6 +2,7 @@ package twin
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -12,6 +13,13 @@ import (
 func Repair(s *Snapshot) *Plan {
 	plan := &Plan{Repair: true}
 	baseline, routes := s.WithRoutes(nil).Forwarding(), slices.Clone(s.Routes)
+	routes = slices.DeleteFunc(routes, func(r Route) bool {
+		link, silent := s.SilentHop(r)
+		if silent && plan.Reason == "" {
+			plan.Reason = fmt.Sprintf("traffic to %q is sent into link %q, which has lost its routing adjacency", s.Nodes[r.To].Name, s.Links[link].Name)
+		}
+		return silent
+	})
 	topology, forwarding := *s, new(Forwarding)
 	topology.Flows = nil
 	for before := -1; before != len(routes); {
@@ -37,4 +45,14 @@ func Repair(s *Snapshot) *Plan {
 		return nil
 	}
 	return plan
+}
+
+// SilentHop finds a next hop of a route that drops what it is sent, without its device knowing.
+func (s *Snapshot) SilentHop(route Route) (LinkID, bool) {
+	for _, hop := range route.NextHops {
+		if link := &s.Links[hop.Link]; link.Down && link.Silent {
+			return hop.Link, true
+		}
+	}
+	return 0, false
 }

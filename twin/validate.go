@@ -224,6 +224,9 @@ func (v *validator) queue(q *Queue, queued *[maxClasses]bool) {
 	if q.Occupancy != nil {
 		v.notNegative("occupancy_bytes", float64(*q.Occupancy))
 	}
+	if q.Loss != nil && !(*q.Loss >= 0 && *q.Loss <= 1) {
+		v.fail("loss", "must lie between 0 and 1, not %v", *q.Loss)
+	}
 }
 
 func (v *validator) flow(f *Flow) {

@@ -37,7 +37,7 @@ func dial(c *config.Config) (devices []fleet.Device, hangUp func(), err error) {
 		}
 		conns = append(conns, conn)
 		device := fleet.Device{
-			Node: d.Node, Conn: conn, NetworkInstance: c.GNMI.NetworkInstance, TrafficPolicy: c.Telemetry.TrafficPolicy,
+			Node: d.Node, Conn: conn, Edges: d.Edges, NetworkInstance: c.GNMI.NetworkInstance, TrafficPolicy: c.Telemetry.TrafficPolicy,
 			RouteTag: c.Routes.Tag, RoutePreference: c.Routes.Preference, TakeOverSchedulers: c.Queues.TakeOver,
 		}
 		for _, port := range d.Ports {

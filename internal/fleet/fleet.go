@@ -22,6 +22,8 @@ type Device struct {
 	Conn grpc.ClientConnInterface
 	// Ports has one entry for each link that leaves the node.
 	Ports []Port
+	// Edges are the interfaces where traffic enters and leaves the network. Their counters help to estimate the traffic matrix.
+	Edges []string
 	// NetworkInstance holds the routes.
 	NetworkInstance string
 	// TrafficPolicy names the policy whose rules count traffic where it enters the network.

@@ -4,9 +4,16 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/oc"
+	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/twin"
 )
+
+var models = []string{
+	"openconfig-interfaces", "openconfig-if-ip", "openconfig-lldp", "openconfig-qos", "openconfig-network-instance",
+	"openconfig-local-routing", "openconfig-policy-forwarding", "openconfig-aft", "openconfig-ospfv2",
+}
 
 // boot gives a device its first configuration.
 func (d *device) boot() error {
@@ -16,9 +23,13 @@ func (d *device) boot() error {
 		configureInterface(d.config, p)
 	}
 	for _, p := range d.outgoing() {
-		configureQueues(d.config.GetOrCreateQos(), p, &network.Links[p.out])
+		var weights []float64
+		for _, queue := range network.Links[p.out].Queues {
+			weights = append(weights, queue.Weight)
+		}
+		p.qos(network.Links).Configure(d.config.GetOrCreateQos(), weights)
 	}
-	instance := d.config.GetOrCreateNetworkInstance(NetworkInstance)
+	instance := d.config.GetOrCreateNetworkInstance(target.NetworkInstance)
 	instance.Type = oc.NetworkInstanceTypes_NETWORK_INSTANCE_TYPE_DEFAULT_INSTANCE
 	protocol := instance.GetOrCreateProtocol(oc.PolicyTypes_INSTALL_PROTOCOL_TYPE_STATIC, "DEFAULT")
 	for _, route := range network.Routes {
@@ -27,9 +38,20 @@ func (d *device) boot() error {
 		}
 	}
 	d.program(d.config, 0)
-	d.rules = d.renderRules()
+	d.target.Step, d.target.Commit, d.target.Models = d.lab.options.Step, d.set, models
+	d.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath}
+	if d.lab.options.Probes {
+		d.target.Unmodelled = append(d.target.Unmodelled, probesPath)
+	}
+	d.rules = target.Lazy(d.lab.now, func() (data []target.Container) {
+		for _, rule := range d.countingRules(network) {
+			data = append(data, rule.Describe()...)
+		}
+		return data
+	}, target.RulesPath)
 	var err error
-	d.settings, err = renderConfig(d.config)
+	d.settings, err = target.RenderConfig(d.config)
+	d.configured = d.lab.part(d.settings)
 	return err
 }
 

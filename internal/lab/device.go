@@ -5,22 +5,20 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc"
 
 	"github.com/twinroute/twinroute/internal/oc"
+	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/twin"
 )
 
-// igpPreference is IS-IS's usual one. A static route must have a lower one to be used.
-const igpPreference = 115
+// igpPreference is OSPF's usual one. A static route must have a lower one to be used.
+const igpPreference = 110
 
 // device is one node's gNMI target.
 type device struct {
-	gnmi.UnimplementedGNMIServer
+	target  target.Server
 	lab     *Lab
 	id      twin.NodeID
 	name    string
@@ -37,20 +35,14 @@ type device struct {
 	committed, programmed int
 	static                map[netip.Prefix][]twin.NextHop
 	routes                []twin.Route
-	// offered is by ruleIndex.
-	offered []count
+	// offered and probed are by ruleIndex.
+	offered   []count
+	probed    map[int]probeCounters
+	delivered count
 
-	// rules, settings and state are the data tree, but for its counters.
-	rules, settings, state []container
-	latest                 atomic.Pointer[view]
-}
-
-// view is a device's data at one moment. Requests read it without a lock.
-type view struct {
-	time time.Time
-	data func() []container
-	// replaced is closed when there is a newer view.
-	replaced chan struct{}
+	settings []target.Container
+	// These parts are the data tree, but for its counters.
+	configured, rules, state *target.Part
 }
 
 func (d *device) outgoing() []*port {
@@ -98,7 +90,7 @@ func (c candidate) compare(other candidate) int {
 func (d *device) usableNextHops(config *oc.Device) map[netip.Prefix][]candidate {
 	usable := make(map[netip.Prefix][]candidate)
 	ports := d.outgoing()
-	for _, protocol := range config.GetNetworkInstance(NetworkInstance).Protocol {
+	for _, protocol := range config.GetNetworkInstance(target.NetworkInstance).Protocol {
 		for key, static := range protocol.Static {
 			prefix, _ := netip.ParsePrefix(key)
 			for _, hop := range static.NextHop {
@@ -114,4 +106,15 @@ func (d *device) usableNextHops(config *oc.Device) map[netip.Prefix][]candidate 
 		}
 	}
 	return usable
+}
+
+// weighted returns a link's queues with the weights that are configured.
+func (d *device) weighted(p *port, queues []twin.Queue) []twin.Queue {
+	queues = slices.Clone(queues)
+	for i, weight := range p.qos(d.lab.network.Links).Weights(d.config) {
+		if weight > 0 {
+			queues[i].Weight = float64(weight)
+		}
+	}
+	return queues
 }

@@ -16,23 +16,41 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/twinroute/twinroute/internal/suggest"
+	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/internal/wiring"
 	"github.com/twinroute/twinroute/twin"
 )
 
-// Names in every device's configuration.
+// Counters says how much of the traffic matrix devices count.
+type Counters uint8
+
+// From most to least.
 const (
-	NetworkInstance = "default"
-	TrafficPolicy   = "twinroute-traffic"
+	// FlowCounters has a rule for each destination and class, beside the others.
+	FlowCounters Counters = iota
+	// EdgeCounters counts what enters and leaves the network at each node, and on each link.
+	EdgeCounters
+	LinkCounters
 )
+
+// String returns the name that flags use.
+func (c Counters) String() string { return [...]string{"flows", "edges", "links"}[c] }
+
+// EdgeInterface is where a node's own traffic enters and leaves.
+const EdgeInterface = "edge0"
 
 // Options tune a lab. The zero value works.
 type Options struct {
 	// Step is how far the clock moves at a time, and so the shortest sample interval. The default is 500 ms.
 	Step time.Duration
 	// Packets is the length of one simulation. The default is 500,000.
-	Packets int
-	Seed    uint64
+	Packets  int
+	Seed     uint64
+	Counters Counters
+	// Probes serves each flow's delay, jitter and loss, as the Linux agent does.
+	Probes bool
+	// HideInactive keeps devices from showing the route below a static one, as plain OpenConfig does.
+	HideInactive bool
 	// RouteTag goes on the routes that the network starts with.
 	RouteTag uint32
 	// Log, if set, gets a line for every Set.
@@ -60,7 +78,8 @@ type Lab struct {
 	now time.Time
 	// network is replaced, never altered. It holds what is in force.
 	network *twin.Snapshot
-	failed  []bool
+	// failed has the links that are cut, and muted those that carry nothing though their carrier is up.
+	failed, muted []bool
 	// igp is the forwarding without static routes.
 	igp      *twin.Forwarding
 	measured *Measurement
@@ -76,7 +95,7 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	l := &Lab{options: options, now: time.Now(), network: wiring.WithOwnPrefixes(network)}
 	for _, link := range network.Links {
-		l.failed = append(l.failed, link.Down)
+		l.failed, l.muted = append(l.failed, link.Down && !link.Silent), append(l.muted, link.Down && link.Silent)
 	}
 	l.wire()
 	for _, d := range l.devices {
@@ -93,7 +112,7 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 		}
 		d.address = listener.Addr().String()
 		d.server = grpc.NewServer(grpc.WaitForHandlers(true))
-		gnmi.RegisterGNMIServer(d.server, d)
+		gnmi.RegisterGNMIServer(d.server, &d.target)
 		// Serve fails only with its listener, which clients see for themselves.
 		l.serving.Go(func() { _ = d.server.Serve(listener) })
 	}
@@ -146,6 +165,16 @@ func (l *Lab) SetLinksDown(down bool, links ...twin.LinkID) {
 	l.converge(nil)
 }
 
+// SetLinksSilent makes links lose their routing adjacency and keep their carrier, or mends them.
+func (l *Lab) SetLinksSilent(silent bool, links ...twin.LinkID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, link := range links {
+		l.muted[link] = silent
+	}
+	l.converge(nil)
+}
+
 // SetFaults replaces a node's faults.
 func (l *Lab) SetFaults(node string, faults Faults) error {
 	l.mu.Lock()
@@ -170,9 +199,10 @@ func (l *Lab) converge(changed *device) {
 	for _, d := range l.devices {
 		for _, p := range d.outgoing() {
 			link := &network.Links[p.out]
-			down := l.failed[p.out] || !p.enabled() || !p.peer.enabled()
-			linksMoved = linksMoved || down != link.Down
-			link.Down = down
+			cut := l.failed[p.out] || !p.enabled() || !p.peer.enabled()
+			down, silent := cut || l.muted[p.out], !cut && l.muted[p.out]
+			linksMoved = linksMoved || down != link.Down || silent != link.Silent
+			link.Down, link.Silent = down, silent
 			link.Queues = d.weighted(p, link.Queues)
 		}
 	}
@@ -186,11 +216,16 @@ func (l *Lab) converge(changed *device) {
 	l.network = &network
 	for _, d := range l.devices {
 		if linksMoved || d == changed {
-			d.state = d.renderState()
+			d.state = l.part(d.renderState())
 			d.publish()
 		}
 	}
 	if l.options.OnForwarding != nil {
 		l.options.OnForwarding(l.network)
 	}
+}
+
+// part stamps data with the lab's time, which a slow subscriber must not see move.
+func (l *Lab) part(data []target.Container) *target.Part {
+	return target.Lazy(l.now, func() []target.Container { return data })
 }

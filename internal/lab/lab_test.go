@@ -95,7 +95,7 @@ func TestEncodings(t *testing.T) {
 		port + "/state/enabled":             `true`,
 		port + "/subinterfaces/subinterface/ipv4/addresses/address/state/prefix-length": `31`,
 		"/lldp/interfaces/interface[name=eth2]/neighbors/neighbor/state/system-name":    `"C"`,
-		entryOfD: `"openconfig-policy-types:ISIS"`,
+		entryOfD: `"openconfig-policy-types:OSPF"`,
 	} {
 		if got := string(get(t, a, at, gnmi.Encoding_JSON_IETF).GetJsonIetfVal()); got != want {
 			t.Errorf("%s = %s, want %s", at, got, want)
@@ -168,7 +168,7 @@ func TestFaults(t *testing.T) {
 	}
 	set(t, a, update(routeToD, viaC))
 	get(t, a, routeToD, gnmi.Encoding_PROTO)
-	if got := get(t, a, entryOfD, gnmi.Encoding_PROTO).GetStringVal(); got != "ISIS" || len(rig.Network().Routes) > 0 {
+	if got := get(t, a, entryOfD, gnmi.Encoding_PROTO).GetStringVal(); got != "OSPF" || len(rig.Network().Routes) > 0 {
 		t.Errorf("a route that is programmed late forwards already, by %s", got)
 	}
 	if err := rig.SetFaults("A", lab.Faults{FailSets: true}); err != nil {
@@ -188,7 +188,7 @@ func TestDisablingAPortCutsBothDirectionsAndItsRoutes(t *testing.T) {
 			t.Errorf("%s: down is %v", link.Name, link.Down)
 		}
 	}
-	if got := get(t, rig.Client(labtest.A), entryOfD, gnmi.Encoding_PROTO).GetStringVal(); got != "ISIS" {
+	if got := get(t, rig.Client(labtest.A), entryOfD, gnmi.Encoding_PROTO).GetStringVal(); got != "OSPF" {
 		t.Errorf("A forwards by %s over a dead link", got)
 	}
 }

@@ -3,6 +3,7 @@ package lab
 import (
 	"net/netip"
 
+	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/internal/wiring"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -16,6 +17,9 @@ func (l *Lab) Devices() []Device {
 	var devices []Device
 	for _, d := range l.devices {
 		described := Device{Node: d.name, Address: d.address, Prefixes: network.Nodes[d.id].Prefixes}
+		if l.options.Counters < LinkCounters {
+			described.Edges = []string{EdgeInterface}
+		}
 		for _, p := range d.outgoing() {
 			described.Ports = append(described.Ports, wiring.Port{
 				Link: network.Links[p.out].Name, Interface: p.name, NextHops: p.peer.addresses[:], Queues: p.queues,
@@ -45,6 +49,10 @@ func (p *port) enabled() bool {
 	return enabled == nil || *enabled
 }
 
+func (p *port) qos(links []twin.Link) target.Port {
+	return target.Port{Interface: p.name, Queues: p.queues, Strict: links[p.out].StrictQueues()}
+}
+
 // wire makes the devices and their cables.
 func (l *Lab) wire() {
 	network := l.network
@@ -52,7 +60,7 @@ func (l *Lab) wire() {
 	for id, ends := range wiring.Ends(network) {
 		d := &device{
 			lab: l, id: twin.NodeID(id), name: network.Nodes[id].Name,
-			offered: make([]count, len(network.Nodes)*len(network.Classes)),
+			offered: make([]count, len(network.Nodes)*len(network.Classes)), probed: make(map[int]probeCounters),
 		}
 		for _, end := range ends {
 			ports[end] = &port{

@@ -36,19 +36,22 @@ type subscription struct {
 	sampled, sentInFull time.Time
 }
 
-// look selects from a view, and returns what the parts that it replaces held, and what they now hold.
-func (s *subscription) look(now *view) (before, after []Container) {
+// look selects from a view. It returns what the parts that are gone held, what the new ones hold, and the oldest stamp of those that matter.
+func (s *subscription) look(now *view) (before, after []Container, stamp int64) {
 	parts, selected := s.parts, s.selected
-	s.parts, s.selected, s.sampled = now.parts, make([][]Container, len(now.parts)), now.time
+	s.parts, s.selected, s.sampled, stamp = now.parts, make([][]Container, len(now.parts)), now.time, now.time.UnixNano()
 	for i, part := range now.parts {
 		if at := slices.Index(parts, part); at >= 0 {
 			s.selected[i], selected[at] = selected[at], nil
-		} else {
-			s.selected[i] = part.selection(s.pattern)
-			after = append(after, s.selected[i]...)
+			continue
+		}
+		s.selected[i] = part.selection(s.pattern)
+		after = append(after, s.selected[i]...)
+		if part != nil && (len(s.selected[i]) > 0 || i < len(selected) && len(selected[i]) > 0) {
+			stamp = min(stamp, now.stamp(part))
 		}
 	}
-	return slices.Concat(selected...), after
+	return slices.Concat(selected...), after, stamp
 }
 
 // Subscribe implements gNMI. Intervals run on the clock of what is published.
@@ -166,8 +169,8 @@ func (s *session) update(now *view) error {
 		if !due(sub.sampled, sub.interval) {
 			continue
 		}
-		before, after := sub.look(now)
-		if sub.onlyChanges {
+		if before, after, stamp := sub.look(now); sub.onlyChanges {
+			changes.Timestamp = min(changes.Timestamp, stamp)
 			s.addDifference(changes, before, after)
 		}
 		if !sub.onlyChanges || sub.heartbeat > 0 && due(sub.sentInFull, sub.heartbeat) {

@@ -55,6 +55,8 @@ type Device struct {
 	Node, Address string
 	Prefixes      []netip.Prefix
 	Ports         []Port
+	// Edges are the interfaces where traffic enters and leaves the network.
+	Edges []string
 }
 
 // Port says where a link leaves a device.

@@ -16,6 +16,7 @@ import (
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/internal/lab"
+	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -50,7 +51,8 @@ func Start(network *twin.Snapshot, options lab.Options) *Rig {
 	for _, d := range r.Lab.Devices() {
 		conn := must(grpc.NewClient(d.Address, grpc.WithTransportCredentials(insecure.NewCredentials())))
 		device := fleet.Device{
-			Node: d.Node, Conn: conn, NetworkInstance: lab.NetworkInstance, TrafficPolicy: lab.TrafficPolicy, RouteTag: Tag, RoutePreference: 5,
+			Node: d.Node, Conn: conn, Edges: d.Edges,
+			NetworkInstance: target.NetworkInstance, TrafficPolicy: target.TrafficPolicy, RouteTag: Tag, RoutePreference: 5,
 		}
 		for _, port := range d.Ports {
 			device.Ports = append(device.Ports, fleet.Port(port))
@@ -110,7 +112,7 @@ func (r *Rig) Install(tag uint32, prefix netip.Prefix, link string) {
 			if prefix.Addr().Is6() {
 				hop.Address = port.NextHops[1]
 			}
-			operator := dialect.OpenConfig{Settings: dialect.Settings{NetworkInstance: lab.NetworkInstance, RouteTag: tag, RoutePreference: 1}}
+			operator := dialect.OpenConfig{Settings: dialect.Settings{NetworkInstance: target.NetworkInstance, RouteTag: tag, RoutePreference: 1}}
 			request := must(operator.SetRoutes([]dialect.Route{{Prefix: prefix, NextHops: []dialect.NextHop{hop}}}))
 			must(r.Client(twin.NodeID(node)).Set(context.Background(), request))
 			return
