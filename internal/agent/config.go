@@ -13,6 +13,9 @@ const ConfigVersion = 1
 // DefaultListen is gNMI's port, on loopback.
 const DefaultListen = "127.0.0.1:9339"
 
+// ShortestLease is the least that a lease can be, other than none.
+const ShortestLease = 100 * time.Millisecond
+
 // PasswordVariable names the environment variable that holds the password, if no file does.
 const PasswordVariable = "TWINROUTE_AGENT_PASSWORD"
 

@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	maxDSCP       = 63
-	shortestLease = 100 * time.Millisecond
-	maxCounted    = 1024
+	maxDSCP    = 63
+	maxCounted = 1024
 )
 
 // settingError names the place of a wrong setting, such as "ports[1].rate_bps".
@@ -24,11 +23,14 @@ func wrongf(place, format string, args ...any) error {
 	return settingError{place, fmt.Sprintf(format, args...)}
 }
 
-// check finds what is wrong without looking at the machine.
-func (c Config) check() error {
+// Check finds what is wrong without looking at the machine.
+func (c Config) Check() error {
+	if _, err := c.listenAddress(); err != nil {
+		return err
+	}
 	switch {
-	case c.Lease != 0 && c.Lease < Duration(shortestLease):
-		return wrongf("lease", "want 0s for none, or at least %v, not %v", shortestLease, time.Duration(c.Lease))
+	case c.Lease != 0 && c.Lease < Duration(ShortestLease):
+		return wrongf("lease", "want 0s for none, or at least %v, not %v", ShortestLease, time.Duration(c.Lease))
 	case (c.TLS.CertFile == "") != (c.TLS.KeyFile == ""):
 		return wrongf("tls", "cert_file and key_file go together")
 	case c.TLS.ClientCAFile != "" && c.TLS.CertFile == "":
@@ -52,7 +54,30 @@ func (c Config) check() error {
 			return wrongf(fmt.Sprintf("edges[%d]", i), "%q is given twice", edge)
 		}
 	}
-	return cmp.Or(c.checkClasses(), c.checkPorts(), c.Probes.check())
+	if err := cmp.Or(c.checkClasses(), c.checkPorts(), c.Probes.check()); err != nil {
+		return err
+	}
+	return c.checkLimits()
+}
+
+// checkLimits asks the parts that will do the work.
+func (c Config) checkLimits() error {
+	for i, p := range portsOf(c) {
+		if err := p.shape.Validate(); err != nil {
+			return wrongf(fmt.Sprintf("ports[%d]", i), "%v", err)
+		}
+	}
+	if len(c.Edges) > 0 {
+		if err := c.countingConfig().Validate(); err != nil {
+			return wrongf("edges", "%v", err)
+		}
+	}
+	if len(c.Probes.Peers) > 0 {
+		if err := c.Probes.senderConfig().Validate(); err != nil {
+			return wrongf("probes", "%v", err)
+		}
+	}
+	return nil
 }
 
 func (c Config) checkClasses() error {

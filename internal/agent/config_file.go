@@ -26,7 +26,7 @@ func LoadConfig(path string) (Config, error) {
 	if err := doc.Err(); err != nil {
 		return Config{}, err
 	}
-	if wrong, ok := errors.AsType[settingError](config.check()); ok {
+	if wrong, ok := errors.AsType[settingError](config.Check()); ok {
 		return Config{}, doc.ErrorAt(wrong.place, wrong)
 	}
 	return config, nil

@@ -1,0 +1,159 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/nstest"
+	"github.com/twinroute/twinroute/internal/target"
+)
+
+const (
+	ospfConfig = `interface eth1
+ ip ospf network point-to-point
+ ip ospf hello-interval 1
+ ip ospf dead-interval 5
+ ip ospf retransmit-interval 1
+ ip ospf cost 10
+interface eth2
+ ip ospf network point-to-point
+ ip ospf hello-interval 1
+ ip ospf dead-interval 5
+ ip ospf retransmit-interval 1
+ ip ospf cost 20
+router ospf
+ ospf router-id 10.0.0.%d
+ timers throttle spf 0 10 100
+ timers throttle lsa all 0
+ timers lsa min-arrival 0
+ network 10.0.0.0/8 area 0
+`
+	bgpConfig = `router bgp 65000
+ no bgp network import-check
+ neighbor 10.0.0.%[2]d remote-as 65000
+ neighbor 10.0.0.%[2]d update-source lo
+ neighbor 10.0.0.%[2]d timers connect 1
+ address-family ipv4 unicast
+  network 192.168.%[1]d.0/24
+`
+)
+
+// startFRR runs zebra, ospfd and bgpd for router 1 or 2, with no TCP vty. It returns their sockets' folder.
+func startFRR(t *testing.T, in *nstest.Namespace, router int) (folder string, daemons map[string]*os.Process) {
+	nstest.Program(t, "zebra")
+	// Not t.TempDir, which the daemons' user cannot enter.
+	folder, err := os.MkdirTemp("", "frr") //nolint:usetesting // See above.
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
+	owner, err := user.Lookup("frr")
+	if err == nil {
+		uid, _ := strconv.Atoi(owner.Uid)
+		err = os.Chown(folder, uid, -1)
+	}
+	if err != nil {
+		nstest.Unavailable(t, "FRR's daemons need root, to become the user frr: %v", err)
+	}
+	ipIn(t, in, fmt.Sprintf("address add 10.0.0.%d/32 dev lo", router))
+	configs := map[string]string{"ospfd": fmt.Sprintf(ospfConfig, router), "bgpd": fmt.Sprintf(bgpConfig, router, 3-router)}
+	daemons = make(map[string]*os.Process)
+	for _, name := range []string{"zebra", "ospfd", "bgpd"} {
+		file := filepath.Join(folder, name)
+		must(t, os.WriteFile(file+".conf", []byte(configs[name]), 0o644))
+		daemon := exec.Command(nstest.Program(t, name), "-P", "0", "--vty_socket", folder, "-z", filepath.Join(folder, "zserv"), "-i", file+".pid", "-f", file+".conf")
+		in.Do(t, daemon.Start)
+		t.Cleanup(func() {
+			_ = daemon.Process.Signal(syscall.SIGCONT)
+			_ = daemon.Process.Signal(syscall.SIGTERM)
+			_ = daemon.Wait()
+		})
+		daemons[name] = daemon.Process
+		await(t, "<nil>", func() string { _, err := os.Stat(file + ".vty"); return fmt.Sprint(err) })
+	}
+	return folder, daemons
+}
+
+func adjacencies(tree *datatree.Node) string {
+	var words []string
+	for _, protocol := range instance(tree).At("protocols").Entries("protocol") {
+		for _, i := range protocol.At("ospfv2", "areas").Entry("area", "identifier", "0.0.0.0").At("interfaces").Entries("interface") {
+			words = append(words, i.Key("id"), i.At("state", "metric").Text(), i.At("state", "passive").Text())
+			for _, neighbor := range i.At("neighbors").Entries("neighbor") {
+				words = append(words, neighbor.Key("router-id"), datatree.Unqualified(neighbor.At("state", "adjacency-state").Text()))
+			}
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// TestWithFRR has two routers joined by eth1, which OSPF prefers, and eth2.
+func TestWithFRR(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	far := nstest.New(t)
+	for n := 1; n <= 2; n++ {
+		name := fmt.Sprint("eth", n)
+		nstest.Veth(t, nstest.End{Name: name, Addresses: []string{fmt.Sprintf("10.1.%d.1/24", n)}},
+			nstest.End{In: far, Name: name, Addresses: []string{fmt.Sprintf("10.1.%d.2/24", n)}})
+	}
+	folder, _ := startFRR(t, nstest.Current(t), 1)
+	_, farDaemons := startFRR(t, far, 2)
+	const loopback = "10.0.0.2/32"
+
+	// Without the sockets, nothing covers the time that zebra takes to put its route back.
+	a := start(t, Config{})
+	await(t, "OSPF 10.1.1.2*1", a.watch(target.AFTsPath)(entry(loopback)))
+	gapsOnWithdrawal := func(withdraw func()) int {
+		t.Helper()
+		a.route(via(loopback, "10.1.2.2"))
+		await(t, "10.0.0.2 via 10.1.2.2 dev eth2 proto 84 metric 5", func() string { return ip(t, "route show "+loopback) })
+		events := routeEvents(t)
+		withdraw()
+		await(t, "true", func() string { return fmt.Sprint(strings.Contains(ip(t, "route show "+loopback), "ospf")) })
+		awaitOurs(t, "")
+		return gaps(events(), loopback, 5)
+	}
+	equal(t, gapsOnWithdrawal(a.stop), 1)
+
+	a = start(t, Config{FRR: FRR{folder}})
+	seen := a.watch(target.AFTsPath, target.OSPFPath)
+	steered, learned := seen(entry(loopback)), seen(entry("192.168.2.0/24"))
+	const adjacent = "eth1 10 false 10.0.0.2 FULL eth2 20 false 10.0.0.2 FULL lo 0 true"
+	await(t, adjacent, seen(adjacencies))
+	await(t, "BGP 10.1.1.2*1", learned)
+	equal(t, gapsOnWithdrawal(func() { a.route(via(loopback)) }), 0)
+
+	a.route(via(loopback, "10.1.2.2"))
+	equal(t, entry(loopback)(a.get(target.AFTsPath)), "STATIC 10.1.2.2*1 over 10.1.1.2*1")
+	await(t, "BGP 10.1.2.2*1", learned)
+	ipIn(t, far, "link set eth1 down")
+	await(t, "STATIC 10.1.2.2*1 over 10.1.2.2*1", steered)
+	ipIn(t, far, "link set eth1 up")
+	await(t, "STATIC 10.1.2.2*1 over 10.1.1.2*1", steered)
+
+	// The kernel drops a route without a word when its interface is set down, and zebra must still take over.
+	ip(t, "link set eth2 down")
+	await(t, "OSPF 10.1.1.2*1", steered)
+	awaitOurs(t, "")
+	await(t, "BGP 10.1.1.2*1", learned)
+	ip(t, "link set eth2 up")
+	await(t, "STATIC 10.1.2.2*1 over 10.1.1.2*1", steered)
+	await(t, adjacent, seen(adjacencies))
+	equal(t, gapsOnWithdrawal(a.stop), 0)
+
+	a = start(t, Config{FRR: FRR{folder}})
+	seen = a.watch(target.AFTsPath, target.OSPFPath)
+	a.route(via(loopback, "10.1.2.2"))
+	await(t, adjacent, seen(adjacencies))
+	must(t, farDaemons["ospfd"].Signal(syscall.SIGSTOP))
+	await(t, "eth1 10 false eth2 20 false lo 0 true", seen(adjacencies))
+	await(t, "STATIC 10.1.2.2*1 over nothing", seen(entry(loopback)))
+}

@@ -1,0 +1,183 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/nstest"
+	"github.com/twinroute/twinroute/internal/target"
+)
+
+// running is an agent in the test's namespace, and a client of it.
+type running struct {
+	gnmi.GNMIClient
+	t       *testing.T
+	address string
+	stop    func()
+}
+
+func start(t *testing.T, config Config) *running {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := Run(ctx, config, listener, slog.New(slog.NewTextHandler(t.Output(), nil))); err != nil {
+			t.Error(err)
+		}
+	}()
+	r := &running{t: t, address: listener.Addr().String(), stop: func() { cancel(); <-done }}
+	t.Cleanup(r.stop)
+	if config.TLS.CertFile == "" {
+		r.GNMIClient = dial(t, r.address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+		_, err = r.Capabilities(t.Context(), new(gnmi.CapabilityRequest))
+		must(t, err)
+	}
+	return r
+}
+
+func dial(t *testing.T, address string, options ...grpc.DialOption) gnmi.GNMIClient {
+	conn, err := grpc.NewClient(address, options...)
+	must(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	return gnmi.NewGNMIClient(conn)
+}
+
+// neighbours gives the test's namespace links eth1 and eth2, with 10.1.N.1/24 and fd00:N::1/64. The far ends have .2 and ::2.
+func neighbours(t *testing.T) (far [3]*nstest.Namespace) {
+	for n := 1; n <= 2; n++ {
+		far[n] = nstest.New(t)
+		addresses := func(host int) []string {
+			return []string{fmt.Sprintf("10.1.%d.%d/24", n, host), fmt.Sprintf("fd00:%d::%d/64", n, host)}
+		}
+		nstest.Veth(t, nstest.End{Name: fmt.Sprint("eth", n), Addresses: addresses(1)}, nstest.End{In: far[n], Name: "up0", Addresses: addresses(2)})
+	}
+	return far
+}
+
+// ip runs iproute2, and returns its output on one line.
+func ip(t *testing.T, command string) string {
+	t.Helper()
+	output, err := exec.Command(nstest.Program(t, "ip"), strings.Fields(command)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("ip %s: %v: %s", command, err, output)
+	}
+	return strings.Join(strings.Fields(string(output)), " ")
+}
+
+func ipIn(t *testing.T, namespace *nstest.Namespace, command string) {
+	t.Helper()
+	program := nstest.Program(t, "ip")
+	namespace.Do(t, exec.Command(program, strings.Fields(command)...).Run)
+}
+
+// ours lists the agent's routes as iproute2 sees them.
+func ours(t *testing.T) string {
+	t.Helper()
+	return strings.TrimSpace(ip(t, "-4 route show proto 84") + " " + ip(t, "-6 route show proto 84"))
+}
+
+func await(t *testing.T, want string, got func() string) {
+	t.Helper()
+	deadline := time.Now().Add(40 * time.Second)
+	for have := got(); have != want; have = got() {
+		if time.Now().After(deadline) {
+			t.Fatalf("got  %s\nwant %s", have, want)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func awaitOurs(t *testing.T, want string) {
+	t.Helper()
+	await(t, want, func() string { return ours(t) })
+}
+
+func (r *running) set(request *gnmi.SetRequest) error {
+	_, err := r.Set(r.t.Context(), request)
+	return err
+}
+
+func (r *running) route(routes ...dialect.Route) {
+	r.t.Helper()
+	must(r.t, r.set(routesRequest(r.t, routes...)))
+}
+
+func (r *running) get(paths ...datatree.Path) *datatree.Node {
+	r.t.Helper()
+	return read(r.t, func(request *gnmi.GetRequest) (*gnmi.GetResponse, error) { return r.Get(r.t.Context(), request) }, paths...)
+}
+
+// watch follows paths on change. The function that it returns looks at what has arrived.
+func (r *running) watch(paths ...datatree.Path) func(look func(*datatree.Node) string) func() string {
+	list := &gnmi.SubscriptionList{Encoding: gnmi.Encoding_JSON_IETF}
+	for _, path := range paths {
+		list.Subscription = append(list.Subscription, &gnmi.Subscription{Path: path.Proto(), Mode: gnmi.SubscriptionMode_ON_CHANGE})
+	}
+	stream, err := r.Subscribe(r.t.Context())
+	must(r.t, err)
+	must(r.t, stream.Send(&gnmi.SubscribeRequest{Request: &gnmi.SubscribeRequest_Subscribe{Subscribe: list}}))
+	var mu sync.Mutex
+	var tree datatree.Node
+	go func() {
+		for response, err := stream.Recv(); err == nil; response, err = stream.Recv() {
+			mu.Lock()
+			_ = tree.Apply(response.GetUpdate())
+			mu.Unlock()
+		}
+	}()
+	return func(look func(*datatree.Node) string) func() string {
+		return func() string {
+			mu.Lock()
+			defer mu.Unlock()
+			return look(&tree)
+		}
+	}
+}
+
+func instance(tree *datatree.Node) *datatree.Node {
+	return tree.At("network-instances").Entry("network-instance", "name", target.NetworkInstance)
+}
+
+// entry describes a prefix in the AFTs, such as "STATIC 10.1.1.2*3 10.1.2.2*1 over 10.1.2.2*1".
+func entry(prefix string) func(*datatree.Node) string {
+	return func(tree *datatree.Node) string {
+		afts, family := instance(tree).At("afts"), target.Family(netip.MustParsePrefix(prefix).Addr())
+		group := func(id string) string {
+			var hops []dialect.NextHop
+			for _, member := range afts.At("next-hop-groups").Entry("next-hop-group", "id", id).At("next-hops").Entries("next-hop") {
+				address, _ := netip.ParseAddr(afts.At("next-hops").Entry("next-hop", "index", member.Key("index")).At("state", "ip-address").Text())
+				weight, _ := member.At("state", "weight").Uint()
+				hops = append(hops, dialect.NextHop{Address: address, Weight: weight})
+			}
+			return describe(hops)
+		}
+		state := afts.At(family+"-unicast").Entry(family+"-entry", "prefix", prefix).At("state")
+		if state == nil {
+			return "absent"
+		}
+		text := datatree.Unqualified(state.At("origin-protocol").Text()) + " " + group(state.At("next-hop-group").Text())
+		if inactive := state.At("inactive-next-hop-group").Text(); inactive == "0" {
+			text += " over nothing"
+		} else if inactive != "" {
+			text += " over " + group(inactive)
+		}
+		return strings.TrimSpace(text)
+	}
+}

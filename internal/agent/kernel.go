@@ -1,0 +1,130 @@
+package agent
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+)
+
+// RouteProtocol marks the agent's routes in the kernel, as "proto 84".
+const RouteProtocol = 84
+
+// The kernel's other protocol numbers, from linux/rtnetlink.h.
+const (
+	protocolKernel = 2
+	protocolStatic = 4
+	protocolRA     = 9
+	protocolDHCP   = 16
+	protocolBGP    = 186
+	protocolISIS   = 187
+	protocolOSPF   = 188
+)
+
+// maxProtocolRoutes is how many routes of one protocol the agent reads. Past it, it reads none of them.
+const maxProtocolRoutes = 10_000
+
+// kernel is the part of Linux that routes go through.
+type kernel interface {
+	read() (snapshot, error)
+	// add fails if there is a route with that prefix and metric.
+	add(route) error
+	replace(route) error
+	// remove takes only a route of the same protocol.
+	remove(route) error
+}
+
+// snapshot is the links and the main table at one moment. It is never altered.
+type snapshot struct {
+	// links is by index.
+	links map[int]link
+	// routes has each prefix's routes, best first.
+	routes map[netip.Prefix][]route
+	// omitted are the protocols that have too many routes to read.
+	omitted []uint8
+}
+
+type link struct {
+	name string
+	// kind is an IANA interface type.
+	kind          string
+	mtu           int
+	megabits      uint64
+	enabled, live bool
+	addresses     []netip.Prefix
+}
+
+type route struct {
+	prefix   netip.Prefix
+	metric   uint32
+	protocol uint8
+	// hops is empty for a route that discards, and for one whose hops are all dead.
+	hops []hop
+	// deadHops counts the hops that the kernel keeps but passes over.
+	deadHops int
+	// place is the order in the kernel's table, which ranks routes of equal metric.
+	place int
+}
+
+// hop has no gateway if the prefix is on the link.
+type hop struct {
+	gateway netip.Addr
+	link    int
+	weight  int
+	onLink  bool
+}
+
+func (r route) ours() bool { return r.protocol == RouteProtocol }
+
+// usable reports whether the kernel would pick the route, if only to discard by it.
+func (r route) usable() bool { return len(r.hops) > 0 || r.deadHops == 0 }
+
+// fromDaemon reports whether a routing daemon may have installed the route.
+func (r route) fromDaemon() bool {
+	return r.protocol > protocolStatic && !slices.Contains([]uint8{protocolRA, protocolDHCP, RouteProtocol}, r.protocol)
+}
+
+// canonical sorts hops, and drops the weight of a lone one as the kernel does, so that equal routes compare equal.
+func canonical(hops []hop) []hop {
+	slices.SortFunc(hops, func(a, b hop) int { return cmp.Or(a.gateway.Compare(b.gateway), cmp.Compare(a.link, b.link)) })
+	if len(hops) == 1 {
+		hops[0].weight = 1
+	}
+	return hops
+}
+
+// find returns the best of a prefix's routes that pass a test.
+func (s snapshot) find(prefix netip.Prefix, test func(route) bool) (route, bool) {
+	if i := slices.IndexFunc(s.routes[prefix], test); i >= 0 {
+		return s.routes[prefix][i], true
+	}
+	return route{}, false
+}
+
+// covering returns the best route that passes a test, by longest match among prefixes of at most so many bits.
+func (s snapshot) covering(address netip.Addr, bits int, test func(route) bool) (route, bool) {
+	for ; bits >= 0; bits-- {
+		if r, ok := s.find(netip.PrefixFrom(address, bits).Masked(), test); ok {
+			return r, true
+		}
+	}
+	return route{}, false
+}
+
+// connected reports whether a route is the subnet of a link that works.
+func (s snapshot) connected(r route) bool {
+	return !r.ours() && !r.fromDaemon() && len(r.hops) == 1 && !r.hops[0].gateway.IsValid() && s.links[r.hops[0].link].live
+}
+
+// linkTo returns the working link on whose subnet a neighbour is.
+func (s snapshot) linkTo(gateway netip.Addr) (int, bool) {
+	for _, l := range s.links {
+		if slices.ContainsFunc(l.addresses, func(own netip.Prefix) bool { return own.Addr() == gateway }) {
+			return 0, false
+		}
+	}
+	subnet, ok := s.covering(gateway, gateway.BitLen(), func(r route) bool { return r.prefix.Bits() > 0 && s.connected(r) })
+	if !ok {
+		return 0, false
+	}
+	return subnet.hops[0].link, true
+}

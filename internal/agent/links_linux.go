@@ -1,0 +1,93 @@
+package agent
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+func (k *linux) readLinks() (map[int]link, error) {
+	listed, err := k.requests.LinkList()
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := k.requests.AddrList(nil, netlink.FAMILY_ALL)
+	if err != nil {
+		return nil, err
+	}
+	const working = unix.IFF_UP | unix.IFF_LOWER_UP | unix.IFF_RUNNING
+	links, speeds := make(map[int]link), make(map[int]uint64)
+	for _, each := range listed {
+		attrs := each.Attrs()
+		l := link{name: attrs.Name, kind: "other", mtu: attrs.MTU, enabled: attrs.RawFlags&unix.IFF_UP != 0, live: attrs.RawFlags&working == working}
+		switch attrs.EncapType {
+		case "ether":
+			l.kind = "ethernetCsmacd"
+		case "loopback":
+			l.kind = "softwareLoopback"
+		}
+		// Asking a driver can be slow, so a speed is kept while its link stays up. A veth's is made up.
+		if l.live && each.Type() != "veth" {
+			var known bool
+			if l.megabits, known = k.speeds[attrs.Index]; !known {
+				l.megabits = megabitsOf(attrs.Name)
+			}
+			speeds[attrs.Index] = l.megabits
+		}
+		links[attrs.Index] = l
+	}
+	k.speeds = speeds
+	for _, address := range addresses {
+		if l, ok := links[address.LinkIndex]; ok && address.IPNet != nil {
+			l.addresses = append(l.addresses, prefixOf(address.IPNet))
+			links[address.LinkIndex] = l
+		}
+	}
+	return links, nil
+}
+
+// megabitsOf asks the driver, since /sys may belong to another namespace. It is 0 if that does not say.
+func megabitsOf(name string) uint64 {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(socket)
+	// These are struct ethtool_cmd and struct ifreq.
+	settings := struct {
+		command   uint32
+		_         [8]byte
+		speed     uint16
+		_         [14]byte
+		speedHigh uint16
+		_         [14]byte
+	}{command: unix.ETHTOOL_GSET}
+	request := struct {
+		name [unix.IFNAMSIZ]byte
+		data unsafe.Pointer
+		_    [16]byte
+	}{data: unsafe.Pointer(&settings)}
+	copy(request.name[:], name)
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(socket), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
+	if speed := uint64(settings.speedHigh)<<16 | uint64(settings.speed); errno == 0 && speed != math.MaxUint32 {
+		return speed
+	}
+	return 0
+}
+
+// linkCounters may be called from any goroutine.
+func (k *linux) linkCounters() (map[string]linkCounters, error) {
+	listed, err := whole(netlink.LinkList)
+	counters := make(map[string]linkCounters)
+	for _, each := range listed {
+		if s := each.Attrs().Statistics; s != nil {
+			counters[each.Attrs().Name] = linkCounters{
+				in:  directionCounters{s.RxBytes, s.RxPackets, s.RxDropped + s.RxMissedErrors, s.RxErrors},
+				out: directionCounters{s.TxBytes, s.TxPackets, s.TxDropped, s.TxErrors},
+			}
+		}
+	}
+	return counters, err
+}

@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/twinroute/twinroute/internal/oc"
+	"github.com/twinroute/twinroute/internal/target"
+)
+
+const (
+	// maxPolicies is how many scheduler policies a Set may leave, besides two for each port.
+	maxPolicies = 64
+	// maxSettings bounds the containers of a configuration, and with them the time that a Set takes.
+	maxSettings   = 32_768
+	maxValueBytes = 1024
+)
+
+// settings is a configuration, with what follows from it. It is never altered.
+type settings struct {
+	device *oc.Device
+	leaves []target.Container
+	routes statics
+}
+
+// commit applies a Set, all or nothing. Each that is accepted renews the lease, an empty one too.
+func (a *agent) commit(ctx context.Context, edits *gnmi.SetRequest) error {
+	a.setting.Lock()
+	defer a.setting.Unlock()
+	if operations := len(edits.GetDelete()) + len(edits.GetReplace()) + len(edits.GetUpdate()); operations > 0 {
+		next, err := a.edited(edits)
+		// A client that has given up takes the Set for failed, and may have sent a later one.
+		if err == nil && ctx.Err() != nil {
+			err = status.FromContextError(ctx.Err()).Err()
+		}
+		if err == nil {
+			err = a.apply(next)
+		}
+		if err != nil {
+			a.log.Warn("refused a Set", "error", fmt.Sprintf("%.500s", status.Convert(err).Message()))
+			return err
+		}
+		a.log.Info("accepted a Set", "operations", operations, "routes", len(next.routes))
+	}
+	if a.config.Lease > 0 {
+		a.leaseEnds = time.Now().Add(time.Duration(a.config.Lease))
+		a.renewed.raise()
+	}
+	return nil
+}
+
+// edited returns the settings that a Set asks for, if the agent can act on all of them.
+func (a *agent) edited(edits *gnmi.SetRequest) (next settings, err error) {
+	// ygot panics on some malformed requests. It works on a copy, so nothing is harmed.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = status.Errorf(codes.InvalidArgument, "the request cannot be decoded: %v", cause)
+		}
+	}()
+	if next.device, next.leaves, err = target.Edit(a.applied.device, edits); err != nil {
+		return next, err
+	}
+	if err := a.checkSize(next); err != nil {
+		return next, err
+	}
+	const why = "the agent takes only scheduler policies and their bindings, and static routes in protocol " + staticProtocol +
+		" with set-tag, description, next-hop, preference, recurse and wecmp-weight"
+	if err := target.OnlyUnder(a.applied.leaves, next.leaves, why, writable...); err != nil {
+		return next, err
+	}
+	for _, p := range a.ports {
+		if err := p.Check(next.device); err != nil {
+			return next, err
+		}
+	}
+	if next.routes, err = staticsOf(next.device); err != nil {
+		return next, status.Error(codes.InvalidArgument, err.Error())
+	}
+	return next, nil
+}
+
+func (a *agent) checkSize(s settings) error {
+	if qos, most := s.device.Qos, maxPolicies+2*len(a.ports); qos != nil && len(qos.SchedulerPolicy) > most {
+		return status.Errorf(codes.InvalidArgument, "%d scheduler policies are more than the limit of %d", len(qos.SchedulerPolicy), most)
+	}
+	if len(s.leaves) > maxSettings {
+		return status.Errorf(codes.InvalidArgument, "the configuration would have more than the limit of %d containers", maxSettings)
+	}
+	for _, c := range s.leaves {
+		for _, leaf := range c.Leaves {
+			if len(leaf.Value.GetStringVal()) > maxValueBytes {
+				return status.Errorf(codes.InvalidArgument, "a %s is longer than the limit of %d bytes", leaf.Name, maxValueBytes)
+			}
+		}
+	}
+	return nil
+}
+
+// apply puts settings in force, or leaves the old ones. The caller holds a.setting.
+func (a *agent) apply(next settings) error {
+	a.learnHidden(slices.Values(a.applied.routes.comingOrGoing(next.routes)))
+	// Queues go first, because taking them back moves no traffic.
+	if err := a.schedule(a.applied.device, next.device); err != nil {
+		return status.Error(codes.Aborted, err.Error())
+	}
+	// Stand-ins, and whatever a failure left behind, are for the next settling.
+	defer a.changed.raise()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.router.commit(next.routes); err != nil {
+		code := codes.Aborted
+		if _, conflict := errors.AsType[conflictError](err); conflict {
+			code = codes.FailedPrecondition
+		}
+		_ = a.router.settle()
+		return status.Error(code, errors.Join(err, a.schedule(next.device, a.applied.device)).Error())
+	}
+	_ = a.router.settle()
+	a.adopt(next)
+	return nil
+}
+
+// adopt records and publishes settings that are in force. The caller holds a.setting and a.mu.
+func (a *agent) adopt(next settings) {
+	a.applied = next
+	maps.DeleteFunc(a.router.hidden, func(prefix netip.Prefix, _ hiddenRoute) bool { return !next.routes[prefix].ours() })
+	a.show(func(p *parts) { p.settings, p.expiries = target.Fixed(next.leaves), expiriesPart(a.expiries) })
+}
+
+func (s statics) comingOrGoing(next statics) []netip.Prefix {
+	var prefixes []netip.Prefix
+	for _, pair := range [][2]statics{{s, next}, {next, s}} {
+		for prefix, r := range pair[0] {
+			if len(r.hops) > 0 && len(pair[1][prefix].hops) == 0 {
+				prefixes = append(prefixes, prefix)
+			}
+		}
+	}
+	return prefixes
+}
