@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 		newLabCommand(),
 		newRunCommand(app.LoadModels),
 		newWithdrawCommand(),
+		newAgentCommand(),
 		newImportCommand(),
 		newPredictCommand(),
 		newSimulateCommand(),
