@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -33,6 +34,8 @@ type demoFlags struct {
 	cycles           int
 	dryRun           bool
 	outputFlags
+	kernel    kernelFlags
+	cycleTime time.Duration
 }
 
 func newDemoCommand(loadModels modelLoader) *cobra.Command {
@@ -40,7 +43,7 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch the whole loop reroute a congested network, in a lab of its own",
-		Long: "Start a simulated lab and a controller that reaches it over gNMI on loopback.\n" +
+		Long: "Start a simulated lab, or with --kernel one of real packets, and a controller that reaches it over gNMI on loopback.\n" +
 			"Without --cycles it goes at reading pace, and ends when nothing is left to change or the traffic runs out.",
 		Example: "  twinroute demo\n  twinroute demo --network examples/network.yaml --traffic examples/traffic.csv --cycles 10 --json",
 		Args:    arguments(),
@@ -53,6 +56,11 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 			}
 			if _, err := policy.ParseObjective(flags.objective); err != nil {
 				return usageError{err}
+			}
+			if err := flags.kernel.check(cmd, "cycle-time"); err != nil {
+				return err
+			} else if flags.cycleTime < time.Second {
+				return usagef("--cycle-time must be at least 1s, not %v", flags.cycleTime)
 			}
 			c := config.Default()
 			c.Policy.Objective = flags.objective
@@ -67,7 +75,9 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&flags.network, "network", "", "use the network in `FILE` instead of the built-in backbone")
+	flags.kernel.register(cmd)
+	cmd.Flags().DurationVar(&flags.cycleTime, "cycle-time", 4*time.Second, "with --kernel, measure each cycle's traffic for this long")
+	cmd.Flags().StringVar(&flags.network, "network", "", "use the network in `FILE` instead of the built-in one")
 	cmd.Flags().StringVar(&flags.traffic, "traffic", "", "take a matrix for each cycle from a time,src,dst,bps table in `CSV`")
 	cmd.Flags().Float64Var(&flags.scale, "scale", 1, "multiply the traffic by `X`")
 	cmd.Flags().IntVar(&flags.cycles, "cycles", 0, "run `N` cycles as fast as possible; the traffic repeats if it runs out")
@@ -78,10 +88,13 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 
 func (f *demoFlags) read() (options app.DemoOptions, err error) {
 	options = app.DemoOptions{Scale: f.scale, DryRun: f.dryRun}
-	if f.network == "" {
-		options.Network, err = app.Backbone()
-	} else {
+	switch {
+	case f.network != "":
 		options.Network, err = importer.ReadNetwork(f.network)
+	case f.kernel.on:
+		options.Network, err = app.Rings()
+	default:
+		options.Network, err = app.Backbone()
 	}
 	switch {
 	case err != nil:
@@ -93,16 +106,36 @@ func (f *demoFlags) read() (options app.DemoOptions, err error) {
 	return options, err
 }
 
+// runningDemo is a lab of either kind with its controller.
+type runningDemo interface {
+	Step(context.Context) (*app.DemoCycle, error)
+	Close()
+}
+
+// start also says what kind of lab it started.
+func (f *demoFlags) start(cmd *cobra.Command, options app.DemoOptions) (demo runningDemo, kind string, err error) {
+	if !f.kernel.on {
+		demo, err = app.StartDemo(cmd.Context(), options)
+		return demo, "simulated network", err
+	}
+	kernel, err := app.StartKernelDemo(cmd.Context(), options, f.kernel.options(), f.cycleTime)
+	if err != nil {
+		return nil, "", err
+	}
+	printNotes(cmd, kernel.Lab)
+	return kernel, "network of kernel namespaces", nil
+}
+
 func (f *demoFlags) run(cmd *cobra.Command, options app.DemoOptions) error {
 	ctx := cmd.Context()
-	demo, err := app.StartDemo(ctx, options)
+	demo, kind, err := f.start(cmd, options)
 	if err != nil {
 		return err
 	}
 	defer demo.Close()
 	paced := f.cycles == 0
 	if paced {
-		cmd.PrintErrf("A simulated network of %s and %s, with a gNMI server for each node. The demo ends by itself, or with Ctrl-C.\n\n",
+		cmd.PrintErrf("A %s with %s and %s, and a gNMI server for each node. The demo ends by itself, or with Ctrl-C.\n\n", kind,
 			report.Count(len(options.Network.Nodes), "node"), report.Count(len(options.Network.Links), "link"))
 	}
 	printer := demoPrinter{cyclePrinter: cyclePrinter{cmd: cmd, outputFlags: f.outputFlags}, detailed: paced}
@@ -113,13 +146,16 @@ func (f *demoFlags) run(cmd *cobra.Command, options app.DemoOptions) error {
 		} else if err != nil {
 			return err
 		}
+		if f.kernel.on {
+			warn(cmd, cycle.Measured.Warnings...)
+		}
 		if err := printer.print(cycle); err != nil {
 			return err
 		}
 		if f.isLast(cycle, options.Traffic) {
 			return printer.printSummary(cycle)
 		}
-		if paced {
+		if paced && !f.kernel.on {
 			select {
 			case <-ctx.Done():
 				return nil

@@ -20,15 +20,24 @@ func newLabCommand() *cobra.Command {
 		configPath string
 		delay      time.Duration
 		failing    []string
+		kernel     kernelLabFlags
 	)
 	cmd := &cobra.Command{
 		Use:     "lab NETWORK --write-config FILE",
-		Short:   "Serve a simulated network over gNMI on loopback, until stopped",
+		Short:   "Serve a simulated network, or one of kernel namespaces, over gNMI on loopback, until stopped",
 		Example: "  twinroute lab examples/network.yaml --write-config lab.yaml &\n  twinroute run --config lab.yaml --once",
 		Args:    arguments("NETWORK"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if delay < 0 {
 				return usagef("--program-delay must not be negative, but is %v", delay)
+			}
+			if err := kernel.check(cmd); err != nil {
+				return err
+			} else if kernel.on && (delay != 0 || len(failing) > 0) {
+				return usagef("--program-delay and --fail-sets are for the simulated lab, not for --kernel")
+			}
+			if beside := app.NetworkBeside(configPath); kernel.on && configPath != "" && (sameFile(beside, args[0]) || sameFile(beside, network.demands)) {
+				return usagef("--write-config would overwrite %s, which is an input", beside)
 			}
 			if sameFile(configPath, args[0]) || sameFile(configPath, network.demands) {
 				return usagef("--write-config would overwrite %s, which is an input", configPath)
@@ -38,6 +47,9 @@ func newLabCommand() *cobra.Command {
 				return err
 			}
 			warn(cmd, report.Stranded(s)...)
+			if kernel.on {
+				return kernel.serve(cmd, s, configPath)
+			}
 			log := newLog(cmd)
 			l, err := lab.Start(s, lab.Options{RouteTag: config.Default().Routes.Tag, Log: log})
 			if err != nil {
@@ -68,6 +80,7 @@ func newLabCommand() *cobra.Command {
 		},
 	}
 	network.register(cmd)
+	kernel.register(cmd)
 	cmd.Flags().StringVar(&configPath, "write-config", "", "once the lab is ready, write a config for it to `FILE`")
 	cmd.Flags().DurationVar(&delay, "program-delay", 0, "make devices wait this long between answering a Set and forwarding by it")
 	cmd.Flags().StringArrayVar(&failing, "fail-sets", nil, "make `NODE` refuse every Set; may be repeated")

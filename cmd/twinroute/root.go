@@ -25,6 +25,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newDemoCommand(app.LoadModels),
 		newLabCommand(),
+		newKeeperCommand(),
 		newRunCommand(app.LoadModels),
 		newWithdrawCommand(),
 		newAgentCommand(),

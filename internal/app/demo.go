@@ -47,9 +47,22 @@ type Demo struct {
 // DemoCycle is one cycle as the controller ran it, and as the lab found it with the plan of the cycle before in force.
 type DemoCycle struct {
 	*controller.Cycle
-	Measured *lab.Measurement
+	Measured Measured
 	// ECMPPeak is the peak utilisation that ECMP gives the same traffic.
 	ECMPPeak float64
+}
+
+// Measured is how a lab's packets fared, and the network that carried them.
+type Measured struct {
+	Network *twin.Snapshot
+	twin.Forecast
+}
+
+func newDemoCycle(cycle *controller.Cycle, measured Measured) *DemoCycle {
+	ecmp := measured.Network.WithRoutes(nil)
+	ecmp.Baseline = nil
+	peak, _ := ecmp.Loads().Peak(ecmp)
+	return &DemoCycle{cycle, measured, peak}
 }
 
 // StartDemo starts the lab and connects the controller.
@@ -64,7 +77,7 @@ func StartDemo(ctx context.Context, options DemoOptions) (_ *Demo, err error) {
 	if d.lab, err = lab.Start(options.Network, lab.Options{Step: cycleLength, Packets: options.Packets, RouteTag: c.Routes.Tag}); err != nil {
 		return nil, err
 	}
-	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab), true, cycleLength
+	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab.Devices()), true, cycleLength
 	c.Queues.TakeOver = true
 	if !options.DryRun {
 		c.Mode = config.Auto
@@ -80,7 +93,7 @@ func StartDemo(ctx context.Context, options DemoOptions) (_ *Demo, err error) {
 
 // Step offers the next cycle's traffic, and then lets the controller act on it.
 func (d *Demo) Step(ctx context.Context) (*DemoCycle, error) {
-	offered := d.offered()
+	offered := d.options.offered(d.cycles)
 	if err := offered.Validate(); err != nil {
 		return nil, err
 	}
@@ -94,20 +107,18 @@ func (d *Demo) Step(ctx context.Context) (*DemoCycle, error) {
 	if err != nil {
 		return nil, err
 	}
-	ecmp := measured.Network.WithRoutes(nil)
-	ecmp.Baseline = nil
-	peak, _ := ecmp.Loads().Peak(ecmp)
-	return &DemoCycle{cycle, measured, peak}, nil
+	return newDemoCycle(cycle, Measured{measured.Network, measured.Forecast}), nil
 }
 
-func (d *Demo) offered() *twin.Snapshot {
-	if traffic := d.options.Traffic; traffic != nil {
-		return traffic.Snapshot(d.cycles%traffic.Len(), d.options.Scale)
+// offered returns the network with the traffic that follows some cycles.
+func (o DemoOptions) offered(cycles int) *twin.Snapshot {
+	if traffic := o.Traffic; traffic != nil {
+		return traffic.Snapshot(cycles%traffic.Len(), o.Scale)
 	}
-	scaled := *d.options.Network
+	scaled := *o.Network
 	scaled.Flows = slices.Clone(scaled.Flows)
 	for i := range scaled.Flows {
-		scaled.Flows[i].Rate *= twin.BitsPerSecond(d.options.Scale)
+		scaled.Flows[i].Rate *= twin.BitsPerSecond(o.Scale)
 	}
 	return &scaled
 }

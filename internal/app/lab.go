@@ -11,12 +11,13 @@ import (
 	"github.com/twinroute/twinroute/internal/document"
 	"github.com/twinroute/twinroute/internal/lab"
 	"github.com/twinroute/twinroute/internal/textfile"
+	"github.com/twinroute/twinroute/internal/wiring"
 )
 
-func labDevices(l *lab.Lab) []config.Device {
+func labDevices(described []wiring.Device) []config.Device {
 	var devices []config.Device
-	for _, d := range l.Devices() {
-		device := config.Device{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes}
+	for _, d := range described {
+		device := config.Device{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes, Edges: d.Edges}
 		for _, port := range d.Ports {
 			device.Ports = append(device.Ports, config.Port(port))
 		}
@@ -47,6 +48,7 @@ type labDevice struct {
 	Node     string         `json:"node"`
 	Address  string         `json:"address"`
 	Prefixes []netip.Prefix `json:"prefixes" yaml:",flow"`
+	Edges    []string       `json:"edges,omitempty" yaml:",flow,omitempty"`
 	Ports    []labPort      `json:"ports"`
 }
 
@@ -60,14 +62,18 @@ type labPort struct {
 // WriteLabConfig writes a config for a running lab that was made from a network
 // file. It is YAML if the name asks for that, and otherwise JSON.
 func WriteLabConfig(path, networkPath string, l *lab.Lab) error {
+	return writeLabConfig(path, networkPath, labDevices(l.Devices()))
+}
+
+func writeLabConfig(path, networkPath string, devices []config.Device) error {
 	networkPath, err := filepath.Abs(networkPath)
 	if err != nil {
 		return err
 	}
 	file := labConfig{Version: config.Version, Network: networkPath, Mode: config.DryRun, Interval: "5s"}
 	file.GNMI.Plaintext, file.Telemetry.SampleInterval, file.Queues.TakeOver = true, "1s", true
-	for _, d := range l.Devices() {
-		device := labDevice{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes}
+	for _, d := range devices {
+		device := labDevice{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes, Edges: d.Edges}
 		for _, port := range d.Ports {
 			device.Ports = append(device.Ports, labPort(port))
 		}

@@ -1,0 +1,167 @@
+package app
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/kernellab"
+	"github.com/twinroute/twinroute/twin"
+)
+
+//go:embed rings.yaml
+var rings []byte
+
+// Rings returns the kernel demo's built-in network, which is also examples/kernel.yaml.
+func Rings() (*twin.Snapshot, error) { return twin.Decode("rings.yaml", rings) }
+
+// StartKernelLab builds a network, installs its routes through the agents, and starts its traffic.
+func StartKernelLab(ctx context.Context, network *twin.Snapshot, options kernellab.Options) (*kernellab.Lab, error) {
+	l, err := kernellab.Start(ctx, network, options)
+	if err != nil {
+		return nil, err
+	}
+	if err = installRoutes(ctx, l, network.Routes); err == nil {
+		err = l.SetTraffic(ctx, network.Flows)
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func installRoutes(ctx context.Context, l *kernellab.Lab, routes []twin.Route) error {
+	if len(routes) == 0 {
+		return nil
+	}
+	a, err := OpenKernelLab(KernelLabConfig(l), l)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	rollout, err := a.writer.Prepare(ctx, l.Network, &twin.Plan{Routes: twin.DiffRoutes(nil, routes)})
+	if err == nil {
+		err = rollout.Send(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("installing the network's routes: %w", err)
+	}
+	return nil
+}
+
+// KernelLabConfig returns the settings of a controller that steers a lab.
+func KernelLabConfig(l *kernellab.Lab) *config.Config {
+	c := config.Default()
+	c.File, c.Mode, c.Devices = "the kernel lab", config.Auto, labDevices(l.Devices)
+	c.GNMI.Plaintext, c.Telemetry.SampleInterval, c.Queues.TakeOver = true, 500*time.Millisecond, true
+	return c
+}
+
+// OpenKernelLab is Open for a lab's network.
+func OpenKernelLab(c *config.Config, l *kernellab.Lab) (*App, error) { return open(c, l.Network) }
+
+// NetworkBeside names the network file that goes with a kernel lab's config: lab.network.yaml for lab.yaml.
+func NetworkBeside(configPath string) string {
+	extension := filepath.Ext(configPath)
+	return strings.TrimSuffix(configPath, extension) + ".network" + extension
+}
+
+// WriteKernelLabConfig writes the network as the lab built it, and then a config that names that file.
+func WriteKernelLabConfig(path string, l *kernellab.Lab) error {
+	if err := twin.WriteFile(NetworkBeside(path), l.Network); err != nil {
+		return err
+	}
+	return writeLabConfig(path, NetworkBeside(path), labDevices(l.Devices))
+}
+
+// KernelDemo is a kernel lab, and a controller that reaches it over gNMI.
+type KernelDemo struct {
+	Lab *kernellab.Lab
+
+	options    DemoOptions
+	cycleTime  time.Duration
+	app        *App
+	controller *controller.Controller
+	cycles     int
+}
+
+// StartKernelDemo starts the lab, scaled for the busiest matrix, and connects the controller.
+func StartKernelDemo(ctx context.Context, options DemoOptions, lab kernellab.Options, cycleTime time.Duration) (_ *KernelDemo, err error) {
+	d := &KernelDemo{options: options, cycleTime: cycleTime}
+	defer func() {
+		if err != nil {
+			d.Close()
+		}
+	}()
+	busiest, most := options.offered(0), 0.0
+	for i := 0; options.Traffic != nil && i < options.Traffic.Len(); i++ {
+		offered := options.offered(i)
+		if rate := kernellab.PacketRate(offered); rate > most {
+			busiest, most = offered, rate
+		}
+	}
+	if err := busiest.Validate(); err != nil {
+		return nil, err
+	}
+	if d.Lab, err = StartKernelLab(ctx, busiest, lab); err != nil {
+		return nil, err
+	}
+	if err := d.Lab.SetTraffic(ctx, options.offered(0).Flows); err != nil {
+		return nil, err
+	}
+	c := KernelLabConfig(d.Lab)
+	if options.DryRun {
+		c.Mode = config.DryRun
+	}
+	if d.app, err = OpenKernelLab(c, d.Lab); err != nil {
+		return nil, err
+	}
+	if d.controller, err = d.app.Controller(ctx, options.Models, nil); err != nil {
+		return nil, err
+	}
+	return d, d.controller.Telemetry.Ready(ctx)
+}
+
+// Step offers the next cycle's traffic, measures it, and then lets the controller act on it.
+func (d *KernelDemo) Step(ctx context.Context) (*DemoCycle, error) {
+	if d.cycles > 0 && d.options.Traffic != nil {
+		if err := d.Lab.SetTraffic(ctx, d.options.offered(d.cycles).Flows); err != nil {
+			return nil, err
+		}
+	}
+	d.cycles++
+	// Queues need a moment to fill or drain after a change.
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-time.After(d.Lab.QueueTime()):
+	}
+	measured, err := d.Lab.Measure(ctx, d.cycleTime)
+	if err == nil {
+		err = d.Lab.Check(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	cycle, err := d.controller.Step(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newDemoCycle(cycle, Measured{measured.Network, measured.Forecast}), nil
+}
+
+// Close stops the controller and the lab.
+func (d *KernelDemo) Close() {
+	if d.app != nil {
+		d.app.Close()
+	}
+	if d.Lab != nil {
+		d.Lab.Close()
+	}
+}
