@@ -1,9 +1,6 @@
 // Package counting counts the traffic that enters on edge interfaces, by
 // destination prefix and class, in an nftables table of its own. It never drops
 // or alters a packet.
-//
-// Use: table, err := Open(config); table.SetPrefixes(prefixes); table.Read();
-// table.Close().
 package counting
 
 import (

@@ -74,7 +74,7 @@ type QueueStats struct {
 	SentPackets, SentOctets uint64
 	DroppedPackets          uint64
 	// DroppedOctets is an estimate. The kernel counts drops only in packets, so
-	// each is taken to have the mean size of those lately accepted.
+	// each is taken to have the mean size of those lately sent.
 	DroppedOctets uint64
 	// MeanBacklogBytes is the mean of the samples, about ten a second, taken since
 	// the previous call of Stats.

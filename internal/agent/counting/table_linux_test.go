@@ -1,0 +1,253 @@
+package counting
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/nftables"
+	"github.com/vishvananda/netlink"
+
+	"github.com/twinroute/twinroute/internal/nstest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// neighbour joins a host to the interface, and routes everything from it there.
+func neighbour(t *testing.T, name string, subnet int) *nstest.Namespace {
+	host := nstest.New(t)
+	addresses := func(n int) []string {
+		return []string{fmt.Sprintf("192.168.%d.%d/24", subnet, n), fmt.Sprintf("fd00:%d::%d/64", subnet, n)}
+	}
+	nstest.Veth(t, nstest.End{Name: name, Addresses: addresses(1)}, nstest.End{In: host, Name: "up", Addresses: addresses(2)})
+	ours, err := netlink.LinkByName(name)
+	must(t, err)
+	theirs, err := host.Netlink.LinkByName("up")
+	must(t, err)
+	for _, address := range addresses(1) {
+		gateway := net.IP(netip.MustParsePrefix(address).Addr().AsSlice())
+		must(t, host.Netlink.NeighSet(&netlink.Neigh{
+			LinkIndex: theirs.Attrs().Index, IP: gateway, HardwareAddr: ours.Attrs().HardwareAddr, State: netlink.NUD_PERMANENT,
+		}))
+		must(t, host.Netlink.RouteAdd(&netlink.Route{Gw: gateway}))
+	}
+	return host
+}
+
+func send(t *testing.T, from *nstest.Namespace, to string, dscp uint8, packets int) {
+	t.Helper()
+	from.Send(t, nstest.Burst{To: netip.AddrPortFrom(netip.MustParseAddr(to), 9000), DSCP: dscp, Packets: packets, FrameBytes: 100})
+}
+
+func open(t *testing.T, config Config, prefixes ...string) *Table {
+	t.Helper()
+	table, err := Open(config)
+	must(t, err)
+	t.Cleanup(func() { must(t, table.Close()) })
+	set(t, table, prefixes...)
+	return table
+}
+
+func set(t *testing.T, table *Table, texts ...string) {
+	t.Helper()
+	var prefixes []netip.Prefix
+	for _, text := range texts {
+		prefixes = append(prefixes, netip.MustParsePrefix(text))
+	}
+	must(t, table.SetPrefixes(prefixes))
+}
+
+// await waits for these to be the counts above zero, as "prefix class packets".
+func await(t *testing.T, table *Table, want ...string) {
+	t.Helper()
+	nstest.Await(t, func() error {
+		counts, err := table.Read()
+		must(t, err)
+		var got []string
+		for _, c := range counts {
+			if c.Octets != 100*c.Packets {
+				t.Fatalf("frames of 100 bytes gave %+v", c)
+			}
+			if c.Packets > 0 {
+				got = append(got, fmt.Sprint(c.Prefix, c.Class, c.Packets))
+			}
+		}
+		if !slices.Equal(got, want) {
+			return fmt.Errorf("got %q, want %q", got, want)
+		}
+		return nil
+	})
+}
+
+func TestPacketsCountOnceByLongestPrefixAndClass(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	table := open(t, Config{Edges: []string{"edge"}, Classes: [][]uint8{{46}, {10, 63}, nil}},
+		"0.0.0.0/0", "10.0.0.0/8", "10.1.2.0/23", "10.1.2.3/32", "2001:db8::/32", "2001:db8:0:2::/63", "2001:db8::1/128")
+	edge, core := neighbour(t, "edge", 1), neighbour(t, "edge2", 2)
+	send(t, core, "10.1.2.3", 46, 50)
+	send(t, core, "2001:db8::1", 46, 50)
+	send(t, edge, "2001:db9::1", 0, 50)
+
+	send(t, edge, "172.16.0.1", 47, 1)
+	send(t, edge, "10.1.4.0", 63, 2)
+	send(t, edge, "10.1.3.255", 10, 3)
+	send(t, edge, "10.1.2.3", 46, 4)
+	send(t, edge, "10.1.2.3", 0, 5)
+	send(t, edge, "2001:db8::2", 46, 6)
+	send(t, edge, "2001:db8::1", 63, 7)
+	send(t, edge, "2001:db8:0:3::9", 11, 8)
+	await(t, table, "0.0.0.0/0 2 1", "10.0.0.0/8 1 2", "10.1.2.0/23 1 3", "10.1.2.3/32 0 4", "10.1.2.3/32 2 5",
+		"2001:db8::/32 0 6", "2001:db8::1/128 1 7", "2001:db8:0:2::/63 2 8")
+}
+
+func TestCountsSurviveChangesOfPrefixes(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	edge := neighbour(t, "edge", 1)
+	table := open(t, Config{Edges: []string{"edge"}}, "10.1.0.0/16", "10.2.0.0/16", "2001:db8::/32")
+	send(t, edge, "10.2.0.1", 0, 3)
+	await(t, table, "10.2.0.0/16 0 3")
+
+	stop, done := make(chan struct{}), make(chan error)
+	go func() {
+		var err error
+		for i := 0; err == nil; i++ {
+			err = table.SetPrefixes([]netip.Prefix{
+				netip.MustParsePrefix("10.1.0.0/16"), netip.MustParsePrefix("2001:db8::/32"),
+				netip.PrefixFrom(netip.MustParseAddr("10.3.0.0"), 16+i%8), netip.PrefixFrom(netip.MustParseAddr("2001:db9::"), 32+i%8),
+			})
+			select {
+			case <-stop:
+				done <- err
+				return
+			default:
+			}
+		}
+		done <- err
+	}()
+	for range 100 {
+		send(t, edge, "10.1.0.1", 0, 20)
+		send(t, edge, "2001:db8::1", 0, 20)
+		time.Sleep(2 * time.Millisecond) // to spread the packets over many changes
+	}
+	close(stop)
+	must(t, <-done)
+	await(t, table, "10.1.0.0/16 0 2000", "2001:db8::/32 0 2000")
+
+	set(t, table, "10.1.0.0/16", "10.1.0.0/24", "10.2.0.0/16")
+	send(t, edge, "10.1.0.1", 0, 5)
+	send(t, edge, "10.2.0.1", 0, 1)
+	await(t, table, "10.1.0.0/16 0 2000", "10.1.0.0/24 0 5", "10.2.0.0/16 0 1")
+}
+
+func TestTheLimitsCanBeReached(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	config := Config{Edges: []string{"edge"}, Classes: make([][]uint8, MaxClasses)}
+	for len(config.Edges) < MaxEdges {
+		config.Edges = append(config.Edges, fmt.Sprint("spare", len(config.Edges)))
+	}
+	for dscp := range uint8(64) {
+		config.Classes[dscp/4] = append(config.Classes[dscp/4], dscp)
+	}
+	edge, table := neighbour(t, "edge", 1), open(t, config)
+	var prefixes []netip.Prefix
+	for i := range MaxPrefixes + 1 {
+		prefixes = append(prefixes, netip.MustParsePrefix(fmt.Sprintf("2001:db8:%x::/48", i)))
+	}
+	start := time.Now()
+	must(t, table.SetPrefixes(prefixes[:MaxPrefixes]))
+	t.Logf("setting took %v", time.Since(start))
+	if err := table.SetPrefixes(prefixes); err == nil || !strings.Contains(err.Error(), "at most 4096") {
+		t.Errorf("one prefix too many gave %v", err)
+	}
+	send(t, edge, "2001:db8:fff::1", 59, 2)
+	start = time.Now()
+	await(t, table, "2001:db8:fff::/48 14 2")
+	t.Logf("reading took %v", time.Since(start))
+}
+
+func TestEveryPrefixLengthAtOnce(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	var prefixes []string
+	for bits := 1; bits <= 128; bits++ {
+		prefixes = append(prefixes, fmt.Sprint("2001:db8::/", bits))
+	}
+	edge, table := neighbour(t, "edge", 1), open(t, Config{Edges: []string{"edge"}}, prefixes...)
+	send(t, edge, "2001:db8::4", 0, 1)
+	await(t, table, "2001:db8::/125 0 1")
+}
+
+func TestOnlyOurOwnTableIsTouched(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	other := &nftables.Conn{}
+	tables := func(want ...string) {
+		t.Helper()
+		nstest.Await(t, func() error {
+			listed, err := other.ListTables()
+			must(t, err)
+			var got []string
+			for _, table := range listed {
+				got = append(got, table.Name)
+			}
+			if !slices.Equal(got, want) {
+				return fmt.Errorf("the tables are %q, want %q", got, want)
+			}
+			return nil
+		})
+	}
+	other.AddTable(&nftables.Table{Name: "firewall", Family: nftables.TableFamilyINet})
+	other.AddTable(&nftables.Table{Name: tableName, Family: nftables.TableFamilyINet}) // as an earlier run left it
+	must(t, other.Flush())
+	config := Config{Edges: []string{"edge"}}
+	edge, table := neighbour(t, "edge", 1), open(t, config, "10.0.0.0/8")
+	send(t, edge, "10.0.0.1", 0, 1)
+	if _, err := Open(config); err == nil || !strings.Contains(err.Error(), "no other agent") {
+		t.Errorf("a second owner gave %v", err)
+	}
+	await(t, table, "10.0.0.0/8 0 1")
+	must(t, table.Close())
+	tables("firewall")
+
+	killed, err := Open(config)
+	must(t, err)
+	must(t, killed.conn.CloseLasting())
+	tables("firewall")
+
+	table = open(t, config, "10.0.0.0/8")
+	other.FlushRuleset() // as reloading a firewall does
+	must(t, other.Flush())
+	tables(tableName)
+}
+
+func TestValidateNamesTheFault(t *testing.T) {
+	edges := []string{"eth0"}
+	for want, config := range map[string]Config{
+		"0 edge interfaces":           {},
+		`edges[1]: "a b"`:             {Edges: []string{"eth0", "a b"}},
+		"17 classes":                  {Edges: edges, Classes: make([][]uint8, 17)},
+		"classes[0]: DSCP 64":         {Edges: edges, Classes: [][]uint8{{64}}},
+		"46 is already in classes[0]": {Edges: edges, Classes: [][]uint8{{46}, {46}}},
+	} {
+		if err := config.Validate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
