@@ -173,11 +173,14 @@ func (a *agent) settle() (again time.Duration, err error) {
 	a.mu.Lock()
 	err = a.router.settle()
 	a.show(nil)
-	table := a.shownTable
+	table, now := a.shownTable, a.router.now
 	if len(a.router.standIns) > 0 {
 		again = standInLife / 8
 	}
 	a.mu.Unlock()
+	for _, p := range a.ports {
+		err = errors.Join(err, p.queues.follow(now))
+	}
 	if err = errors.Join(err, a.count(table)); err != nil && again == 0 {
 		again = retryPause
 	}

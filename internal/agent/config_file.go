@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/document"
+	"github.com/twinroute/twinroute/internal/stamp"
 	"github.com/twinroute/twinroute/internal/textfile"
 )
 
@@ -86,12 +87,9 @@ func readPrefix(v document.Value) netip.Prefix {
 	return prefix
 }
 
-// stampPort is the one that RFC 8762 has reflectors use by default.
-const stampPort = 862
-
 func readAddress(v document.Value) netip.AddrPort {
 	if bare, err := netip.ParseAddr(v.Text()); err == nil {
-		return netip.AddrPortFrom(bare, stampPort)
+		return netip.AddrPortFrom(bare, stamp.Port)
 	}
 	address, err := netip.ParseAddrPort(v.Text())
 	if v.Present() && err != nil {

@@ -34,12 +34,21 @@ func TestConfigSurvivesJSON(t *testing.T) {
 	}
 }
 
+func TestMisplacedPasswordIsNotQuoted(t *testing.T) {
+	for _, line := range []string{"password: tangerine", "password: \"tangerine", "password: [tangerine", "password: @tangerine"} {
+		if _, err := load(t, "agent.yaml", "version: 1\n"+line+"\n"); err == nil || strings.Contains(err.Error(), "tangerine") {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
 func TestWrongConfigsNameThePlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"leese: 3s":           `did you mean "lease"`,
-		"lease: 30":           "lease: want a duration",
-		"lease: -1s":          "lease: want 0s for none",
-		"tls: {cert_file: a}": "tls: cert_file and key_file go together",
+		"leese: 3s":            `did you mean "lease"`,
+		"listen: router1:9339": "listen: want an IP address",
+		"lease: 30":            "lease: want a duration",
+		"lease: -1s":           "lease: want 0s for none",
+		"tls: {cert_file: a}":  "tls: cert_file and key_file go together",
 		"classes: [{name: a, dscp: [1]}, {name: b, dscp: [1]}]":                          `classes[1].dscp: 1 already belongs to "a"`,
 		"ports: [{interface: eth1, rate_bps: 0}]":                                        "ports[0].rate_bps: must be above 0",
 		"ports: [{interface: eth1, rate_bps: 5}]":                                        "ports[0]: ",

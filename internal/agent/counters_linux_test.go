@@ -1,18 +1,26 @@
 package agent
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"golang.org/x/net/ipv4"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/nstest"
+	"github.com/twinroute/twinroute/internal/stamp"
 	"github.com/twinroute/twinroute/internal/target"
 )
 
@@ -30,9 +38,11 @@ func TestForwardedTrafficIsCountedAlikeEverywhere(t *testing.T) {
 	a.route(via("10.9.0.0/24", "10.1.1.2"))
 	rules := func() string {
 		var lines []string
-		for _, rule := range client.Traffic(a.get(client.TrafficPaths(nil)...)).Rules {
-			if rule.Destination == netip.MustParsePrefix("10.9.0.0/24") {
-				lines = append(lines, fmt.Sprint(rule.Description, rule.DSCP, rule.Packets.Value, rule.Octets.Value))
+		policy := instance(a.get(target.RulesPath)).At("policy-forwarding", "policies").Entry("policy", "policy-id", target.TrafficPolicy)
+		for _, rule := range policy.At("rules").Entries("rule") {
+			if match, state := rule.At("ipv4", "state"), rule.At("state"); match.At("destination-address").Text() == "10.9.0.0/24" {
+				lines = append(lines, fmt.Sprint(state.At("description").Text(), match.At("dscp-set").Texts(),
+					state.At("matched-pkts").Counter().Value, state.At("matched-octets").Counter().Value))
 			}
 		}
 		slices.Sort(lines)
@@ -58,15 +68,14 @@ func TestForwardedTrafficIsCountedAlikeEverywhere(t *testing.T) {
 		sent := func(name string) uint64 {
 			return queues.Entry("queue", "name", name).At("state", "transmit-octets").Counter().Value
 		}
-		return fmt.Sprint(sent("q0") >= 25000, sent("q1"), client.Traffic(tree).SentOctets["eth1"].Value >= 35000)
+		return fmt.Sprint(sent("q0") >= 25000, sent("q1"), portCounter(tree, "eth1", "out-octets") >= 35000)
 	})
 
 	for range 2000 {
 		_, _ = conn.Write(make([]byte, 1400))
 	}
 	await(t, "true", func() string {
-		port := a.get(target.PortCountersPath).At("interfaces").Entry("interface", "name", "eth1")
-		return fmt.Sprint(port.At("state", "counters", "out-discards").Counter().Value > 0)
+		return fmt.Sprint(portCounter(a.get(target.PortCountersPath), "eth1", "out-discards") > 0)
 	})
 }
 
@@ -74,11 +83,38 @@ func TestProbesAreSampled(t *testing.T) {
 	if !nstest.Enter(t) {
 		return
 	}
-	self := netip.MustParseAddrPort("127.0.0.1:862")
-	a := start(t, Config{Probes: Probes{Listen: self, Interval: Duration(10 * time.Millisecond), Peers: []Peer{{Address: self, DSCP: 46}}}})
+	far := neighbours(t)
+	peer := netip.MustParseAddrPort("10.1.1.2:862")
+	var reflector *stamp.Reflector
+	far[1].Do(t, func() (err error) {
+		reflector, err = stamp.NewReflector(stamp.ReflectorConfig{Listen: peer})
+		return err
+	})
+	ctx, silence := context.WithCancel(t.Context())
+	var reflecting sync.WaitGroup
+	reflecting.Go(func() { _ = reflector.Run(ctx) })
+	defer reflecting.Wait()
+	defer silence()
+	a := start(t, Config{Probes: Probes{
+		Listen: netip.MustParseAddrPort("10.1.1.1:862"), Interval: Duration(10 * time.Millisecond), Peers: []Peer{{Address: peer, DSCP: 46, PacketBytes: 200}},
+	}})
+	statePath := probesPath.Entry("probe", "address", "10.1.1.2", "dscp", "46").To("state")
+	awaitSamples(t, a, statePath.To("answered-pkts"), 30)
+	state := a.get(statePath).At("probes").Entries("probe")[0].At("state")
+	value := func(leaf string) uint64 { return state.At(leaf).Counter().Value }
+	equal(t, fmt.Sprint(value("packet-bytes"), value("lost-pkts"), state.At("loss-ppm").Text()), "200 00")
+	if delay, roundTrip := value("mean-delay"), value("round-trip"); delay == 0 || delay >= roundTrip || value("jitter") == 0 {
+		t.Errorf("a delay of %d ns in a round trip of %d, with jitter %d", delay, roundTrip, value("jitter"))
+	}
+	silence()
+	awaitSamples(t, a, statePath.To("lost-pkts"), 1)
+}
+
+// awaitSamples samples a counter until it has reached a value.
+func awaitSamples(t *testing.T, a *running, path datatree.Path, least uint64) {
+	t.Helper()
 	stream, err := a.Subscribe(t.Context())
 	must(t, err)
-	path := probesPath.Entry("probe", "address", "127.0.0.1", "dscp", "46").To("state", "answered-pkts")
 	must(t, stream.Send(&gnmi.SubscribeRequest{Request: &gnmi.SubscribeRequest_Subscribe{Subscribe: &gnmi.SubscriptionList{
 		Subscription: []*gnmi.Subscription{{Path: path.Proto(), Mode: gnmi.SubscriptionMode_SAMPLE, SampleInterval: uint64(sampleStep)}},
 	}}}))
@@ -90,10 +126,52 @@ func TestProbesAreSampled(t *testing.T) {
 			if sample.GetTimestamp() <= last {
 				t.Fatalf("a sample at %d follows one at %d", sample.GetTimestamp(), last)
 			}
-			if last = sample.GetTimestamp(); sample.GetUpdate()[0].GetVal().GetUintVal() >= 30 {
+			if last = sample.GetTimestamp(); sample.GetUpdate()[0].GetVal().GetUintVal() >= least {
 				return
 			}
 		}
 	}
-	t.Error("too few probes were answered")
+	t.Fatalf("%s did not reach %d", path, least)
+}
+
+// watchedKernel counts the times that the agent looks at the kernel.
+type watchedKernel struct {
+	*linux
+	looks atomic.Int32
+}
+
+func (k *watchedKernel) read() (snapshot, error) { k.looks.Add(1); return k.linux.read() }
+
+func TestIdleAgentLeavesTheKernelAlone(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	opened, err := openKernel()
+	must(t, err)
+	defer opened.close()
+	k := &watchedKernel{linux: opened}
+	a, err := newAgent(Config{Lease: Duration(time.Minute)}, k, slog.New(slog.DiscardHandler))
+	must(t, err)
+	a.readCounters = func() (map[string]linkCounters, error) { k.looks.Add(1); return k.linkCounters() }
+	a.publish(nil)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		_ = a.serve(ctx, a.newServer(guard{}), listener, []func(context.Context) error{func(ctx context.Context) error { return k.watch(ctx, a.changed.raise) }})
+	})
+	defer serving.Wait()
+	defer stop()
+
+	r := &running{t: t, GNMIClient: dial(t, listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))}
+	seen := r.watch(target.AFTsPath, target.InterfacePath("lo").To("state", "oper-status"))
+	await(t, "UP", seen(operStatus("lo")))
+	for range 5 {
+		must(t, r.set(new(gnmi.SetRequest)))
+		time.Sleep(sampleStep)
+	}
+	equal(t, k.looks.Load(), 1)
+	ip(t, "route add blackhole 10.5.0.0/24 proto static")
+	await(t, "STATIC", seen(entry("10.5.0.0/24")))
 }

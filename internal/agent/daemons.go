@@ -6,11 +6,9 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/frr"
-	"github.com/twinroute/twinroute/internal/target"
 )
 
 const (
@@ -104,55 +102,4 @@ func (a *agent) askZebra(prefixes iter.Seq[netip.Prefix]) (map[netip.Prefix]hidd
 		hidden[prefix] = best
 	}
 	return hidden, nil
-}
-
-// followOSPF publishes adjacencies as they change, and none while ospfd does not answer.
-func (a *agent) followOSPF(ctx context.Context, ospf *frr.OSPF) {
-	defer ospf.Close()
-	var interfaces []frr.Interface
-	var neighbors []frr.Neighbor
-	var read time.Time
-	a.poll(ctx, "ospfd", "adjacencies are unknown", func() error {
-		nowNeighbors, err := ospf.Neighbors()
-		if err == nil && slices.Equal(nowNeighbors, neighbors) && time.Since(read) < rereadInterval {
-			return nil
-		}
-		var nowInterfaces []frr.Interface
-		if err == nil {
-			nowInterfaces, err = ospf.Interfaces()
-		}
-		if read = time.Now(); err != nil {
-			nowNeighbors, read = nil, time.Time{}
-		}
-		if !slices.Equal(nowNeighbors, neighbors) || !slices.Equal(nowInterfaces, interfaces) {
-			interfaces, neighbors = nowInterfaces, nowNeighbors
-			a.publish(func(p *parts) { p.adjacencies = target.Fixed(renderAdjacencies(interfaces, neighbors)) })
-		}
-		return err
-	})
-}
-
-func renderAdjacencies(interfaces []frr.Interface, neighbors []frr.Neighbor) []target.Container {
-	var data []target.Container
-	for _, i := range interfaces {
-		path := target.OSPFPath.To("areas").Entry("area", "identifier", i.Area).To("interfaces").Entry("interface", "id", i.Name)
-		data = append(data, container(path.To("state"), target.Text("id", i.Name), target.Bool("passive", i.Passive), target.Number("metric", i.Cost)))
-		for _, n := range neighbors {
-			if n.Interface == i.Name {
-				data = append(data, container(path.To("neighbors").Entry("neighbor", "router-id", n.RouterID).To("state"),
-					target.Text("router-id", n.RouterID), target.Identity("adjacency-state", adjacencyState(n.State))))
-			}
-		}
-	}
-	return data
-}
-
-func adjacencyState(frrState string) string {
-	switch frrState {
-	case "2-Way":
-		return "TWO_WAY"
-	case "Full", "Loading", "Exchange", "ExStart", "Init", "Attempt":
-		return strings.ToUpper(frrState)
-	}
-	return "DOWN"
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -36,6 +37,18 @@ router ospf
  timers lsa min-arrival 0
  network 10.0.0.0/8 area 0
 `
+	ospf6Config = `interface lo
+ ipv6 ospf6 area 0
+interface eth1
+ ipv6 ospf6 area 0
+ ipv6 ospf6 network point-to-point
+ ipv6 ospf6 hello-interval 1
+ ipv6 ospf6 retransmit-interval 1
+router ospf6
+ ospf6 router-id 10.0.0.%d
+ timers throttle spf 0 10 100
+ timers lsa min-arrival 0
+`
 	bgpConfig = `router bgp 65000
  no bgp network import-check
  neighbor 10.0.0.%[2]d remote-as 65000
@@ -46,8 +59,8 @@ router ospf
 `
 )
 
-// startFRR runs zebra, ospfd and bgpd for router 1 or 2, with no TCP vty. It returns their sockets' folder.
-func startFRR(t *testing.T, in *nstest.Namespace, router int) (folder string, daemons map[string]*os.Process) {
+// startFRR runs zebra and some daemons for router 1 or 2, with no TCP vty. It returns their sockets' folder.
+func startFRR(t *testing.T, in *nstest.Namespace, router int, names ...string) (folder string, daemons map[string]*os.Process) {
 	nstest.Program(t, "zebra")
 	// Not t.TempDir, which the daemons' user cannot enter.
 	folder, err := os.MkdirTemp("", "frr") //nolint:usetesting // See above.
@@ -62,9 +75,12 @@ func startFRR(t *testing.T, in *nstest.Namespace, router int) (folder string, da
 		nstest.Unavailable(t, "FRR's daemons need root, to become the user frr: %v", err)
 	}
 	ipIn(t, in, fmt.Sprintf("address add 10.0.0.%d/32 dev lo", router))
-	configs := map[string]string{"ospfd": fmt.Sprintf(ospfConfig, router), "bgpd": fmt.Sprintf(bgpConfig, router, 3-router)}
+	ipIn(t, in, fmt.Sprintf("address add fd00::%d/128 dev lo", router))
+	configs := map[string]string{
+		"ospfd": fmt.Sprintf(ospfConfig, router), "ospf6d": fmt.Sprintf(ospf6Config, router), "bgpd": fmt.Sprintf(bgpConfig, router, 3-router),
+	}
 	daemons = make(map[string]*os.Process)
-	for _, name := range []string{"zebra", "ospfd", "bgpd"} {
+	for _, name := range append([]string{"zebra"}, names...) {
 		file := filepath.Join(folder, name)
 		must(t, os.WriteFile(file+".conf", []byte(configs[name]), 0o644))
 		daemon := exec.Command(nstest.Program(t, name), "-P", "0", "--vty_socket", folder, "-z", filepath.Join(folder, "zserv"), "-i", file+".pid", "-f", file+".conf")
@@ -93,19 +109,67 @@ func adjacencies(tree *datatree.Node) string {
 	return strings.Join(words, " ")
 }
 
-// TestWithFRR has two routers joined by eth1, which OSPF prefers, and eth2.
+// twoLinks joins the test's namespace to another by eth1, which OSPF prefers, and eth2.
+func twoLinks(t *testing.T) (far *nstest.Namespace) {
+	far = nstest.New(t)
+	for n := 1; n <= 2; n++ {
+		name := fmt.Sprint("eth", n)
+		nstest.Veth(t, nstest.End{Name: name, Addresses: addressesOn(n, 1)}, nstest.End{In: far, Name: name, Addresses: addressesOn(n, 2)})
+	}
+	return far
+}
+
+// TestOSPFv3TakesOverWithNoGap withdraws after each kind of change, any of which could leave zebra believing in a route that is gone.
+func TestOSPFv3TakesOverWithNoGap(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	far := twoLinks(t)
+	folder, _ := startFRR(t, nstest.Current(t), 1, "ospf6d")
+	startFRR(t, far, 2, "ospf6d")
+	const loopback = "fd00::2/128"
+	protocols := func() string {
+		return fmt.Sprint(regexp.MustCompile(`proto \w+`).FindAllString(ip(t, "-6 route show "+loopback), -1))
+	}
+	takesOver := func(withdraw func()) {
+		t.Helper()
+		await(t, "[proto 84]", protocols)
+		events := routeEvents(t)
+		withdraw()
+		await(t, "[proto ospf]", protocols)
+		equal(t, gaps(events(), loopback, 5), 0)
+	}
+	await(t, "[proto ospf]", protocols)
+
+	var a *running
+	ip(t, "route add "+loopback+" via fd00:2::2 proto 84 metric 5")
+	takesOver(func() { a = start(t, Config{FRR: FRR{folder}}) })
+
+	shapes := [][]string{{"fd00:1::2"}, {"fd00:2::2"}, {"fd00:1::2*3", "fd00:2::2*7"}, {"fd00:1::2", "fd00:2::2"}}
+	for _, first := range shapes {
+		for _, second := range shapes {
+			a.route(via(loopback, first...))
+			a.route(via(loopback, second...))
+			if text := entry(loopback)(a.get(target.AFTsPath)); !strings.Contains(text, "over fe80:") {
+				t.Fatalf("OSPF's route is not shown under ours: %s", text)
+			}
+			takesOver(func() { a.route(via(loopback)) })
+		}
+	}
+
+	a.route(via(loopback, shapes[2]...))
+	ip(t, "link set eth2 down")
+	awaitOurs(t, "fd00::2 via fd00:1::2 dev eth1 metric 5 pref medium")
+	takesOver(a.stop)
+}
+
 func TestWithFRR(t *testing.T) {
 	if !nstest.Enter(t) {
 		return
 	}
-	far := nstest.New(t)
-	for n := 1; n <= 2; n++ {
-		name := fmt.Sprint("eth", n)
-		nstest.Veth(t, nstest.End{Name: name, Addresses: []string{fmt.Sprintf("10.1.%d.1/24", n)}},
-			nstest.End{In: far, Name: name, Addresses: []string{fmt.Sprintf("10.1.%d.2/24", n)}})
-	}
-	folder, _ := startFRR(t, nstest.Current(t), 1)
-	_, farDaemons := startFRR(t, far, 2)
+	far := twoLinks(t)
+	folder, _ := startFRR(t, nstest.Current(t), 1, "ospfd", "bgpd")
+	_, farDaemons := startFRR(t, far, 2, "ospfd", "bgpd")
 	const loopback = "10.0.0.2/32"
 
 	// Without the sockets, nothing covers the time that zebra takes to put its route back.
@@ -119,9 +183,12 @@ func TestWithFRR(t *testing.T) {
 		withdraw()
 		await(t, "true", func() string { return fmt.Sprint(strings.Contains(ip(t, "route show "+loopback), "ospf")) })
 		awaitOurs(t, "")
-		return gaps(events(), loopback, 5)
+		history := events()
+		return gaps(history, loopback, 5) + gaps(history, "192.168.2.0/24", 20)
 	}
-	equal(t, gapsOnWithdrawal(a.stop), 1)
+	if gapsOnWithdrawal(a.stop) == 0 {
+		t.Fatal("no gap was seen where there must be one")
+	}
 
 	a = start(t, Config{FRR: FRR{folder}})
 	seen := a.watch(target.AFTsPath, target.OSPFPath)
@@ -131,6 +198,10 @@ func TestWithFRR(t *testing.T) {
 	await(t, "BGP 10.1.1.2*1", learned)
 	equal(t, gapsOnWithdrawal(func() { a.route(via(loopback)) }), 0)
 
+	// Learned prefixes follow the loopback's next hops. Whether they also take its weights depends on FRR's version.
+	a.route(via(loopback, "10.1.1.2*3", "10.1.2.2*7"))
+	await(t, "true", func() string { return fmt.Sprint(strings.Count(learned(), "*") == 2) })
+	t.Log("over a loopback split 3 to 7:", learned())
 	a.route(via(loopback, "10.1.2.2"))
 	equal(t, entry(loopback)(a.get(target.AFTsPath)), "STATIC 10.1.2.2*1 over 10.1.1.2*1")
 	await(t, "BGP 10.1.2.2*1", learned)
@@ -151,9 +222,18 @@ func TestWithFRR(t *testing.T) {
 
 	a = start(t, Config{FRR: FRR{folder}})
 	seen = a.watch(target.AFTsPath, target.OSPFPath)
-	a.route(via(loopback, "10.1.2.2"))
 	await(t, adjacent, seen(adjacencies))
+	a.route(via(loopback, "10.1.1.2*3", "10.1.2.2*7"))
+
+	// eth2 keeps its carrier, and carries nothing.
+	tc(t, "qdisc add dev eth2 root pfifo limit 0")
+	await(t, "STATIC 10.1.1.2*1 over 10.1.1.2*1", seen(entry(loopback)))
+	equal(t, ours(t), "10.0.0.2 via 10.1.1.2 dev eth1 metric 5")
+	tc(t, "qdisc del dev eth2 root")
+	await(t, "STATIC 10.1.1.2*3 10.1.2.2*7 over 10.1.1.2*1", seen(entry(loopback)))
+
 	must(t, farDaemons["ospfd"].Signal(syscall.SIGSTOP))
 	await(t, "eth1 10 false eth2 20 false lo 0 true", seen(adjacencies))
-	await(t, "STATIC 10.1.2.2*1 over nothing", seen(entry(loopback)))
+	equal(t, ours(t), "")
+	await(t, "absent", seen(entry(loopback)))
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -28,6 +29,8 @@ type running struct {
 	t       *testing.T
 	address string
 	stop    func()
+	// logged may be read after stop.
+	logged strings.Builder
 }
 
 func start(t *testing.T, config Config) *running {
@@ -36,13 +39,14 @@ func start(t *testing.T, config Config) *running {
 	must(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
+	r := &running{t: t, address: listener.Addr().String(), stop: func() { cancel(); <-done }}
+	log := slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), &r.logged), &slog.HandlerOptions{Level: slog.LevelDebug}))
 	go func() {
 		defer close(done)
-		if err := Run(ctx, config, listener, slog.New(slog.NewTextHandler(t.Output(), nil))); err != nil {
+		if err := Run(ctx, config, listener, log); err != nil {
 			t.Error(err)
 		}
 	}()
-	r := &running{t: t, address: listener.Addr().String(), stop: func() { cancel(); <-done }}
 	t.Cleanup(r.stop)
 	if config.TLS.CertFile == "" {
 		r.GNMIClient = dial(t, r.address, grpc.WithTransportCredentials(insecure.NewCredentials()))
@@ -63,12 +67,13 @@ func dial(t *testing.T, address string, options ...grpc.DialOption) gnmi.GNMICli
 func neighbours(t *testing.T) (far [3]*nstest.Namespace) {
 	for n := 1; n <= 2; n++ {
 		far[n] = nstest.New(t)
-		addresses := func(host int) []string {
-			return []string{fmt.Sprintf("10.1.%d.%d/24", n, host), fmt.Sprintf("fd00:%d::%d/64", n, host)}
-		}
-		nstest.Veth(t, nstest.End{Name: fmt.Sprint("eth", n), Addresses: addresses(1)}, nstest.End{In: far[n], Name: "up0", Addresses: addresses(2)})
+		nstest.Veth(t, nstest.End{Name: fmt.Sprint("eth", n), Addresses: addressesOn(n, 1)}, nstest.End{In: far[n], Name: "up0", Addresses: addressesOn(n, 2)})
 	}
 	return far
+}
+
+func addressesOn(link, host int) []string {
+	return []string{fmt.Sprintf("10.1.%d.%d/24", link, host), fmt.Sprintf("fd00:%d::%d/64", link, host)}
 }
 
 // ip runs iproute2, and returns its output on one line.
@@ -153,6 +158,18 @@ func (r *running) watch(paths ...datatree.Path) func(look func(*datatree.Node) s
 
 func instance(tree *datatree.Node) *datatree.Node {
 	return tree.At("network-instances").Entry("network-instance", "name", target.NetworkInstance)
+}
+
+func portState(tree *datatree.Node, name string) *datatree.Node {
+	return tree.At("interfaces").Entry("interface", "name", name).At("state")
+}
+
+func portCounter(tree *datatree.Node, name, leaf string) uint64 {
+	return portState(tree, name).At("counters", leaf).Counter().Value
+}
+
+func operStatus(name string) func(*datatree.Node) string {
+	return func(tree *datatree.Node) string { return portState(tree, name).At("oper-status").Text() }
 }
 
 // entry describes a prefix in the AFTs, such as "STATIC 10.1.1.2*3 10.1.2.2*1 over 10.1.2.2*1".

@@ -79,3 +79,10 @@ func hashOnPorts(log *slog.Logger) (restore func()) {
 		}
 	}
 }
+
+// warnOfHiddenNextHops looks at the setting under which the kernel lists a route's next-hop object in place of its next hops.
+func warnOfHiddenNextHops(log *slog.Logger) {
+	if mode, _ := os.ReadFile("/proc/sys/net/ipv4/nexthop_compat_mode"); strings.TrimSpace(string(mode)) == "0" {
+		log.Warn("net.ipv4.nexthop_compat_mode is 0, so the AFTs lack the next hops of routes that use next-hop objects, as FRR's do: set it to 1")
+	}
+}

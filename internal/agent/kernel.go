@@ -110,6 +110,16 @@ func (s snapshot) covering(address netip.Addr, bits int, test func(route) bool) 
 	return route{}, false
 }
 
+// indexOf returns 0 if no link has the name.
+func (s snapshot) indexOf(name string) int {
+	for index, l := range s.links {
+		if l.name == name {
+			return index
+		}
+	}
+	return 0
+}
+
 // connected reports whether a route is the subnet of a link that works.
 func (s snapshot) connected(r route) bool {
 	return !r.ours() && !r.fromDaemon() && len(r.hops) == 1 && !r.hops[0].gateway.IsValid() && s.links[r.hops[0].link].live

@@ -16,6 +16,7 @@ import (
 type queues interface {
 	Schedule([]shaper.Service) error
 	Stats() (shaper.Stats, error)
+	follow(snapshot) error
 }
 
 // port is a shaped interface.

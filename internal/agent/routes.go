@@ -35,6 +35,8 @@ type router struct {
 	standIns map[netip.Prefix]standIn
 	// daemonSeen says that the table has held a routing daemon's route.
 	daemonSeen bool
+	// adjacent names the interfaces that have an OSPF neighbour, and deserted those that have lost their last.
+	adjacent, deserted map[string]bool
 }
 
 // hiddenRoute is the best that a routing daemon offers for exactly one prefix.
@@ -172,7 +174,7 @@ func (r *router) resolve(static route) (route, bool) {
 	var live []hop
 	for _, h := range static.hops {
 		var ok bool
-		if h.link, ok = r.now.linkTo(h.gateway); ok {
+		if h.link, ok = r.now.linkTo(h.gateway); ok && !r.deserted[r.now.links[h.link].name] {
 			live = append(live, h)
 		}
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"math"
@@ -52,15 +51,10 @@ func TestFlowsSplitByWeight(t *testing.T) {
 	a := start(t, Config{})
 	a.routeBoth()
 	equal(t, ours(t), both4+" "+both6)
-	installed, err := client.Installed(t.Context(), func(_ context.Context, into *datatree.Node, _ []datatree.Path) error {
-		*into = *a.get(target.AFTsPath)
-		return nil
-	}, []netip.Prefix{netip.MustParsePrefix("fd09::/64")})
-	must(t, err)
-	equal(t, describe(installed[netip.MustParsePrefix("fd09::/64")]), "fd00:1::2*3 fd00:2::2*7")
+	equal(t, entry("fd09::/64")(a.get(target.AFTsPath)), "STATIC fd00:1::2*3 fd00:2::2*7 over nothing")
 
 	sent := func(name string) float64 {
-		return float64(client.Traffic(a.get(client.TrafficPaths([]string{name})...)).SentOctets[name].Value)
+		return float64(portCounter(a.get(target.PortCountersPath), name, "out-octets"))
 	}
 	// A neighbour that is not yet known would have packets wait, and some dropped.
 	for _, neighbour := range []string{"10.1.1.2 dev eth1", "10.1.2.2 dev eth2", "fd00:1::2 dev eth1", "fd00:2::2 dev eth2"} {
@@ -85,13 +79,13 @@ func TestHopsFollowTheirLinks(t *testing.T) {
 	far := neighbours(t)
 	a := start(t, Config{})
 	seen := a.watch(target.AFTsPath, target.InterfacePath("eth1").To("state", "oper-status"))
-	status := seen(func(tree *datatree.Node) string { return fmt.Sprint(client.Up(tree)) })
+	status := seen(operStatus("eth1"))
 	a.routeBoth()
 	const second = "10.9.0.0/24 via 10.1.2.2 dev eth2 metric 5 fd09::/64 via fd00:2::2 dev eth2 metric 5 pref medium"
 
 	ipIn(t, far[1], "link set up0 down")
 	awaitOurs(t, second)
-	await(t, "map[eth1:false]", status)
+	await(t, "DOWN", status)
 	await(t, "STATIC 10.1.2.2*1 over nothing", seen(entry("10.9.0.0/24")))
 	ipIn(t, far[2], "link set up0 down")
 	awaitOurs(t, "")
@@ -100,7 +94,7 @@ func TestHopsFollowTheirLinks(t *testing.T) {
 	ipIn(t, far[1], "link set up0 up")
 	ipIn(t, far[2], "link set up0 up")
 	awaitOurs(t, both4+" "+both6)
-	await(t, "map[eth1:true]", status)
+	await(t, "UP", status)
 
 	ip(t, "link set eth1 down")
 	awaitOurs(t, second)
@@ -205,13 +199,6 @@ func TestKernelErrorRollsBackRoutesAndQueues(t *testing.T) {
 	equal(t, client.Schedulers(a.get(client.SchedulerPaths()...))["eth1"].Weights["q0"], 30)
 }
 
-// classes lists eth1's HTB classes as tc sees them.
-func classes(t *testing.T) string {
-	output, err := exec.Command(nstest.Program(t, "tc"), "-d", "class", "show", "dev", "eth1").Output()
-	must(t, err)
-	return string(output)
-}
-
 func TestInactiveRouteWithoutFRR(t *testing.T) {
 	if !nstest.Enter(t) {
 		return
@@ -257,7 +244,12 @@ func TestLeaseIsRenewedOnlyBySets(t *testing.T) {
 		must(t, a.set(new(gnmi.SetRequest)))
 	}
 	await(t, "2000000000 0 1 2", seen)
-	await(t, "2000000000 1 0 1", func() string { a.get(agentPath); return seen() })
+	await(t, "2000000000 1 0 1", func() string {
+		a.get(agentPath)
+		refused(t, a.set(update(agentPath.To("state", "lease"), `"1"`)), codes.InvalidArgument, "read-only")
+		refused(t, a.set(routesRequest(t, via("10.8.0.1/24", "10.1.1.2"))), codes.InvalidArgument, "host bits")
+		return seen()
+	})
 	if lasted := time.Since(renewed); lasted < time.Duration(config.Lease) {
 		t.Errorf("the lease lasted only %v", lasted)
 	}

@@ -15,7 +15,6 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/twinroute/twinroute/internal/agent/counting"
-	"github.com/twinroute/twinroute/internal/agent/shaper"
 	"github.com/twinroute/twinroute/internal/frr"
 	"github.com/twinroute/twinroute/internal/stamp"
 )
@@ -65,6 +64,7 @@ func Run(ctx context.Context, config Config, listener net.Listener, log *slog.Lo
 		return err
 	}
 	defer hashOnPorts(log)()
+	warnOfHiddenNextHops(log)
 	if _, err := a.settle(); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (e *equipment) close() (err error) {
 // equip installs the queues, the counting rules and the probes.
 func (a *agent) equip(e *equipment) error {
 	for _, p := range a.ports {
-		installed, err := shaper.Install(p.shape)
+		installed, err := installQueues(p.shape, a.router.now)
 		if err != nil {
 			return err
 		}

@@ -95,6 +95,15 @@ func TestClientsMustProveThemselves(t *testing.T) {
 	equal(t, call(known, "username", "v", "password", "secret"), turnedAway)
 	equal(t, call(known), turnedAway)
 	equal(t, call(connect(nil), "username", "u", "password", "secret"), [2]codes.Code{codes.Unavailable, codes.Unavailable})
+
+	// A Set that was meant for another make of router may hold that one's secrets, and its refusal may quote them.
+	ctx := metadata.AppendToOutgoingContext(t.Context(), "username", "u", "password", "secret")
+	_, err = known.Set(ctx, update(routePath.To("config", "set-tag"), `"secret-key"`))
+	refused(t, err, codes.InvalidArgument, "secret-key")
+	a.stop()
+	if logged := a.logged.String(); strings.Contains(logged, "secre") || !strings.Contains(logged, "refused a Set") {
+		t.Errorf("the log holds a secret, or lacks the refusal:\n%s", logged)
+	}
 }
 
 func TestRequestsAreBounded(t *testing.T) {

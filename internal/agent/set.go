@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -46,7 +45,7 @@ func (a *agent) commit(ctx context.Context, edits *gnmi.SetRequest) error {
 			err = a.apply(next)
 		}
 		if err != nil {
-			a.log.Warn("refused a Set", "error", fmt.Sprintf("%.500s", status.Convert(err).Message()))
+			a.logRefusal(status.Convert(err))
 			return err
 		}
 		a.log.Info("accepted a Set", "operations", operations, "routes", len(next.routes))
@@ -56,6 +55,15 @@ func (a *agent) commit(ctx context.Context, edits *gnmi.SetRequest) error {
 		a.renewed.raise()
 	}
 	return nil
+}
+
+// logRefusal gives the reason only where the kernel refused. The others may quote the request, which could hold a secret.
+func (a *agent) logRefusal(refusal *status.Status) {
+	reason := "given to the client"
+	if refusal.Code() == codes.Aborted || refusal.Code() == codes.FailedPrecondition {
+		reason = refusal.Message()
+	}
+	a.log.Warn("refused a Set", "code", refusal.Code(), "reason", reason)
 }
 
 // edited returns the settings that a Set asks for, if the agent can act on all of them.

@@ -62,6 +62,7 @@ func (m *memory) remove(r route) error {
 }
 
 func (m *memory) Schedule(s []shaper.Service) error { return m.change(func() { m.services = s }) }
+func (m *memory) follow(snapshot) error             { return nil }
 func (m *memory) Stats() (shaper.Stats, error)      { return shaper.Stats{}, nil }
 
 func (m *memory) describe(test func(route) bool) string {
