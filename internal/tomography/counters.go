@@ -25,8 +25,12 @@ type Link struct {
 // Node is what a node's edge ports counted.
 type Node struct{ Entering, Leaving *twin.BitsPerSecond }
 
-// full is the utilisation from which a link that counts no drops may be dropping any amount.
-const full = 0.95
+const (
+	// full is the utilisation from which a link that counts no drops may be dropping any amount.
+	full = 0.95
+	// maxRate is above any port's speed.
+	maxRate = 1e15
+)
 
 // reading is what the counters say of one link.
 type reading struct {
@@ -34,6 +38,8 @@ type reading struct {
 	// atLeast says that offered leaves out drops that nothing counted.
 	atLeast       bool
 	offered, sent float64
+	// hidden is the most that the link may have dropped uncounted.
+	hidden float64
 	// queues sums to offered, or is nil.
 	queues []float64
 }
@@ -66,6 +72,11 @@ func (c Link) read(link *twin.Link) reading {
 		r.offered, r.sent = queued, min(max(queued-dropped, 0), float64(link.Capacity))
 	case !hasDropped && sent >= full*float64(link.Capacity):
 		r.offered, r.atLeast = max(sent, queued), true
+		r.hidden = math.Inf(1)
+	case !hasDropped:
+		// Bursts overflow a link that has room on average. With no buffer at all, it
+		// loses the packets that find it busy: a share equal to its utilisation (Erlang).
+		r.hidden = sent * sent / (float64(link.Capacity) - sent)
 	}
 	// Queues are read at other instants than their port, and may count other headers, so they give only shares.
 	if len(queues) > 1 && queued > 0 {
@@ -79,7 +90,7 @@ func (c Link) read(link *twin.Link) reading {
 
 // usable takes a rate that no counter could give for one that was not counted.
 func usable(rate *twin.BitsPerSecond) (float64, bool) {
-	if rate == nil || !(*rate >= 0) || math.IsInf(float64(*rate), 1) {
+	if rate == nil || !(*rate >= 0 && *rate <= maxRate) {
 		return 0, false
 	}
 	return float64(*rate), true

@@ -16,27 +16,24 @@ type Disagreement struct {
 }
 
 // Disagreements lists the links whose counters the snapshot's flows and routes do not explain, worst first.
-// The tolerance is a share of each link's capacity. Counters do not say which queue dropped,
-// so a load is explained if any division of the drops upstream could give it.
+// The tolerance is a share of each link's capacity, or of its counted load if that is more. Counters do not say
+// whose packets were dropped, and some count no drops, so a load is explained if any drops that they allow could give it.
 func Disagreements(s *twin.Snapshot, c Counters, tolerance float64) []Disagreement {
 	r := newRouting(s, c)
 	rates, pins := r.matrix(s.Flows)
 	expected := r.settle(func(tally []float64) { r.forward(tally, rates, pins) })
-	bound := func(divide division) []float64 {
+	bound := func(g guess) []float64 {
 		tally := r.newTally()
-		r.survival = r.survivalUnder(expected, divide)
+		r.survival = r.survivalUnder(expected, g)
 		r.forward(tally, rates, pins)
 		return tally
 	}
-	least, most := bound(atWorst), bound(atBest)
+	least, most := bound(guess{divide: atWorst, bufferless: true}), bound(guess{divide: atBest})
 
 	var found []Disagreement
 	for l, read := range r.readings {
-		excess := read.offered - r.linkTotal(most, l)
-		if !read.atLeast {
-			excess = max(excess, r.linkTotal(least, l)-read.offered)
-		}
-		if read.counted && excess > tolerance*float64(s.Links[l].Capacity) {
+		excess := max(read.offered-r.linkTotal(most, l), r.linkTotal(least, l)-read.offered-read.hidden)
+		if read.counted && excess > tolerance*max(float64(s.Links[l].Capacity), read.offered) {
 			found = append(found, Disagreement{twin.LinkID(l), twin.BitsPerSecond(r.linkTotal(expected, l)), twin.BitsPerSecond(read.offered)})
 		}
 	}

@@ -48,10 +48,14 @@ func (p *problem) flows(rates []float64) []twin.Flow {
 			continue
 		}
 		if stated == nil && rates[cell] > 0 {
-			flows = append(flows, twin.Flow{From: pair.From, To: pair.To, Class: pair.Class, Rate: twin.BitsPerSecond(rates[cell]), PacketBytes: sizes(cell)})
+			flows = append(flows, twin.Flow{
+				From: pair.From, To: pair.To, Class: pair.Class,
+				Estimated: true, Rate: twin.BitsPerSecond(rates[cell]), PacketBytes: sizes(cell),
+			})
 		}
 		for _, i := range stated {
 			flow := p.hints.flows[i]
+			flow.Estimated = true
 			if !p.unseen[cell] {
 				growth := twin.BitsPerSecond(rates[cell] / p.hints.rate(cell))
 				flow.Rate, flow.RateDeviation = growth*flow.Rate, growth*flow.RateDeviation

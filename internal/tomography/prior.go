@@ -10,18 +10,17 @@ import (
 // The prior is a gravity model in logarithms: a cell's rate is a product of factors,
 // each log-normal with one of these variances. Counters set the factors that many
 // cells share first, since that is the least change, and a cell's own for what remains.
-var (
+const (
 	// levelVariance is for all cells, and classVariance for those of a class.
 	levelVariance, classVariance = 0.5, 0.5
 	// nodeVariance is for all that a node sends and receives, and endVariance for either alone.
 	nodeVariance, endVariance = 0.25, 0.25
 	// pairVariance is for all classes from one node to another, and cellVariance for each alone.
 	pairVariance, cellVariance = 0.3, 0.2
-	// retention is how much of the last estimate's departure from the base is carried forward.
-	retention    = 0.95
-	counterError = 0.02
-	warm         = 1.0
 )
+
+// retention is how much of the last estimate's departure from the base is carried forward.
+const retention = 0.95
 
 // covary multiplies by the covariance of the cells' logarithms.
 func (g grid) covary(into, v []float64) {

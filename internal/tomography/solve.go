@@ -6,12 +6,18 @@ import (
 )
 
 const (
+	// counterError is the relative error taken for every counter.
+	counterError = 0.02
 	// outlier is how many errors a counter may be off before its pull stops growing (Huber's loss).
 	outlier = 3
 	// unknownDrops is the relative error of a full link's counter, upwards, where drops are not counted.
 	unknownDrops = 0.5
 	// maxSteps and maxIterations bound the Gauss-Newton steps, and the conjugate gradients in each.
-	maxSteps, maxIterations = 25, 40
+	maxSteps, maxIterations = 25, 25
+	// maxWork bounds iterations times cells, so that on a large network the fit is spread over several intervals.
+	maxWork = 1.2e8
+	// maxStride is how far one step may move a cell's logarithm, since the linearised equations hold only nearby.
+	maxStride = 3
 )
 
 // fit is a candidate matrix. Its logarithms are the prior's plus change, which is the covariance times pull.
@@ -26,7 +32,7 @@ type fit struct {
 //
 //	changeᵀ K⁻¹ change + Σ (miss/error)²
 //
-// by Gauss-Newton steps, each solved for one multiplier a counter.
+// by Gauss-Newton steps. K is the prior's covariance, and is never inverted.
 func (p *problem) solve(base, recalled []float64) (rates, departure []float64) {
 	if !slices.Contains(p.open, true) {
 		return make([]float64, p.cells()), recalled
@@ -36,25 +42,15 @@ func (p *problem) solve(base, recalled []float64) (rates, departure []float64) {
 		prior[cell] = base[cell] + recalled[cell]
 	}
 	p.level(prior)
-	best, trial, target := p.newFit(), p.newFit(), p.newFit()
+	best, trial, next := p.newFit(), p.newFit(), p.newStep()
 	p.evaluate(best, prior)
-	multipliers := make([]float64, len(p.rows))
+	budget := max(4*maxIterations, maxWork/p.cells())
 	for range maxSteps {
-		solved := p.aim(target, best, multipliers)
-		before := best.cost
-		for step := min(1, 2/distance(target.change, best.change)); ; step /= 3 {
-			for cell := range prior {
-				trial.pull[cell] = best.pull[cell] + step*(target.pull[cell]-best.pull[cell])
-				trial.change[cell] = best.change[cell] + step*(target.change[cell]-best.change[cell])
-			}
-			if p.evaluate(trial, prior); trial.cost < best.cost {
-				best, trial = trial, best
-				break
-			} else if !(step > 0.02) {
-				break
-			}
+		budget -= p.aim(next, best)
+		if !p.descend(trial, best, next, prior) {
+			break
 		}
-		if gain := before - best.cost; gain < 2e-3*before+0.01 && (solved || gain > 0) {
+		if best, trial = trial, best; next.gain < 2e-3*best.cost+0.01 || budget <= 0 {
 			break
 		}
 	}
@@ -62,6 +58,19 @@ func (p *problem) solve(base, recalled []float64) (rates, departure []float64) {
 		recalled[cell] += change
 	}
 	return best.rates, recalled
+}
+
+// descend shortens a step until it gains a fair part of what it promised, and says whether it gains at all.
+func (p *problem) descend(to, from *fit, s *step, prior []float64) bool {
+	for length := min(1, maxStride/largest(s.change)); ; length /= 3 {
+		for cell := range prior {
+			to.pull[cell] = from.pull[cell] + length*s.pull[cell]
+			to.change[cell] = from.change[cell] + length*s.change[cell]
+		}
+		if p.evaluate(to, prior); from.cost-to.cost > length*s.gain/4 || !(length > 0.005) {
+			return to.cost < from.cost
+		}
+	}
 }
 
 func (p *problem) newFit() *fit {
@@ -99,7 +108,7 @@ func (p *problem) level(prior []float64) {
 func (p *problem) evaluate(f *fit, prior []float64) {
 	for cell, open := range p.open {
 		if open {
-			f.rates[cell] = math.Exp(prior[cell] + f.change[cell])
+			f.rates[cell] = min(maxRate, math.Exp(prior[cell]+f.change[cell]))
 		}
 	}
 	tally := p.load(f.rates)
@@ -120,79 +129,3 @@ func (w *row) error(miss float64) float64 {
 	return counterError
 }
 
-// aim sets target to the best fit of the equations as they are linearised about now: it solves
-// (J K Jᵀ + R) multipliers = misses + J change, and says whether it got there.
-func (p *problem) aim(target, now *fit, multipliers []float64) bool {
-	moved := target.rates
-	effect := func(into, change []float64) {
-		for cell, rate := range now.rates {
-			moved[cell] = rate * change[cell]
-		}
-		tally := p.newTally()
-		p.forward(tally, moved, p.pins)
-		for i := range p.rows {
-			into[i] = p.rows[i].of(tally) / now.loads[i]
-		}
-	}
-	respond := func(multipliers []float64) {
-		p.backward(target.pull, p.prices(func(i int) float64 { return multipliers[i] / now.loads[i] }), p.pins)
-		for cell, rate := range now.rates {
-			target.pull[cell] *= rate
-		}
-		p.covary(target.change, target.pull)
-	}
-	wanted, variances := make([]float64, len(p.rows)), make([]float64, len(p.rows))
-	effect(wanted, now.change)
-	for i, miss := range now.misses {
-		wanted[i] += miss
-		e := p.rows[i].error(miss)
-		variances[i] = e * max(e, math.Abs(miss)/outlier)
-	}
-	solved := conjugateGradients(multipliers, wanted, func(into, v []float64) {
-		respond(v)
-		effect(into, target.change)
-		for i, variance := range variances {
-			into[i] += variance * v[i]
-		}
-	})
-	respond(multipliers)
-	return solved
-}
-
-// conjugateGradients improves x towards a solution of apply(x) = b, and says whether it got close.
-func conjugateGradients(x, b []float64, apply func(into, v []float64)) bool {
-	enough := float64(len(b)) * math.Pow(counterError/20, 2)
-	residual, applied := make([]float64, len(b)), make([]float64, len(b))
-	apply(applied, x)
-	for i := range b {
-		residual[i] = b[i] - applied[i]
-	}
-	direction, size := slices.Clone(residual), dot(residual, residual)
-	for iteration := 0; iteration < maxIterations && size > enough; iteration++ {
-		apply(applied, direction)
-		step, before := size/dot(direction, applied), size
-		for i := range x {
-			x[i] += step * direction[i]
-			residual[i] -= step * applied[i]
-		}
-		size = dot(residual, residual)
-		for i := range direction {
-			direction[i] = residual[i] + size/before*direction[i]
-		}
-	}
-	return size <= enough
-}
-
-func dot(a, b []float64) (total float64) {
-	for i, v := range a {
-		total += v * b[i]
-	}
-	return total
-}
-
-func distance(a, b []float64) (largest float64) {
-	for i, v := range a {
-		largest = max(largest, math.Abs(v-b[i]))
-	}
-	return largest
-}

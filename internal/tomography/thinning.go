@@ -9,6 +9,13 @@ import (
 // A division says what share of its traffic each queue of a link sends, when the link sends less than it is offered.
 type division func(link *twin.Link, offered []float64, sent float64) []float64
 
+// A guess fills in what the counters leave open about drops.
+type guess struct {
+	divide division
+	// bufferless has links that count no drops lose as much to bursts as they could.
+	bufferless bool
+}
+
 // settle returns the tally that load gives once survival agrees with it. Drops that
 // nothing counted depend on the loads, and those on the drops upstream.
 func (r *routing) settle(load func(tally []float64)) []float64 {
@@ -17,7 +24,7 @@ func (r *routing) settle(load func(tally []float64)) []float64 {
 	load(tally)
 	for round := range rounds {
 		change := 0.0
-		for at, share := range r.survivalUnder(tally, byScheduler) {
+		for at, share := range r.survivalUnder(tally, guess{divide: byScheduler}) {
 			step := share - r.survival[at]
 			change = max(change, math.Abs(step))
 			// Links that feed each other would swing about the answer.
@@ -38,17 +45,19 @@ func (r *routing) settle(load func(tally []float64)) []float64 {
 }
 
 // survivalUnder goes by the counters as far as they tell, and by the tally for the rest.
-func (r *routing) survivalUnder(tally []float64, divide division) []float64 {
+func (r *routing) survivalUnder(tally []float64, g guess) []float64 {
 	survival := make([]float64, len(r.survival))
 	for l, read := range r.readings {
 		link := &r.snapshot.Links[l]
 		offered, sent := read.offered, read.sent
 		modelled := r.linkTotal(tally, l)
 		switch {
+		case !read.counted && g.bufferless:
+			offered, sent = modelled, modelled/(1+modelled/float64(link.Capacity))
 		case !read.counted:
 			offered, sent = modelled, float64(link.Capacity)
-		case read.atLeast:
-			offered = max(offered, modelled)
+		case read.atLeast, g.bufferless:
+			offered = max(offered, min(modelled, offered+read.hidden))
 		}
 		var shares []float64
 		if sent < offered {
@@ -63,7 +72,7 @@ func (r *routing) survivalUnder(tally []float64, divide division) []float64 {
 					queues[link.QueueOf(twin.ClassID(class))] += offered * share
 				}
 			}
-			shares = divide(link, queues, sent)
+			shares = g.divide(link, queues, sent)
 		}
 		for class := range r.classes {
 			if survival[r.onLink(l, class)] = 1; shares != nil {
