@@ -128,4 +128,3 @@ func (w *row) error(miss float64) float64 {
 	}
 	return counterError
 }
-
