@@ -16,6 +16,7 @@ import (
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/kernellab"
 	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/internal/stamp"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -50,8 +51,8 @@ func (f *kernelFlags) check(cmd *cobra.Command, others ...string) error {
 		return usagef("--single-path and --ibgp need --igp ospf")
 	case !(f.lab.PacketRate >= 1) || math.IsInf(f.lab.PacketRate, 0):
 		return usagef("--packet-rate must be a number of at least 1, not %v", f.lab.PacketRate)
-	case f.lab.ProbeInterval != 0 && f.lab.ProbeInterval < time.Millisecond:
-		return usagef("--probe-interval must be at least 1ms, not %v", f.lab.ProbeInterval)
+	case f.lab.ProbeInterval != 0 && (f.lab.ProbeInterval < stamp.MinInterval || f.lab.ProbeInterval > stamp.MaxInterval):
+		return usagef("--probe-interval must be from %v to %v, not %v", stamp.MinInterval, stamp.MaxInterval, f.lab.ProbeInterval)
 	}
 	return nil
 }

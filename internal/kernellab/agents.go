@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/agent"
+	"github.com/twinroute/twinroute/internal/stamp"
 	"github.com/twinroute/twinroute/internal/wiring"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -64,7 +65,7 @@ func probeLoad(network *twin.Snapshot) float64 {
 // gentleProbeInterval keeps probes within 1% of every link.
 func gentleProbeInterval(network *twin.Snapshot) time.Duration {
 	const share, step = 0.01, 100 * time.Millisecond
-	return step * time.Duration(max(1, math.Ceil(probeLoad(network)/share/step.Seconds())))
+	return step * time.Duration(min(max(1, math.Ceil(probeLoad(network)/share/step.Seconds())), float64(stamp.MaxInterval/step)))
 }
 
 func agentConfig(network *twin.Snapshot, node twin.NodeID, ends []*wiring.End, options Options) agent.Config {

@@ -25,7 +25,7 @@ const (
 	Silent
 )
 
-// Fault is a change to a cable, or a power cut that ends a node's processes and cuts its cables for good.
+// Fault is a change to a cable, or a power cut that stops a node's processes and cuts its cables for good.
 type Fault struct {
 	// After counts from the start of Play.
 	After time.Duration

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -79,9 +81,10 @@ func (k *Keeper) Check(bool, *bool) error {
 	return nil
 }
 
+// kill stops the daemons where they stand. A router that loses power closes no connection, as an ended process would.
 func (n *node) kill() {
 	for _, p := range n.processes {
-		_ = p.Process.Kill() // it fails only for one that is dead already
+		_ = p.Process.Signal(unix.SIGSTOP) // it fails only for one that has ended
 	}
 	n.processes, n.dead = nil, true
 }

@@ -35,8 +35,8 @@ type FlowReport struct {
 	SentBytes, DeliveredBytes twin.Bytes
 	// Delay and Jitter are the mean and the standard deviation over delivered packets.
 	Delay, Jitter twin.Seconds
-	// FirstLost and LastLost are when those packets were sent, or zero.
-	FirstLost, LastLost time.Time
+	// LastLost is when the last lost packet was sent, or zero.
+	LastLost time.Time
 }
 
 // Warnings say where the generator, and not the network, shaped the figures.
@@ -90,9 +90,7 @@ func (w *window) report() *Report {
 		flow.Sent++
 		flow.SentBytes += twin.Bytes(p.bytes)
 		if p.arrived == 0 {
-			if flow.LastLost = time.Unix(0, p.sent); flow.FirstLost.IsZero() {
-				flow.FirstLost = flow.LastLost
-			}
+			flow.LastLost = time.Unix(0, p.sent)
 			continue
 		}
 		flow.Delivered++

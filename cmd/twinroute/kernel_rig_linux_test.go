@@ -1,0 +1,249 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/app"
+	"github.com/twinroute/twinroute/internal/importer"
+	"github.com/twinroute/twinroute/internal/kernellab"
+	"github.com/twinroute/twinroute/internal/nstest"
+	"github.com/twinroute/twinroute/southbound"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// The kernel lab's tests do not run in parallel: each needs the processors to send its packets on time.
+
+const ringsFile = "../../examples/kernel.yaml"
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func succeed(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually waits until a check finds nothing wrong.
+func eventually(t *testing.T, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(40 * time.Second)
+	for err := check(); err != nil; err = check() {
+		if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func rings(t *testing.T) *twin.Snapshot { return must(importer.ReadNetwork(ringsFile))(t) }
+
+func nodeOf(t *testing.T, network *twin.Snapshot, name string) twin.NodeID {
+	t.Helper()
+	id, ok := network.NodeNamed(name)
+	if !ok {
+		t.Fatalf("no node %q", name)
+	}
+	return id
+}
+
+// routesOf reads routes such as "E4: W1-E1*2 W1-W2", which gives the destination and then the links.
+func routesOf(t *testing.T, network *twin.Snapshot, texts ...string) (routes []twin.Route) {
+	t.Helper()
+	for _, text := range texts {
+		to, hops, _ := strings.Cut(text, ":")
+		route := twin.Route{To: nodeOf(t, network, to)}
+		for word := range strings.FieldsSeq(hops) {
+			name, weight, weighted := strings.Cut(word, "*")
+			hop := twin.NextHop{Link: twin.LinkID(slices.IndexFunc(network.Links, func(l twin.Link) bool { return l.Name == name })), Weight: 1}
+			if weighted {
+				must(fmt.Sscan(weight, &hop.Weight))(t)
+			}
+			route.Node, route.NextHops = network.Links[hop.Link].From, append(route.NextHops, hop)
+		}
+		routes = append(routes, route)
+	}
+	return routes
+}
+
+// needKernelLab ends a test that could not start a lab of one node.
+func needKernelLab(t *testing.T) {
+	t.Helper()
+	startKernelRig(t, must(twin.Decode("one.yaml", []byte("version: 1\nnodes: [{name: A}]\n")))(t), kernellab.Options{}).Close()
+}
+
+// kernelRig is a kernel lab under test, with its traffic flowing.
+type kernelRig struct {
+	*kernellab.Lab
+	t *testing.T
+}
+
+func startKernelRig(t *testing.T, network *twin.Snapshot, options kernellab.Options) kernelRig {
+	t.Helper()
+	if options.IGP == kernellab.OSPF {
+		nstest.Program(t, "ospfd")
+	}
+	l, err := app.StartKernelLab(t.Context(), network, options)
+	if errors.Is(err, kernellab.ErrUnavailable) {
+		nstest.Unavailable(t, "%v", err)
+	}
+	succeed(t, err)
+	t.Cleanup(l.Close)
+	return kernelRig{l, t}
+}
+
+func (r kernelRig) router(name string) kernellab.Place {
+	return kernellab.Place{Node: nodeOf(r.t, r.Network, name)}
+}
+
+func (r kernelRig) host(name string) kernellab.Place {
+	return kernellab.Place{Node: nodeOf(r.t, r.Network, name), Host: true}
+}
+
+func (r kernelRig) run(place kernellab.Place, program string, arguments ...string) string {
+	r.t.Helper()
+	return must(r.Run(r.t.Context(), place, append([]string{nstest.Program(r.t, program)}, arguments...)...))(r.t)
+}
+
+func (r kernelRig) inflict(text string) {
+	r.t.Helper()
+	succeed(r.t, r.Inflict(r.t.Context(), must(kernellab.ParseFaults(r.Network, []string{"0s:" + text}))(r.t)[0]))
+}
+
+func (r kernelRig) tables() []kernellab.Table { return must(r.Tables(r.t.Context()))(r.t) }
+
+// during measures the packets that are sent while something is done.
+func (r kernelRig) during(do func()) *kernellab.Measurement {
+	r.t.Helper()
+	succeed(r.t, r.Begin(r.t.Context()))
+	do()
+	return must(r.End(r.t.Context()))(r.t)
+}
+
+// measure lets the queues settle first. It measures again if the generator had too little of a processor to offer the load.
+func (r kernelRig) measure(length time.Duration) (m *kernellab.Measurement) {
+	r.t.Helper()
+	time.Sleep(r.QueueTime())
+	eventually(r.t, func() error {
+		if m = must(r.Measure(r.t.Context(), length))(r.t); m.Packets.Skipped > length/10 || m.Packets.Unread > 0 {
+			return fmt.Errorf("the machine is too busy: %q", m.Packets.Warnings())
+		}
+		return nil
+	})
+	return m
+}
+
+// connect returns a controller whose parts a test can call.
+func (r kernelRig) connect() (*app.App, *controller.Controller) {
+	r.t.Helper()
+	c := app.KernelLabConfig(r.Lab)
+	a := must(app.OpenKernelLab(c, r.Lab))(r.t)
+	r.t.Cleanup(a.Close)
+	loop := must(a.Controller(r.t.Context(), must(app.LoadModels(c))(r.t), nil))(r.t)
+	succeed(r.t, loop.Telemetry.Ready(r.t.Context()))
+	return a, loop
+}
+
+// observe returns the twin, once it holds these routes of ours.
+func observe(t *testing.T, loop *controller.Controller, routes []twin.Route) (s *twin.Snapshot) {
+	t.Helper()
+	eventually(t, func() error {
+		o, err := loop.Telemetry.Observe(t.Context())
+		if err != nil {
+			return err
+		} else if s = o.Snapshot; len(twin.DiffRoutes(s.Routes, routes)) > 0 {
+			return fmt.Errorf("the twin has the routes %v, not %v", s.Routes, routes)
+		}
+		return nil
+	})
+	return s
+}
+
+func prepare(t *testing.T, loop *controller.Controller, from, to []twin.Route) *southbound.Rollout {
+	t.Helper()
+	return must(loop.Southbound.Prepare(t.Context(), observe(t, loop, from), &twin.Plan{Routes: twin.DiffRoutes(from, to)}))(t)
+}
+
+// runController starts "twinroute run" on the config that the lab writes, and returns once it has done a cycle.
+func (r kernelRig) runController() (kill func()) {
+	r.t.Helper()
+	path := filepath.Join(r.t.TempDir(), "lab.yaml")
+	succeed(r.t, app.WriteKernelLabConfig(path, r.Lab))
+	process := exec.Command("twinroute", "run", "--config", path, "--mode", "auto", "--json")
+	process.Stderr = r.t.Output()
+	stdout := must(process.StdoutPipe())(r.t)
+	succeed(r.t, process.Start())
+	var reading sync.WaitGroup
+	var cycled atomic.Bool
+	reading.Go(func() {
+		for lines := bufio.NewReader(stdout); ; {
+			text, err := lines.ReadString('\n')
+			if err != nil {
+				return
+			}
+			line := jsonLines[runJSON](r.t, text)[0]
+			r.t.Logf("%s cycle %d: %d changes, applied %v: %s", time.Now().Format("05.000"), line.Cycle, line.Changes, line.Applied, cmp.Or(line.Error, line.Reason))
+			cycled.Store(cycled.Load() || line.Error == "")
+		}
+	})
+	kill = sync.OnceFunc(func() {
+		_ = process.Process.Kill()
+		reading.Wait()
+		_ = process.Wait()
+	})
+	r.t.Cleanup(kill)
+	eventually(r.t, func() error {
+		if !cycled.Load() {
+			return errors.New("the controller has finished no cycle")
+		}
+		return nil
+	})
+	return kill
+}
+
+// forwardsBy fails unless the kernels' winning routes are these, for every prefix of their destinations.
+func (r kernelRig) forwardsBy(routes []twin.Route) error {
+	tables := r.tables()
+	for _, route := range routes {
+		for _, prefix := range r.Network.Nodes[route.To].Prefixes {
+			got := twin.Route{Node: route.Node, To: route.To, NextHops: tables[route.Node].Lookup(prefix).NextHops}
+			if len(twin.DiffRoutes([]twin.Route{got}, []twin.Route{route})) > 0 {
+				return fmt.Errorf("%s forwards %s by %v, not %v", r.Network.Nodes[route.Node].Name, prefix, got.NextHops, route.NextHops)
+			}
+		}
+	}
+	return nil
+}
+
+// everyRoute lists how each node forwards to each other.
+func everyRoute(s *twin.Snapshot) (routes []twin.Route) {
+	forwarding := s.Forwarding()
+	for node := range twin.NodeID(len(s.Nodes)) {
+		for to := range twin.NodeID(len(s.Nodes)) {
+			if node != to {
+				routes = append(routes, twin.Route{Node: node, To: to, NextHops: slices.Clone(forwarding.NextHops(node, to))})
+			}
+		}
+	}
+	return routes
+}
