@@ -18,6 +18,8 @@ const (
 //
 // A stateful reflector numbers its answers. So the answers on either side of a gap
 // tell how many of the missing probes reached it, and were lost on the way back.
+// If probes of one port overtake each other next to a gap, the direction may be
+// mistaken, though not the total.
 type ledger struct {
 	config     SenderConfig
 	sessions   []session // one for each source port
@@ -93,12 +95,14 @@ func (l *ledger) settle(now time.Time) {
 				returning := s.reached(gap)
 				l.tally.lose(now, uint64(gap)-returning, returning)
 				s.expected, s.abandoned, s.open = s.open[gap].reflected+1, 0, s.open[gap+1:]
-			} else if gap < 0 && (silent || len(s.open) > patience && overdue(s.open[patience])) {
-				l.tally.lose(now, 1, 0)
-				s.abandoned, s.open = s.abandoned+1, s.open[1:]
-			} else {
+				continue
+			}
+			hopeless := silent || len(s.open) > patience && overdue(s.open[patience])
+			if gap > 0 || !hopeless {
 				break
 			}
+			l.tally.lose(now, 1, 0)
+			s.abandoned, s.open = s.abandoned+1, s.open[1:]
 		}
 	}
 }

@@ -117,6 +117,8 @@ func TestARelayLosesAndDelays(t *testing.T) {
 	run(t, func(ctx context.Context) error {
 		context.AfterFunc(ctx, func() { _ = relay.Close() })
 		var sender netip.AddrPort
+		previous := make(chan struct{})
+		close(previous)
 		for {
 			packet := make([]byte, baseBytes)
 			_, from, err := relay.ReadFromUDPAddrPort(packet)
@@ -125,7 +127,13 @@ func TestARelayLosesAndDelays(t *testing.T) {
 			}
 			if from != reflector {
 				if sender = from; readMark(packet).sequence%10 != 0 || readMark(packet).sequence > 50 {
-					time.AfterFunc(20*ms, func() { _, _ = relay.WriteToUDPAddrPort(packet, reflector) })
+					turn, done := previous, make(chan struct{})
+					previous = done
+					time.AfterFunc(20*ms, func() {
+						defer close(done)
+						<-turn // Timers that are due together may fire in any order.
+						_, _ = relay.WriteToUDPAddrPort(packet, reflector)
+					})
 				}
 			} else if n := readMark(packet[24:]).sequence; n != 65 && n != 85 {
 				_, _ = relay.WriteToUDPAddrPort(packet, sender)

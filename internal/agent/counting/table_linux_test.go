@@ -231,7 +231,7 @@ func TestOnlyOurOwnTableIsTouched(t *testing.T) {
 	must(t, killed.conn.CloseLasting())
 	tables("firewall")
 
-	table = open(t, config, "10.0.0.0/8")
+	open(t, config, "10.0.0.0/8")
 	other.FlushRuleset() // as reloading a firewall does
 	must(t, other.Flush())
 	tables(tableName)
