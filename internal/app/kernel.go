@@ -59,8 +59,14 @@ func installRoutes(ctx context.Context, l *kernellab.Lab, routes []twin.Route) e
 func KernelLabConfig(l *kernellab.Lab) *config.Config {
 	c := config.Default()
 	c.File, c.Mode, c.Devices = "the kernel lab", config.Auto, labDevices(l.Devices)
-	c.GNMI.Plaintext, c.Telemetry.SampleInterval, c.Queues.TakeOver = true, 500*time.Millisecond, true
+	c.GNMI.Plaintext, c.Telemetry.SampleInterval, c.Queues.TakeOver = true, kernelSampleInterval(l), true
 	return c
+}
+
+// kernelSampleInterval grows with the counting rules, one for each pair of nodes, which all share this machine.
+func kernelSampleInterval(l *kernellab.Lab) time.Duration {
+	const step, rulesPerStep = 500 * time.Millisecond, 250
+	return min(step*time.Duration(1+len(l.Devices)*len(l.Devices)/rulesPerStep), config.Default().Telemetry.StaleAfter/2)
 }
 
 // OpenKernelLab is Open for a lab's network.
@@ -77,7 +83,7 @@ func WriteKernelLabConfig(path string, l *kernellab.Lab) error {
 	if err := twin.WriteFile(NetworkBeside(path), l.Network); err != nil {
 		return err
 	}
-	return writeLabConfig(path, NetworkBeside(path), labDevices(l.Devices))
+	return writeLabConfig(path, NetworkBeside(path), labDevices(l.Devices), max(time.Second, kernelSampleInterval(l)))
 }
 
 // KernelDemo is a kernel lab, and a controller that reaches it over gNMI.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/netip"
 	"path/filepath"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -62,16 +63,16 @@ type labPort struct {
 // WriteLabConfig writes a config for a running lab that was made from a network
 // file. It is YAML if the name asks for that, and otherwise JSON.
 func WriteLabConfig(path, networkPath string, l *lab.Lab) error {
-	return writeLabConfig(path, networkPath, labDevices(l.Devices()))
+	return writeLabConfig(path, networkPath, labDevices(l.Devices()), time.Second)
 }
 
-func writeLabConfig(path, networkPath string, devices []config.Device) error {
+func writeLabConfig(path, networkPath string, devices []config.Device, sampleInterval time.Duration) error {
 	networkPath, err := filepath.Abs(networkPath)
 	if err != nil {
 		return err
 	}
-	file := labConfig{Version: config.Version, Network: networkPath, Mode: config.DryRun, Interval: "5s"}
-	file.GNMI.Plaintext, file.Telemetry.SampleInterval, file.Queues.TakeOver = true, "1s", true
+	file := labConfig{Version: config.Version, Network: networkPath, Mode: config.DryRun, Interval: (5 * sampleInterval).String()}
+	file.GNMI.Plaintext, file.Telemetry.SampleInterval, file.Queues.TakeOver = true, sampleInterval.String(), true
 	for _, d := range devices {
 		device := labDevice{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes, Edges: d.Edges}
 		for _, port := range d.Ports {
