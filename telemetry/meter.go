@@ -1,19 +1,11 @@
 package telemetry
 
 import (
+	"cmp"
+	"maps"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/datatree"
-	"github.com/twinroute/twinroute/internal/dialect"
-)
-
-type counterKind uint8
-
-const (
-	portOctets counterKind = iota
-	ruleOctets
-	rulePackets
-	queueDrops
 )
 
 // counterID names a counter of an interface or a rule, or of an interface's queue.
@@ -34,29 +26,15 @@ func (r readings) addIfPresent(id counterID, counter datatree.Counter) {
 	}
 }
 
-func trafficReadings(traffic dialect.Traffic) readings {
-	r := make(readings)
-	for name, counter := range traffic.SentOctets {
-		r.addIfPresent(counterID{kind: portOctets, owner: name}, counter)
-	}
-	for _, rule := range traffic.Rules {
-		// Even if it is absent: a rule that does not count is stale, not idle.
-		r[counterID{kind: ruleOctets, owner: rule.ID}] = rule.Octets
-		r.addIfPresent(counterID{kind: rulePackets, owner: rule.ID}, rule.Packets)
-	}
-	return r
-}
+const (
+	// shortestWindow is the least that is timed by our own clock, since messages can arrive in a bunch.
+	shortestWindow = time.Second
+	// longestPoll is how long a repeated timestamp may mean that the device has not read its hardware again.
+	longestPoll = 15 * time.Second
+)
 
-func queueReadings(queues map[dialect.QueueID]dialect.Queue) readings {
-	r := make(readings)
-	for id, queue := range queues {
-		r.addIfPresent(counterID{queueDrops, id.Interface, id.Name}, queue.DroppedOctets)
-	}
-	return r
-}
-
-// meter measures rates from a starting point. It uses only the device's
-// timestamps, so neither a skewed clock nor a slow stream bends them.
+// meter measures rates from a starting point. It goes by the device's timestamps
+// wherever they can serve, so neither a skewed clock nor a slow stream bends them.
 type meter struct {
 	start readings
 	// clock is the device's newest timestamp at the start.
@@ -66,38 +44,94 @@ type meter struct {
 func (r readings) newest() int64 {
 	var newest int64
 	for _, counter := range r {
-		newest = max(newest, counter.Time)
+		newest = max(newest, counter.Time, counter.Clock)
 	}
 	return newest
 }
 
-func (m *meter) restart(now readings) {
-	clock := now.newest()
-	for id, counter := range now {
-		// An idle counter's old timestamp would spread its next rise over all the idle time.
-		if start, ok := m.start[id]; ok && counter.Time <= start.Time {
-			counter.Time = clock
-			now[id] = counter
-		}
-	}
-	m.start, m.clock = now, clock
-}
+func (m *meter) restart(now readings) { m.start, m.clock = now, now.newest() }
 
 // rates reports whether every counter has a rate. One that is new, or was reset, starts again from here.
 func (m *meter) rates(now readings) (rates, bool) {
+	if m.start == nil {
+		m.start = make(readings)
+	}
+	maps.DeleteFunc(m.start, func(id counterID, _ datatree.Counter) bool { return now[id].Reports == 0 })
 	measured := make(rates, len(now))
-	clock := now.newest()
 	for id, counter := range now {
-		start := m.start[id]
-		switch {
-		case start.Reports == 0 || counter.Resets != start.Resets || counter.Value < start.Value:
+		if start := m.start[id]; !m.comparable(start, counter) {
 			m.start[id] = counter
-		case counter.Time > start.Time:
-			measured[id] = float64(counter.Value-start.Value) / time.Duration(counter.Time-start.Time).Seconds()
-		case counter.Value == start.Value && counter.Reports > start.Reports && clock > m.clock:
-			// Some devices stamp a counter with the time of its last change.
-			measured[id] = 0
+		} else if rate, ok := m.rate(start, counter); ok {
+			measured[id] = rate
 		}
 	}
 	return measured, len(measured) == len(now)
+}
+
+func (m *meter) comparable(start, now datatree.Counter) bool {
+	switch {
+	case start.Reports == 0 || start.Unsettled || now.Resets != start.Resets:
+		return false
+	case now.Value == start.Value:
+		return now.Time > start.Time || now.Clock >= start.Clock
+	default:
+		// An old timestamp on a first reading may be that of the last change, long before this rise began.
+		return start.Reports > 1 || start.Time == 0 || time.Duration(m.clock-start.Time) < longestPoll
+	}
+}
+
+func (m *meter) rate(start, now datatree.Counter) (float64, bool) {
+	if now.Reports == start.Reports || now.Unsettled {
+		return 0, false
+	}
+	counted := now.Since(start)
+	if counted == 0 && start.Time != 0 && now.Time != 0 {
+		return m.rateOfUnchanged(start, now)
+	}
+	elapsed := window(start, now)
+	if elapsed <= 0 {
+		return 0, false
+	}
+	return float64(counted) / elapsed.Seconds(), true
+}
+
+// rateOfUnchanged gives 0 only if the device's time has moved on, and the counter is not merely due to be refreshed.
+func (m *meter) rateOfUnchanged(start, now datatree.Counter) (float64, bool) {
+	switch {
+	case now.Time > start.Time && time.Duration(now.Time-now.Changed) >= overdue(now):
+		return 0, true
+	case now.Time > start.Time:
+		return now.Pace, now.Pace > 0
+	case idleSinceItsStamp(now):
+		return 0, now.Clock > start.Clock
+	default:
+		return now.Pace, now.Pace > 0 && now.Clock > m.clock
+	}
+}
+
+// overdue is how long a counter that lags must stand still to have stopped.
+func overdue(c datatree.Counter) time.Duration { return c.Lag * 3 / 2 }
+
+// idleSinceItsStamp is for devices that stamp a counter with the time of its last change.
+func idleSinceItsStamp(c datatree.Counter) bool {
+	return c.Repeated && time.Duration(c.Clock-c.Changed).Abs() >= max(longestPoll, overdue(c))
+}
+
+// window is the time in which a counter rose from one reading to the other, or at most 0 if that is not known.
+func window(start, now datatree.Counter) time.Duration {
+	stamped, received := time.Duration(now.Time-start.Time), now.Received-start.Received
+	if received < shortestWindow {
+		received = 0
+	}
+	switch {
+	case start.Time == 0 || now.Time == 0:
+		return received
+	case idleSinceItsStamp(start) && (now.Lag == 0 || time.Duration(start.Clock-start.Changed) > now.Lag):
+		// The old timestamp would spread the rise over all the idle time.
+		return min(stamped, cmp.Or(received, time.Duration(now.Clock-start.Clock)))
+	case now.Lag > 0:
+		return time.Duration(now.Changed - max(start.Changed, start.Time-int64(now.Lag)))
+	default:
+		return stamped
+	}
 }

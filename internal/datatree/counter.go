@@ -11,20 +11,26 @@ type Counter struct {
 	// Time is the device's timestamp, in nanoseconds whatever unit it came in.
 	// It is 0 if the device sends none, or stamps changing values all alike.
 	Time int64
+	// Clock is the newest timestamp that the device had put on anything when the reading came.
+	Clock int64
 	// Received is our own clock when the reading came. Only differences mean anything.
 	Received time.Duration
 	// Reports counts how often the device has sent the leaf, and is 0 for a counter that is absent.
 	// Resets changes whenever a reading cannot be compared with those before it: the value
-	// fell, last-clear changed, the leaf was deleted, or the device's clock went back.
+	// fell, last-clear changed, the leaf was deleted, or the device's clock was set.
 	Reports, Resets uint64
 	// Wraps counts how often a 32-bit counter has wrapped.
 	Wraps uint64
 	// Unsettled is set when the value has changed and its timestamp has not, for the first time.
 	Unsettled bool
+	// Repeated is set when the device has sent this value with this timestamp before.
+	Repeated bool
 	// Changed is the timestamp with which this value first came.
 	Changed int64
 	// Lag, if not 0, is how often the value is refreshed by a device that samples it more often than that.
 	Lag time.Duration
+	// Pace is the rise per second between the last two changes, or 0 if that is not known.
+	Pace float64
 }
 
 // Since returns how much has been counted since a reading with the same Resets, across any wraps.
@@ -38,12 +44,15 @@ func (n *Node) Counter() Counter {
 	if !ok {
 		return Counter{}
 	}
-	counter := Counter{Value: value, Time: n.time, Changed: n.time, Received: n.seen, Reports: uint64(n.reports), Resets: uint64(n.born) << 32}
+	counter := Counter{
+		Value: value, Time: n.time, Clock: n.clock, Changed: n.time, Received: n.seen,
+		Reports: uint64(n.reports), Resets: uint64(n.born) << 32, Repeated: n.repeated,
+	}
 	if h := n.history; h != nil {
 		counter.Resets += uint64(h.resets)
-		counter.Wraps, counter.Changed, counter.Unsettled = uint64(h.wraps), h.changed, h.frozen == 1
+		counter.Wraps, counter.Changed, counter.Pace, counter.Unsettled = uint64(h.wraps), h.changed, h.pace, h.frozen == 1
 		if h.lags >= lagsToBelieve {
-			counter.Lag = h.gap
+			counter.Lag = h.lag
 		}
 		if h.doubt > 0 {
 			counter.Time, counter.Unsettled = 0, false
@@ -53,24 +62,22 @@ func (n *Node) Counter() Counter {
 }
 
 const (
-	// A counter lags if it has been repeated between changes so many times running, never for longer than longestLag.
-	lagsToBelieve = 2
-	longestLag    = 30 * time.Second
+	// A change that follows a pause no longer than longestLag scores 2 towards a lag, and any other takes off 1.
+	lagsToBelieve, mostLags = 3, 6
+	longestLag              = 35 * time.Second
 	// Timestamps that have stood still are believed again after so many have moved.
 	stampsToBelieve = 8
-	// clockJitter is how far a timestamp may go back without the clock having been set.
-	clockJitter = time.Second
 )
 
 // history is kept only for a number that has changed, which most never do.
 type history struct {
-	// changed is the timestamp of the last change, and gap the time from the one before.
+	// changed is the timestamp of the last change, and lag the last pause between two changes.
 	changed int64
-	gap     time.Duration
+	lag     time.Duration
 	// fellFrom is the value before the last change, if that was a reset.
 	fellFrom uint64
-	// pace is the last rise, per nanosecond.
-	pace          float32
+	// pace is the last rise, per second.
+	pace          float64
 	resets, wraps uint32
 	// frozen counts the reports since the value changed under a timestamp that did not.
 	frozen, doubt, lags uint8
@@ -86,9 +93,8 @@ func (n *Node) remember() *history {
 }
 
 // follow notes what a new report says about a counter, before the leaf takes its value.
-func (n *Node) follow(value uint64, stamp int64, received time.Duration) {
-	setBack := stamp != 0 && stamp < n.time-int64(clockJitter)
-	if n.history == nil && value == n.number && !setBack {
+func (n *Node) follow(value uint64, stamp int64, received time.Duration, clockSet bool) {
+	if n.history == nil && value == n.number && !clockSet {
 		return
 	}
 	h := n.remember()
@@ -100,9 +106,9 @@ func (n *Node) follow(value uint64, stamp int64, received time.Duration) {
 			h.doubt = stampsToBelieve
 		}
 	}
-	if setBack || h.clearing {
+	if clockSet || h.clearing {
 		h.resets++
-		h.clearing, h.changed, h.lags = false, stamp, 0
+		h.clearing, h.changed, h.pace, h.fellFrom = false, stamp, 0, 0
 		return
 	}
 	if value == n.number {
@@ -110,18 +116,20 @@ func (n *Node) follow(value uint64, stamp int64, received time.Duration) {
 	}
 
 	gap := time.Duration(stamp - h.changed)
-	if repeated := n.time > h.changed; repeated && gap > 0 && gap <= longestLag {
-		h.lags = min(h.lags+1, lagsToBelieve)
-	} else {
+	switch paused := n.time > h.changed || n.repeated && n.clock-h.changed >= int64(clockJitter); {
+	case gap > longestLag:
 		h.lags = 0
+	case paused && gap > 0:
+		h.lags, h.lag = min(h.lags+2, mostLags), gap
+	default:
+		h.lags = max(h.lags, 1) - 1
 	}
-	h.changed, h.gap = stamp, gap
-	if gap <= 0 {
+	if h.changed = stamp; gap <= 0 {
 		gap = received - n.seen
 	}
 	rise, ok := h.rise(n.number, value, gap)
-	if h.fellFrom = 0; ok {
-		h.pace = float32(rise) / float32(gap)
+	if h.fellFrom, h.pace = 0, 0; ok {
+		h.pace = float64(rise) / gap.Seconds()
 		return
 	}
 	h.resets++
@@ -139,7 +147,7 @@ func (h *history) rise(before, now uint64, gap time.Duration) (uint64, bool) {
 		rebound := h.fellFrom > before && now >= h.fellFrom && now-h.fellFrom < h.fellFrom-before
 		return now - before, !rebound
 	}
-	expected := float64(h.pace) * float64(gap)
+	expected := h.pace * gap.Seconds()
 	if h.wide {
 		// So near the top of 64 bits that no reset is likely just there.
 		const nearTheTop = 1 << 46
@@ -166,22 +174,4 @@ func (c *change) cleared(parent, lastClear *Node) {
 		h.resets++
 		h.clearing = n.seen != c.received && (n.time < c.stamp || c.stamp == 0)
 	})
-}
-
-// inNanoseconds scales a timestamp that is near the present only if read as seconds, milliseconds or microseconds.
-func (t *tree) inNanoseconds(stamp int64, now time.Time) int64 {
-	const near = int64(30 * 24 * time.Hour)
-	if stamp <= 0 {
-		return 0
-	}
-	// A clock that was never set counts nanoseconds from 1970, and passes through each of those ranges.
-	if runsOn := stamp >= t.nanoseconds && stamp-t.nanoseconds < t.nanoseconds/8; !runsOn {
-		for _, unit := range [...]int64{1e9, 1e6, 1e3} {
-			if (now.UnixNano()-near)/unit < stamp && stamp < (now.UnixNano()+near)/unit {
-				return stamp * unit
-			}
-		}
-	}
-	t.nanoseconds = stamp
-	return stamp
 }

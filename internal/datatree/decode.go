@@ -25,9 +25,6 @@ type change struct {
 
 var changes = sync.Pool{New: func() any { return new(change) }}
 
-// started is where our own clock counts from.
-var started = time.Now()
-
 // Apply takes in a notification. Updates merge into the tree, and of two for one leaf the last
 // wins. Whatever lies under a deleted path, or under an atomic notification's prefix, goes unless
 // the same notification sends it again. An error is always a *SkippedError, and is not fatal.
@@ -38,8 +35,8 @@ func (n *Node) Apply(notification *gnmi.Notification) error {
 	c := begin(n.root())
 	defer c.end()
 	now := time.Now()
-	c.received = max(c.received+1, now.Sub(started))
-	c.stamp = c.inNanoseconds(notification.GetTimestamp(), now)
+	c.received = max(c.received+1, now.Sub(c.started))
+	c.stamp = c.clock.inNanoseconds(notification.GetTimestamp(), now)
 
 	if err := c.route.extend(notification.GetPrefix()); err != nil {
 		return &SkippedError{Count: max(1, len(notification.GetUpdate())+len(notification.GetDelete())), Path: c.route.String(), Cause: err}
@@ -51,36 +48,35 @@ func (n *Node) Apply(notification *gnmi.Notification) error {
 	}
 
 	// Going backwards, a value that a later one overrides is never seen, so it cannot pass for a counter's fall.
-	var waiting []*gnmi.Update
-	replaces := notification.GetAtomic() || len(notification.GetDelete()) > 0
-	update := func(update *gnmi.Update, mayWait bool) {
-		err := follow(update.GetPath())
-		if err == nil {
-			err = c.update(n, update)
-		}
-		if mayWait && errors.Is(err, ErrFull) {
-			waiting = append(waiting, update)
-		} else {
+	update := func() {
+		for _, update := range slices.Backward(notification.GetUpdate()) {
+			err := follow(update.GetPath())
+			if err == nil {
+				err = c.update(n, update)
+			}
 			c.skip(err)
 		}
 	}
-	for _, u := range slices.Backward(notification.GetUpdate()) {
-		update(u, replaces)
-	}
-
 	// Deleting last lets a leaf that is replaced keep its history.
-	if notification.GetAtomic() && follow(nil) == nil {
-		c.skip(c.remove(n, c.received))
-	}
-	for _, path := range notification.GetDelete() {
-		err := follow(path)
-		if err == nil {
-			err = c.remove(n, c.received)
+	remove := func() {
+		if notification.GetAtomic() && follow(nil) == nil {
+			c.skip(c.remove(n, c.received))
 		}
-		c.skip(err)
+		for _, path := range notification.GetDelete() {
+			err := follow(path)
+			if err == nil {
+				err = c.remove(n, c.received)
+			}
+			c.skip(err)
+		}
 	}
-	for _, u := range waiting {
-		update(u, false)
+	update()
+	size := c.size
+	if remove(); c.size < size && c.skipped != nil && errors.Is(c.skipped, ErrFull) {
+		// What did not fit may now. All is done again, so that the last update still wins.
+		c.skipped, c.received = nil, c.received+1
+		update()
+		remove()
 	}
 	if c.skipped != nil {
 		return c.skipped

@@ -3,7 +3,6 @@ package datatree
 import (
 	"bytes"
 	"slices"
-	"strings"
 )
 
 const maxSharedNames = 1024
@@ -180,22 +179,27 @@ func (c *change) store(parent, leaf *Node, holds content, text []byte) {
 	if isNumber {
 		holds, text = unsigned, nil
 	}
+	if c.stamp != leaf.time && c.stamp != 0 {
+		c.clock.read(c.stamp, leaf.time, c.received)
+	}
 	if holds == unsigned && leaf.holds == unsigned {
-		leaf.follow(number, c.stamp, c.received)
+		leaf.follow(number, c.stamp, c.received, wentBack(leaf.time, c.stamp) || leaf.seen < c.clock.jumped)
 	} else if holds != leaf.holds {
 		if leaf.holds != nothing {
 			c.removals++
 		}
 		leaf.born, leaf.history = c.removals, nil
 	}
-	if holds != leaf.holds || number != leaf.number || string(text) != leaf.text {
-		if strings.HasSuffix(leaf.id, "last-clear") {
+	changed := holds != leaf.holds || number != leaf.number || string(text) != leaf.text
+	if changed {
+		if leaf.id == "last-clear" {
 			c.cleared(parent, leaf)
 		}
 		c.version++
 		c.size += len(text)/bytesPerNode - len(leaf.text)/bytesPerNode
 		leaf.holds, leaf.number, leaf.text = holds, number, string(text)
 	}
-	leaf.time, leaf.seen = c.stamp, c.received
+	leaf.repeated = !changed && c.stamp == leaf.time
+	leaf.time, leaf.clock, leaf.seen = c.stamp, c.clock.newest, c.received
 	leaf.reports = max(1, leaf.reports+1)
 }

@@ -17,7 +17,7 @@ func (n *Node) Expire(before time.Time, under ...Path) {
 		c.route.steps = c.route.steps[:0]
 		// A path beyond the limits has nothing under it.
 		if c.route.extend(path.Proto()) == nil {
-			_ = c.remove(n, before.Sub(started))
+			_ = c.remove(n, before.Sub(c.started))
 		}
 	}
 }

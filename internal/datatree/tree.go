@@ -20,14 +20,15 @@ type Node struct {
 
 	text   string
 	number uint64
-	// time is the device's stamp, and seen our own, which no two notifications share.
-	time    int64
-	seen    time.Duration
-	history *history
-	reports uint32
+	// time is the device's stamp, clock its newest by then, and seen our own, which no two notifications share.
+	time, clock int64
+	seen        time.Duration
+	history     *history
+	reports     uint32
 	// born tells a leaf from an earlier one of the same path.
-	born  uint16
-	holds content
+	born     uint16
+	holds    content
+	repeated bool
 }
 
 type content uint8
@@ -51,9 +52,10 @@ type tree struct {
 	version uint64
 	// removals counts the notifications and expiries that removed something.
 	removals uint16
+	// received is when the last notification came, counted from started.
+	started  time.Time
 	received time.Duration
-	// nanoseconds is the last timestamp that needed no scaling.
-	nanoseconds int64
+	clock    deviceClock
 	// names lets nodes of one name share its bytes.
 	names map[string]string
 }
@@ -61,7 +63,7 @@ type tree struct {
 // New returns an empty tree.
 func New(rules Rules) *Node {
 	rules.MaxNodes = cmp.Or(rules.MaxNodes, DefaultMaxNodes)
-	return &Node{branch: &branch{tree: &tree{rules: rules, names: make(map[string]string)}}}
+	return &Node{branch: &branch{tree: &tree{rules: rules, started: time.Now(), names: make(map[string]string)}}}
 }
 
 func (n *Node) root() *tree {

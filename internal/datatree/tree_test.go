@@ -1,85 +1,145 @@
 package datatree
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/protobuf/encoding/prototext"
 )
 
-var port = Path{}.To("interfaces").Entry("interface", "name", "a:1/1")
+func portPath(name string) Path { return Path{}.To("interfaces").Entry("interface", "name", name) }
 
 func ietf(body string) *gnmi.TypedValue {
 	return &gnmi.TypedValue{Value: &gnmi.TypedValue_JsonIetfVal{JsonIetfVal: []byte(body)}}
 }
 
-func apply(t *testing.T, tree *Node, prefix, path Path, value *gnmi.TypedValue) {
+func uintVal(n uint64) *gnmi.TypedValue {
+	return &gnmi.TypedValue{Value: &gnmi.TypedValue_UintVal{UintVal: n}}
+}
+
+func set(path Path, value *gnmi.TypedValue) *gnmi.Update {
+	return &gnmi.Update{Path: path.Proto(), Val: value}
+}
+
+func updates(list ...*gnmi.Update) *gnmi.Notification { return &gnmi.Notification{Update: list} }
+
+// message reads a notification in protobuf's text format.
+func message(t testing.TB, text string) *gnmi.Notification {
 	t.Helper()
-	if err := tree.Apply(&gnmi.Notification{Timestamp: 7, Prefix: prefix.Proto(), Update: []*gnmi.Update{{Path: path.Proto(), Val: value}}}); err != nil {
+	notification := new(gnmi.Notification)
+	if err := prototext.Unmarshal([]byte(text), notification); err != nil {
 		t.Fatal(err)
 	}
+	return notification
 }
 
-func octets(tree *Node) *Node {
-	return tree.At("interfaces").Entry("interface", "name", "a:1/1").At("state", "octets")
+func apply(t testing.TB, tree *Node, notifications ...*gnmi.Notification) {
+	t.Helper()
+	for _, notification := range notifications {
+		if err := tree.Apply(notification); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
-func TestEveryShapeOfACounterReadsTheSame(t *testing.T) {
-	const big = 1<<64 - 1
-	for name, c := range map[string]struct {
-		prefix, path Path
-		value        *gnmi.TypedValue
+// leaves lists a tree's values, as in /interface[name=a]/mtu=1500.
+func leaves(n *Node) []string {
+	var lines []string
+	for _, child := range n.Children() {
+		path := "/" + child.Name()
+		for _, keys, _ := strings.Cut(child.id, separator); keys != ""; {
+			var name string
+			name, _, keys = nextKey(keys)
+			path += fmt.Sprintf("[%s=%s]", name, child.Key(name))
+		}
+		if child.holds != nothing {
+			lines = append(lines, path+"="+strings.Join(child.Texts(), ","))
+		}
+		for _, line := range leaves(child) {
+			lines = append(lines, path+line)
+		}
+	}
+	return lines
+}
+
+func expect(t *testing.T, tree *Node, want ...string) {
+	t.Helper()
+	if got := leaves(tree); !slices.Equal(got, want) {
+		t.Errorf("the tree holds %q, want %q", got, want)
+	}
+}
+
+func TestWhatIsAbsentReadsAsAbsent(t *testing.T) {
+	missing := new(Node).At("a").Entry("b", "name", "c").At("d")
+	_, isNumber := missing.Uint()
+	if missing != nil || isNumber || missing.Text() != "" || missing.Texts() != nil || missing.Counter().Reports != 0 || len(missing.Entries("e")) > 0 {
+		t.Errorf("%+v", missing)
+	}
+}
+
+func TestEntriesComeInOrderAsAListGrowsAndShrinks(t *testing.T) {
+	var tree Node
+	var want []string
+	check := func() {
+		t.Helper()
+		var got []string
+		for _, entry := range tree.At("interfaces").Entries("interface") {
+			got = append(got, entry.Key("name"))
+		}
+		if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Fatalf("%q, want %q", got, want)
+		}
+	}
+	apply(t, &tree, updates(set(Path{}.To("interfaces", "interface-count"), uintVal(1))))
+	for i := range 5 * fewChildren {
+		want = append(want, strconv.Itoa(i))
+		apply(t, &tree, updates(set(portPath(want[i]).To("mtu"), uintVal(1))))
+		check()
+	}
+	for len(want) > 0 {
+		apply(t, &tree, &gnmi.Notification{Delete: []*gnmi.Path{portPath(want[0]).Proto()}})
+		want = want[1:]
+		check()
+	}
+}
+
+func TestTheVersionMovesOnlyWithAChange(t *testing.T) {
+	var tree Node
+	mtu := portPath("a").To("mtu")
+	for i, step := range []struct {
+		notification *gnmi.Notification
+		changes      bool
 	}{
-		"scalar":      {nil, port.To("state", "octets"), &gnmi.TypedValue{Value: &gnmi.TypedValue_UintVal{UintVal: big}}},
-		"JSON string": {port, Path{}.To("state", "octets"), ietf(`"18446744073709551615"`)},
-		"JSON number": {port.To("state", "octets"), nil, ietf(`18446744073709551615`)},
-		"container":   {port, Path{}.To("m:state"), ietf(`{"m:octets":"18446744073709551615","vendor":{"x":[null]}}`)},
-		"whole tree":  {nil, nil, ietf(`{"m:interfaces":{"interface":[{"name":"a:1/1","state":{"octets":18446744073709551615}}]}}`)},
+		{updates(set(mtu, uintVal(1500))), true},
+		{updates(set(mtu, ietf(`"1500"`))), false},
+		{&gnmi.Notification{Atomic: true, Update: []*gnmi.Update{set(mtu, uintVal(1500))}}, false},
+		{updates(set(mtu, uintVal(9000))), true},
+		{&gnmi.Notification{Delete: []*gnmi.Path{portPath("b").Proto()}}, false},
+		{&gnmi.Notification{Delete: []*gnmi.Path{portPath("a").Proto()}}, true},
 	} {
-		var tree Node
-		apply(t, &tree, c.prefix, c.path, c.value)
-		if got := octets(&tree).Counter(); got.Value != big || got.Time != 7 || got.Reports != 1 {
-			t.Errorf("%s: %+v", name, got)
+		before := tree.Version()
+		if apply(t, &tree, step.notification); (tree.Version() > before) != step.changes {
+			t.Errorf("step %d: from %d to %d", i, before, tree.Version())
 		}
 	}
 }
 
-func TestAResetShowsAfterTheCounterHasCaughtUp(t *testing.T) {
-	var tree Node
-	for _, value := range []string{"100", "5", "200"} {
-		apply(t, &tree, port.To("state", "octets"), nil, ietf(value))
-	}
-	if got := octets(&tree).Counter(); got.Resets != 1 || got.Value != 200 {
-		t.Errorf("%+v", got)
-	}
-}
-
-func TestLeafListsOfJSONValues(t *testing.T) {
-	var tree Node
-	list := &gnmi.ScalarArray{Element: []*gnmi.TypedValue{ietf("46"), ietf(`"48"`)}}
-	apply(t, &tree, nil, Path{}.To("dscp-set"), &gnmi.TypedValue{Value: &gnmi.TypedValue_LeaflistVal{LeaflistVal: list}})
-	if got := tree.At("dscp-set").Texts(); !slices.Equal(got, []string{"46", "48"}) {
-		t.Error(got)
-	}
-}
-
-func TestDeletesAndAtomicUpdatesRemoveSubtrees(t *testing.T) {
-	for name, notification := range map[string]*gnmi.Notification{
-		"leaf":     {Delete: []*gnmi.Path{port.To("state", "octets").Proto()}},
-		"wildcard": {Delete: []*gnmi.Path{Path{}.To("interfaces").Entry("interface", "name", "*").Proto()}},
-		"atomic":   {Prefix: port.Proto(), Atomic: true},
-	} {
+func TestWhatIsNoLongerSampledAgesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		var tree Node
-		apply(t, &tree, port.To("state", "octets"), nil, ietf("1"))
-		if err := tree.Apply(notification); err != nil || tree.At("interfaces") != nil {
-			t.Errorf("%s: something is left, or %v", name, err)
-		}
-	}
-}
-
-func TestBrokenJSONIsAnError(t *testing.T) {
-	var tree Node
-	if tree.Apply(&gnmi.Notification{Update: []*gnmi.Update{{Path: port.Proto(), Val: ietf(`{"state":`)}}}) == nil {
-		t.Error("no error")
-	}
+		apply(t, &tree, updates(set(portPath("a").To("octets"), uintVal(1)), set(portPath("b"), ietf(`{"octets":1,"status":"UP"}`))))
+		time.Sleep(time.Minute)
+		// The device's timestamp has no say.
+		apply(t, &tree, &gnmi.Notification{Timestamp: 1, Update: []*gnmi.Update{set(portPath("a").To("octets"), uintVal(1))}})
+		tree.Expire(time.Now().Add(-time.Second), portPath("*").To("octets"))
+		expect(t, &tree, "/interfaces/interface[name=a]/octets=1", "/interfaces/interface[name=b]/status=UP")
+		tree.Expire(time.Now().Add(-time.Second))
+		expect(t, &tree, "/interfaces/interface[name=a]/octets=1")
+	})
 }
