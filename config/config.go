@@ -25,6 +25,7 @@ type Config struct {
 	Policy    Policy
 	GNMI      GNMI
 	Telemetry Telemetry
+	History   History
 	Routes    Routes
 	Queues    Queues
 	Devices   []Device
@@ -81,6 +82,16 @@ type GNMI struct {
 type Telemetry struct {
 	SampleInterval, StaleAfter time.Duration
 	TrafficPolicy              string
+	// Tolerance is how far the twin's load of a link may be from its counters, as a share of its capacity.
+	Tolerance float64
+}
+
+// History says where observations are kept, and how many.
+type History struct {
+	// Dir is empty if none are.
+	Dir          string
+	Retention    time.Duration
+	MaxMegabytes int
 }
 
 // Routes says how routes are installed.

@@ -51,6 +51,10 @@ func (c *Config) settings() []setting {
 		{key: "telemetry.sample_interval", otherwise: "10s", parse: duration(&c.Telemetry.SampleInterval)},
 		{key: "telemetry.stale_after", otherwise: "30s", parse: duration(&c.Telemetry.StaleAfter)},
 		{key: "telemetry.traffic_policy", otherwise: "twinroute-traffic", parse: name(&c.Telemetry.TrafficPolicy)},
+		{key: "telemetry.tolerance", otherwise: "0.15", parse: positive(&c.Telemetry.Tolerance, 1000)},
+		{key: "history.dir", path: true, flag: "history", parse: text(&c.History.Dir)},
+		{key: "history.retention", otherwise: "168h", parse: duration(&c.History.Retention)},
+		{key: "history.max_megabytes", otherwise: "1024", parse: whole(&c.History.MaxMegabytes, 1, math.MaxInt32)},
 		{key: "routes.tag", otherwise: "29815", parse: whole(&c.Routes.Tag, 1, math.MaxUint32)},
 		{key: "routes.preference", otherwise: "5", parse: whole(&c.Routes.Preference, 1, 254)},
 		{key: "routes.install_timeout", otherwise: "30s", parse: duration(&c.Routes.InstallTimeout)},
@@ -133,6 +137,15 @@ func number(into *float64, most float64) func(string) error {
 	return func(value string) (err error) {
 		if *into, err = strconv.ParseFloat(value, 64); err != nil || !(*into >= 0 && *into <= most) {
 			return fmt.Errorf("want a number from 0 to %g, not %q", most, value)
+		}
+		return nil
+	}
+}
+
+func positive(into *float64, most float64) func(string) error {
+	return func(value string) error {
+		if number(into, most)(value) != nil || *into == 0 {
+			return fmt.Errorf("want a number above 0 and at most %g, not %q", most, value)
 		}
 		return nil
 	}

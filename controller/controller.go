@@ -4,6 +4,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/variation"
@@ -41,6 +42,8 @@ type Controller struct {
 	Predictor  Predictor
 	Southbound *southbound.Writer
 	Mode       Mode
+	// Observed, if set, is shown each observation that was measured, at the end of its cycle.
+	Observed func(*telemetry.Observation)
 
 	cycles    int
 	variation variation.Tracker
@@ -52,6 +55,8 @@ type Cycle struct {
 	Number      int
 	Observation *telemetry.Observation
 	Plan        *twin.Plan
+	// Held says that the plan is empty because its snapshot could not be trusted. The plan's reason says why.
+	Held bool
 	// Rollout is nil for an empty plan. Without a plan, it is a repair made while telemetry failed.
 	Rollout *southbound.Rollout
 	// Applied says that there were changes, and that all read back as installed.
@@ -66,12 +71,18 @@ func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
 	if cycle.Observation, err = c.Telemetry.Observe(ctx); err != nil {
 		return cycle, c.repairUnobserved(ctx, cycle, err)
 	}
-	snapshot := c.variation.Observe(cycle.Observation.Snapshot)
+	snapshot := cycle.Observation.Snapshot
+	if !cycle.Observation.Stale {
+		snapshot = c.variation.Observe(snapshot)
+		if c.Observed != nil {
+			defer c.Observed(cycle.Observation)
+		}
+	}
 
 	if cycle.Plan = twin.Repair(snapshot); cycle.Plan != nil {
 		// A repair does not wait for its figures.
 		defer c.forecast(snapshot, cycle.Plan)
-	} else if cycle.Plan, err = c.Planner.Plan(ctx, snapshot); err != nil {
+	} else if cycle.Plan, err = c.plan(ctx, snapshot, cycle); err != nil {
 		return cycle, fmt.Errorf("planning: %w", err)
 	}
 	if cycle.Plan.Changes() == 0 {
@@ -87,14 +98,18 @@ func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
 	if err := cycle.Rollout.Send(ctx); err != nil {
 		return cycle, fmt.Errorf("applying the plan: %w", err)
 	}
-	cycle.Applied = true
+	cycle.Applied = len(cycle.Rollout.Waves) > 0
 	return cycle, nil
 }
 
 // Run starts a cycle at every interval, and at once when a link goes up or down
 // or a repair has been applied, since that leaves routes safe but not good.
 // It goes on after a cycle that fails, until the context ends or report returns an error.
+// Unless it is a dry run, it renews the devices' leases meanwhile.
 func (c *Controller) Run(ctx context.Context, interval time.Duration, report func(*Cycle, error) error) error {
+	if c.Mode != DryRun {
+		defer c.keepAlive(ctx)()
+	}
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -112,7 +127,18 @@ func (c *Controller) Run(ctx context.Context, interval time.Duration, report fun
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
-		case <-c.Telemetry.LinkChanged():
+		case <-c.Telemetry.Changed():
 		}
+	}
+}
+
+func (c *Controller) keepAlive(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	// Devices that do not fit the network fail every cycle too, which says so.
+	renewing.Go(func() { _ = c.Southbound.KeepAlive(ctx, c.Telemetry.Network()) })
+	return func() {
+		cancel()
+		renewing.Wait()
 	}
 }

@@ -116,6 +116,9 @@ func TestALoopIsRepairedThoughADeviceIsSilent(t *testing.T) {
 		network.Routes = []twin.Route{labtest.Relief(network), kept}
 		rig, c := start(t, network, mode)
 		rig.Silence(labtest.B)
+		for c.Telemetry.Ready(t.Context()) == nil {
+			time.Sleep(time.Millisecond)
+		}
 		rig.SetLinksDown(true, labtest.Link(network, "C-D"))
 		rig.Step()
 		cycle, err := c.Step(t.Context())

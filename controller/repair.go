@@ -28,14 +28,16 @@ func (c *Controller) repairUnobserved(ctx context.Context, cycle *Cycle, failure
 
 // forecast fills in what is predicted before and after a plan.
 func (c *Controller) forecast(s *twin.Snapshot, plan *twin.Plan) {
-	predict := func(when string, s *twin.Snapshot) twin.Summary {
-		forecast, err := c.Predictor.Predict(s)
-		if err != nil {
-			plan.Warnings = append(plan.Warnings, "delay and loss "+when+" the repair are not known: "+err.Error())
-			forecast = new(twin.Forecast)
-			forecast.Reset(s, s.Loads())
-		}
-		return forecast.Summary
+	plan.Before, plan.After = c.predict(s, plan, " before the repair"), c.predict(plan.Apply(s), plan, " after the repair")
+}
+
+// predict falls back on loads alone, and warns in the plan if it does.
+func (c *Controller) predict(s *twin.Snapshot, plan *twin.Plan, when string) twin.Summary {
+	forecast, err := c.Predictor.Predict(s)
+	if err != nil {
+		plan.Warnings = append(plan.Warnings, "delay and loss"+when+" are not known: "+err.Error())
+		forecast = new(twin.Forecast)
+		forecast.Reset(s, s.Loads())
 	}
-	plan.Before, plan.After = predict("before", s), predict("after", plan.Apply(s))
+	return forecast.Summary
 }

@@ -8,9 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
@@ -135,7 +132,7 @@ func (r *Rollout) addRestoration(ctx context.Context) {
 	_ = inParallel(r.fleet.Members, func(i int, m *fleet.Member) error {
 		wave[i] = Request{Node: m.Node, member: m, tuning: make(tuning)}
 		tree, err := r.writer.readSchedulers(ctx, m)
-		if code := status.Code(err); code == codes.Unimplemented || code == codes.InvalidArgument {
+		if fleet.Refused(err) {
 			return nil // It has no QoS model.
 		}
 		for name, scheduler := range m.Dialect.Schedulers(tree) {

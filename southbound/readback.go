@@ -58,16 +58,17 @@ func (r *Rollout) awaitInstalled(ctx context.Context, m *fleet.Member, routes []
 	// A table does not say whose static route it holds.
 	routes = slices.DeleteFunc(slices.Clone(routes), func(route dialect.Route) bool { return r.state.HasForeign(m, route.Prefix) })
 	err := r.poll(func() (bool, error) {
-		call, cancel := context.WithTimeout(ctx, r.writer.timeout())
-		installed, err := m.Dialect.Installed(call, m.Get, prefixesOf(routes))
-		cancel()
+		table, err := r.writer.lookup(ctx, m, prefixesOf(routes))
 		if err != nil {
 			return false, fmt.Errorf("reading the forwarding table of device %q: %w", m.Node, err)
 		}
 		routes = slices.DeleteFunc(routes, func(route dialect.Route) bool {
-			hops, static := installed[route.Prefix]
-			live := r.live(m, route.NextHops)
-			return static == (len(live) > 0) && sameSplit(live, hops)
+			entry, live := table[route.Prefix], r.live(m, route.NextHops)
+			if !entry.Static {
+				return len(live) == 0
+			}
+			// A route over dead links alone stays in some tables, but one that was removed must be gone.
+			return len(route.NextHops) > 0 && sameSplit(live, r.live(m, entry.NextHops))
 		})
 		return len(routes) == 0, nil
 	})

@@ -17,14 +17,26 @@ import (
 type reading struct {
 	fleet *fleet.Fleet
 	state *fleet.State
-	// silent lists the nodes of the others, and failures says why for each.
+	// silent lists the others that traffic can still reach, and failures says why for each.
 	silent   []twin.NodeID
 	failures []error
+	// cutOff says the same for those that it cannot.
+	cutOff []error
 }
 
-// readAll needs every device, because one unknown route can make any order unsafe.
-func (w *Writer) readAll(ctx context.Context, network *twin.Snapshot) (*reading, error) {
-	now, err := w.read(ctx, network)
+// scope says what to read.
+type scope struct {
+	// destinations limits the forwarding tables to their prefixes. Without any, it is those that have a route of ours.
+	destinations []twin.NodeID
+	// dead nodes are not waited for, as long as the others confirm that they are cut off.
+	dead []twin.NodeID
+}
+
+// readAll needs every device that traffic can reach, because one unknown route can make any order unsafe.
+func (w *Writer) readAll(ctx context.Context, network *twin.Snapshot, destinations []twin.NodeID) (*reading, error) {
+	// Telemetry makes a node unmanaged when it plans around it.
+	dead := slices.DeleteFunc(fleet.Isolated(network.Links), func(node twin.NodeID) bool { return network.Nodes[node].Split != twin.SplitNone })
+	now, err := w.read(ctx, network, scope{destinations, dead})
 	if err == nil && len(now.failures) > 0 {
 		return nil, now.failures[0]
 	}
@@ -32,42 +44,81 @@ func (w *Writer) readAll(ctx context.Context, network *twin.Snapshot) (*reading,
 }
 
 // read needs one device at least.
-func (w *Writer) read(ctx context.Context, network *twin.Snapshot) (*reading, error) {
+func (w *Writer) read(ctx context.Context, network *twin.Snapshot, what scope) (*reading, error) {
 	all, err := fleet.Bind(network, w.Devices)
 	if err != nil {
 		return nil, err
 	}
-	reports, failures := make([]dialect.Forwarding, len(all.Members)), make([]error, len(all.Members))
-	err = inParallel(all.Members, func(i int, m *fleet.Member) error {
-		ctx, cancel := context.WithTimeout(ctx, w.timeout())
-		defer cancel()
-		var tree datatree.Node
-		if err := m.Get(ctx, &tree, m.Dialect.ForwardingPaths(m.Interfaces())); err != nil {
-			failures[i] = fmt.Errorf("reading the routes of device %q: %w", m.Node, err)
+	reports, failures := make([]fleet.Report, len(all.Members)), make([]error, len(all.Members))
+	_ = inParallel(all.Members, func(i int, m *fleet.Member) error {
+		if slices.Contains(what.dead, m.ID) && len(what.dead) < len(all.Members) {
+			failures[i] = fmt.Errorf("device %q was not read, since all its links were down", m.Node)
+		} else {
+			reports[i], failures[i] = w.readRoutes(ctx, m)
 		}
-		reports[i] = m.Dialect.Forwarding(&tree)
-		return failures[i]
+		return nil
 	})
-	if err != nil && (ctx.Err() != nil || !slices.Contains(failures, nil)) {
-		return nil, cmp.Or(ctx.Err(), failures[0])
+	if ctx.Err() != nil || len(failures) > 0 && !slices.Contains(failures, nil) {
+		return nil, cmp.Or(ctx.Err(), cmp.Or(failures...))
 	}
-	now := &reading{fleet: all}
-	var devices []Device
-	var answers []dialect.Forwarding
+	var unread []twin.NodeID
+	var answers []fleet.Report
 	for i, m := range all.Members {
 		if failures[i] != nil {
-			now.silent, now.failures = append(now.silent, m.ID), append(now.failures, failures[i])
+			unread = append(unread, m.ID)
 		} else {
-			devices, answers = append(devices, m.Device), append(answers, reports[i])
+			answers = append(answers, reports[i])
 		}
 	}
-	if len(now.silent) > 0 {
-		if now.fleet, err = fleet.Bind(network, devices); err != nil {
-			return nil, err
+	now := &reading{fleet: all.Without(unread)}
+	w.readTables(ctx, now.fleet, answers, what.destinations)
+	if now.state, err = now.fleet.State(answers); err != nil {
+		return nil, err
+	}
+	cutOff := fleet.CutOff(now.state.Links, unread)
+	for i, m := range all.Members {
+		if slices.Contains(cutOff, m.ID) {
+			now.cutOff = append(now.cutOff, failures[i])
+		} else if failures[i] != nil {
+			now.silent, now.failures = append(now.silent, m.ID), append(now.failures, failures[i])
 		}
 	}
-	now.state, err = now.fleet.State(answers)
-	return now, err
+	return now, nil
+}
+
+func (w *Writer) readRoutes(ctx context.Context, m *fleet.Member) (fleet.Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, w.timeout())
+	defer cancel()
+	var tree datatree.Node
+	if err := m.Get(ctx, &tree, m.Dialect.ForwardingPaths(m.Interfaces())); err != nil {
+		return fleet.Report{}, fmt.Errorf("reading the routes of device %q: %w", m.Node, err)
+	}
+	return fleet.Report{Forwarding: m.Dialect.Forwarding(&tree), Partial: true}, nil
+}
+
+// readTables leaves out a table that cannot be read. That stops a plan, but not a repair or a withdrawal.
+func (w *Writer) readTables(ctx context.Context, f *fleet.Fleet, reports []fleet.Report, destinations []twin.NodeID) {
+	var prefixes []netip.Prefix
+	for _, to := range destinations {
+		prefixes = append(prefixes, f.Prefixes(to)...)
+	}
+	for i := 0; i < len(reports) && len(destinations) == 0; i++ {
+		prefixes = append(prefixes, prefixesOf(reports[i].Ours)...)
+	}
+	slices.SortFunc(prefixes, netip.Prefix.Compare)
+	prefixes = slices.Compact(prefixes)
+	_ = inParallel(f.Members, func(i int, m *fleet.Member) error {
+		// A node has no route to itself, and asking for what is absent takes more calls.
+		own := f.Prefixes(m.ID)
+		reports[i].Table, _ = w.lookup(ctx, m, slices.DeleteFunc(slices.Clone(prefixes), func(p netip.Prefix) bool { return slices.Contains(own, p) }))
+		return nil
+	})
+}
+
+func (w *Writer) lookup(ctx context.Context, m *fleet.Member, prefixes []netip.Prefix) (dialect.Table, error) {
+	ctx, cancel := context.WithTimeout(ctx, w.timeout())
+	defer cancel()
+	return m.Dialect.Lookup(ctx, m.Get, prefixes)
 }
 
 // towards is the network as one prefix sees it. Paths end at a silent node, since it may send anywhere.

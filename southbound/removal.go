@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -17,7 +18,7 @@ import (
 // If a device does not answer, a route stays wherever the baseline would lead
 // to that device, whose own route might send the traffic back. Left says so.
 func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) (*Rollout, error) {
-	now, err := w.read(ctx, network)
+	now, err := w.read(ctx, network, scope{})
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +36,9 @@ func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) 
 	rollout, err := w.schedule(now, goals, strays)
 	if err != nil {
 		return nil, err
+	}
+	for _, failure := range now.cutOff {
+		rollout.Left = append(rollout.Left, failure.Error())
 	}
 	if kept > 0 {
 		rollout.Left = append(rollout.Left, fmt.Sprintf("routes kept, since traffic might otherwise loop through a device that did not answer: %d", kept))
@@ -65,7 +69,7 @@ func (w *Writer) PrepareRepair(ctx context.Context, network *twin.Snapshot) (*Ro
 // prepareRepair starts from each prefix's own routes, which a snapshot may not
 // show, so that it neither adds a route nor is held back by a second fault.
 func (w *Writer) prepareRepair(ctx context.Context, network *twin.Snapshot, changes []twin.RouteChange) (*Rollout, error) {
-	now, err := w.read(ctx, network)
+	now, err := w.read(ctx, network, scope{dead: fleet.Isolated(network.Links)})
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +84,10 @@ func (w *Writer) prepareRepair(ctx context.Context, network *twin.Snapshot, chan
 			continue
 		}
 		view := now.towards(to, prefix)
+		if len(now.repaired(view, to)) == len(view.Routes) {
+			// The snapshot may have caught one device's stream ahead of another's.
+			continue
+		}
 		planned := twin.Plan{Routes: slices.DeleteFunc(slices.Clone(changes), func(c twin.RouteChange) bool { return c.To != to })}
 		if routes := now.repaired(planned.Apply(view), to); len(twin.DiffRoutes(view.Routes, routes)) > 0 {
 			goals = append(goals, goal{to, prefix, routes})
@@ -90,6 +98,10 @@ func (w *Writer) prepareRepair(ctx context.Context, network *twin.Snapshot, chan
 
 // repaired returns a view's routes without those that make it unsafe.
 func (r *reading) repaired(view *twin.Snapshot, to twin.NodeID) []twin.Route {
+	view = view.WithRoutes(slices.DeleteFunc(slices.Clone(view.Routes), func(route twin.Route) bool {
+		_, silent := view.SilentHop(route)
+		return silent
+	}))
 	for {
 		unsafe, found := errors.AsType[*twin.UnsafeError](r.check(view, to))
 		if !found {

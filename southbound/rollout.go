@@ -131,14 +131,15 @@ func (r *Rollout) send(ctx context.Context, request Request) error {
 // undo is a rollout like any other, from what is read back to what was read at first.
 func (r *Rollout) undo(ctx context.Context) error {
 	goals := slices.Clone(r.goals)
+	var destinations []twin.NodeID
 	for i, g := range goals {
-		goals[i].routes = r.state.Towards(g.to, g.prefix).Routes
+		goals[i].routes, destinations = r.state.Towards(g.to, g.prefix).Routes, append(destinations, g.to)
 	}
 	weights := make(map[twin.NodeID]tuning)
 	for _, request := range r.Waves[len(r.Waves)-1] {
 		weights[request.member.ID] = request.untuning
 	}
-	now, err := r.writer.readAll(ctx, r.fleet.Network)
+	now, err := r.writer.readAll(ctx, r.fleet.Network, destinations)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (t timetable) addGoal(now *reading, g goal) error {
 		if held == (want != nil) && len(have) == len(want) && !slices.ContainsFunc(want, func(h dialect.NextHop) bool { return !slices.Contains(have, h) }) {
 			continue
 		}
-		if want != nil && state.LeftAlone[g.to] != "" {
+		if want != nil && state.LeftAlone(g.to) != "" {
 			return leftAloneError(f, state, g.to)
 		}
 		changes[m.ID] = dialect.Route{Prefix: g.prefix, NextHops: want}

@@ -50,7 +50,13 @@ func (w *Writer) Prepare(ctx context.Context, s *twin.Snapshot, plan *twin.Plan)
 	} else if plan.Repair {
 		return w.prepareRepair(ctx, s, plan.Routes)
 	}
-	now, err := w.readAll(ctx, s)
+	var destinations []twin.NodeID
+	for _, change := range plan.Routes {
+		destinations = append(destinations, change.To)
+	}
+	slices.Sort(destinations)
+	destinations = slices.Compact(destinations)
+	now, err := w.readAll(ctx, s, destinations)
 	if err != nil {
 		return nil, err
 	}
@@ -59,14 +65,9 @@ func (w *Writer) Prepare(ctx context.Context, s *twin.Snapshot, plan *twin.Plan)
 	if err != nil {
 		return nil, err
 	}
-	var destinations []twin.NodeID
-	for _, change := range plan.Routes {
-		destinations = append(destinations, change.To)
-	}
-	slices.Sort(destinations)
 	after := plan.Apply(s).Routes
 	var goals []goal
-	for _, to := range slices.Compact(destinations) {
+	for _, to := range destinations {
 		if len(f.Prefixes(to)) == 0 {
 			return nil, leftAloneError(f, now.state, to)
 		}
@@ -98,5 +99,5 @@ func inParallel[T any](items []T, do func(int, T) error) error {
 }
 
 func leftAloneError(f *fleet.Fleet, state *fleet.State, to twin.NodeID) error {
-	return fmt.Errorf("the plan steers traffic to %q, but %s", f.Network.Nodes[to].Name, state.LeftAlone[to])
+	return fmt.Errorf("the plan steers traffic to %q, but %s", f.Network.Nodes[to].Name, state.LeftAlone(to))
 }

@@ -1,13 +1,15 @@
-// Package telemetry turns gNMI subscriptions into snapshots: link state, queue
-// state, the routes that twinroute installed, and the traffic matrix. Data that
-// is stale gives an error, never a snapshot with less traffic.
+// Package telemetry turns gNMI subscriptions into snapshots: link and queue state,
+// the baseline, the routes that twinroute installed, and the traffic matrix. Data
+// that is stale is marked or gives an error, never a snapshot with less traffic.
 package telemetry
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,7 +26,7 @@ type Port = fleet.Port
 
 // Config says what to collect.
 type Config struct {
-	// Network gives the topology. Its flows stand in for traffic that no device
+	// Network gives the topology. Its flows guide the estimate of traffic that no rule
 	// counts, and lend their burstiness and pinned paths to traffic that one does.
 	Network *twin.Snapshot
 	Devices []Device
@@ -32,6 +34,8 @@ type Config struct {
 	SampleInterval time.Duration
 	// StaleAfter is how long to wait for a device's next sample. The default is 30 s.
 	StaleAfter time.Duration
+	// Tolerance is how far a link's load in the twin may be from its counters, as a share of its capacity. The default is 0.15.
+	Tolerance float64
 	// Log, if set, hears of streams that break.
 	Log *slog.Logger
 }
@@ -40,12 +44,12 @@ type Config struct {
 type Collector struct {
 	fleet      *fleet.Fleet
 	staleAfter time.Duration
-	// main and queues have a stream for each of the fleet's members. One path
-	// that a device lacks ends a whole stream, so the optional ones have their own.
-	main, queues []*stream
-	linkChanged  chan struct{}
-	stop         context.CancelFunc
-	running      sync.WaitGroup
+	// devices is in the order of the fleet's members.
+	devices []*device
+	watcher *watcher
+	traffic trafficModel
+	stop    context.CancelFunc
+	running sync.WaitGroup
 }
 
 // Start subscribes to the devices, without waiting for them. Close ends the subscriptions.
@@ -54,15 +58,20 @@ func Start(ctx context.Context, config Config) (*Collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Collector{fleet: bound, staleAfter: cmp.Or(config.StaleAfter, 30*time.Second), linkChanged: make(chan struct{}, 1)}
-	ctx, c.stop = context.WithCancel(ctx)
-	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	config.StaleAfter, config.Log = cmp.Or(config.StaleAfter, 30*time.Second), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	c := &Collector{fleet: bound, staleAfter: config.StaleAfter, watcher: newWatcher(bound)}
+	c.traffic.tolerance = cmp.Or(config.Tolerance, 0.15)
 	for _, m := range bound.Members {
-		main, queues := newMainStream(m, config.SampleInterval, c.linkChanged), newQueueStream(m, config.SampleInterval)
-		c.main, c.queues = append(c.main, main), append(c.queues, queues)
-		c.running.Go(func() { main.run(ctx, log) })
-		c.running.Go(func() { queues.run(ctx, log) })
+		c.devices = append(c.devices, newDevice(bound, m, config, c.watcher.news))
 	}
+	c.watcher.devices = c.devices
+	ctx, c.stop = context.WithCancel(ctx)
+	for _, d := range c.devices {
+		for _, s := range d.streams() {
+			c.running.Go(func() { s.run(ctx) })
+		}
+	}
+	c.running.Go(func() { c.watcher.run(ctx) })
 	return c, nil
 }
 
@@ -72,61 +81,136 @@ func (c *Collector) Close() {
 	c.running.Wait()
 }
 
-// Network returns the network as it was configured, with no routes. Nothing in it is measured.
-func (c *Collector) Network() *twin.Snapshot { return c.fleet.Network }
+// Network returns the network with the link state and the baseline that are known now. It has no routes and no traffic.
+func (c *Collector) Network() *twin.Snapshot {
+	network := c.fleet.Network.WithRoutes(nil)
+	if now := c.watcher.look(); now.err == nil {
+		network.Links, network.Baseline = now.snapshot.Links, now.snapshot.Baseline
+	}
+	network.Flows = nil
+	return network
+}
 
-// LinkChanged delivers a value when a port has gone up or down since the last observation.
-func (c *Collector) LinkChanged() <-chan struct{} { return c.linkChanged }
+// Changed delivers a value when a link has gone up or down since the last observation, or our routes have become unsafe.
+func (c *Collector) Changed() <-chan struct{} { return c.watcher.changed }
+
+// UntilChanged returns a context that ends when that next happens, with ErrChanged as its cause. Only one may be in use at a time.
+func (c *Collector) UntilChanged(ctx context.Context) (context.Context, context.CancelFunc) {
+	return c.watcher.untilChanged(ctx)
+}
+
+// ErrChanged says that the network has changed under what was being done.
+var ErrChanged = errors.New("the network has changed")
 
 // Ready waits until every device has sent its first sample, from which rates are measured.
 func (c *Collector) Ready(ctx context.Context) error {
-	return c.await(ctx, func(*stream) bool { return true })
-}
-
-// Observe waits until every counter has a new sample, and returns the mean
-// rates since the last observation. Only one call may run at a time.
-func (c *Collector) Observe(ctx context.Context) (*Observation, error) {
-	fresh := func(s *stream) bool { return s.fresh(c.staleAfter) }
-	if err := c.await(ctx, fresh); err != nil {
-		return nil, err
-	}
-	select {
-	case <-c.linkChanged:
-	default:
-	}
-	reports := make([]report, len(c.main))
-	for i := range reports {
-		if !c.main[i].take(reports[i].readMain) {
-			return nil, fmt.Errorf("device %q lost or reset its counters just now", c.main[i].member.Node)
-		}
-		c.queues[i].take(reports[i].readQueues)
-	}
-	return assemble(c.fleet, reports)
-}
-
-// await gives all streams one deadline. Only the main ones have to meet it.
-func (c *Collector) await(ctx context.Context, ready func(*stream) bool) error {
 	deadline, cancel := context.WithTimeout(ctx, c.staleAfter)
 	defer cancel()
-	const named = 3
-	var causes []string
-	missing := 0
-	for _, s := range c.main {
-		if err := s.await(deadline, ready); err != nil {
-			if missing++; missing <= named {
-				causes = append(causes, fmt.Sprintf("device %q: %v", s.member.Node, err))
-			}
+	_, err := c.await(deadline, func(*stream) bool { return true })
+	return cmp.Or(ctx.Err(), err)
+}
+
+// Observe waits until every counter has a new sample, and returns the mean rates since the last observation,
+// or since forwarding last changed. It does not wait if our routes need repair. Only one call may run at a time.
+func (c *Collector) Observe(ctx context.Context) (*Observation, error) {
+	deadline, cancel := context.WithTimeout(ctx, c.staleAfter)
+	defer cancel()
+	for {
+		waiting, stop := c.watcher.untilChanged(deadline)
+		if alarm := c.watcher.takeAlarm(); alarm != nil && !c.allFresh() {
+			stop()
+			return c.unmeasured(alarm), nil
+		}
+		dead, err := c.await(waiting, (*stream).fresh)
+		changed := errors.Is(context.Cause(waiting), ErrChanged)
+		stop()
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case changed && deadline.Err() == nil:
+		case err != nil:
+			return nil, err
+		default:
+			return c.measure(dead)
 		}
 	}
-	for i := 0; i < len(c.queues) && missing == 0; i++ {
-		// An observation warns of queue state that is missing.
-		_ = c.queues[i].await(deadline, ready)
+}
+
+func (c *Collector) allFresh() bool {
+	return !slices.ContainsFunc(c.devices, func(d *device) bool {
+		return slices.ContainsFunc(d.streams(), func(s *stream) bool {
+			ready, failure := s.check((*stream).fresh)
+			return !ready && (s == d.main || failure == nil)
+		})
+	})
+}
+
+// isolatedGrace is how long a device whose links are all down is waited for. It may well be dead.
+const isolatedGrace = 250 * time.Millisecond
+
+// await gives all streams one deadline. Only the main ones have to meet it, and not
+// those of nodes that no traffic can reach, which it returns.
+func (c *Collector) await(ctx context.Context, ready func(*stream) bool) (dead []twin.NodeID, err error) {
+	failures := make(map[twin.NodeID]error)
+	for _, d := range c.devices {
+		if _, err := d.main.check(ready); err != nil {
+			dead, failures[d.ID] = append(dead, d.ID), err
+		}
 	}
-	if missing > named {
-		causes = append(causes, fmt.Sprintf("and %d more", missing-named))
+	if err := c.describe(dead, failures); err != nil {
+		return nil, err
 	}
-	if missing == 0 || ctx.Err() != nil {
-		return ctx.Err()
+	dead, failures = nil, make(map[twin.NodeID]error)
+	isolated := fleet.Isolated(c.Network().Links)
+	wait := func(ctx context.Context, d *device) {
+		if err := d.main.await(ctx, ready); err != nil {
+			dead, failures[d.ID] = append(dead, d.ID), err
+			return
+		}
+		for _, s := range d.streams()[1:] {
+			// An observation says what is missing.
+			_ = s.await(ctx, ready)
+		}
+	}
+	if len(isolated) >= len(c.devices) {
+		isolated = nil
+	}
+	for _, d := range c.devices {
+		if !slices.Contains(isolated, d.ID) {
+			wait(ctx, d)
+		}
+	}
+	grace, cancel := context.WithTimeoutCause(ctx, isolatedGrace, errIsolated)
+	defer cancel()
+	for _, d := range c.devices {
+		if slices.Contains(isolated, d.ID) {
+			wait(grace, d)
+		}
+	}
+	return dead, c.describe(dead, failures)
+}
+
+var errIsolated = errors.New("its links are down")
+
+// describe returns nil if no traffic can reach any of the devices that failed.
+func (c *Collector) describe(failed []twin.NodeID, failures map[twin.NodeID]error) error {
+	if len(failed) > 0 && len(failed) < len(c.devices) {
+		for _, node := range fleet.CutOff(c.Network().Links, failed) {
+			delete(failures, node)
+		}
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	const named = 3
+	var causes []string
+	for _, d := range c.devices {
+		if err := failures[d.ID]; err != nil && len(causes) < named {
+			causes = append(causes, fmt.Sprintf("device %q: %v", d.Node, err))
+		}
+	}
+	if len(failures) > named {
+		causes = append(causes, fmt.Sprintf("and %d more", len(failures)-named))
 	}
 	return fmt.Errorf("no fresh telemetry from %s", strings.Join(causes, "; "))
 }

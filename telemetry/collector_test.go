@@ -52,6 +52,15 @@ func near[T ~float64](got, want T, tolerance float64) bool {
 	return math.Abs(float64(got/want)-1) <= tolerance
 }
 
+func rateFrom(s *twin.Snapshot, node twin.NodeID) (sum twin.BitsPerSecond) {
+	for _, flow := range s.Flows {
+		if flow.From == node {
+			sum += flow.Rate
+		}
+	}
+	return sum
+}
+
 func TestTheSnapshotIsTheLab(t *testing.T) {
 	network := labtest.Square()
 	network.Classes = []twin.Class{{Name: "voice", DSCP: []uint8{46}}, {Name: "unmarked"}, {Name: "bulk"}}
@@ -104,7 +113,7 @@ func TestChangesShowInTheNextObservation(t *testing.T) {
 	rig.SetTraffic([]twin.Flow{{From: labtest.B, To: labtest.A, Rate: 5e6, PacketBytes: 100}})
 	rig.SetLinksDown(true, labtest.Link(network, "C-D"))
 	rig.Install(labtest.Tag, network.Nodes[labtest.B].Prefixes[0], "C-A")
-	<-collector.LinkChanged()
+	<-collector.Changed()
 	s := observe(t, rig, collector).Snapshot
 	if len(s.Flows) != 1 || !near(s.Flows[0].Rate, 5e6, 1e-6) {
 		t.Errorf("flows: %+v", s.Flows)
@@ -171,8 +180,8 @@ func TestABrokenStreamIsOpenedAgain(t *testing.T) {
 		switch o, err := collector.Observe(t.Context()); {
 		case err != nil && !strings.Contains(err.Error(), `device "A"`):
 			t.Fatal(err)
-		case err == nil && !near(o.Snapshot.Flows[0].Rate, 1.2e9, 1e-6):
-			t.Fatalf("a flow of %v", o.Snapshot.Flows[0].Rate)
+		case err == nil && !near(rateFrom(o.Snapshot, labtest.A), 1.2e9, 0.1):
+			t.Fatalf("flows: %+v", o.Snapshot.Flows)
 		case err == nil && len(o.Snapshot.Routes) == 1:
 			return
 		}
@@ -194,10 +203,14 @@ func TestANodeWithNoDeviceIsUnmanaged(t *testing.T) {
 	if s.Nodes[labtest.C].Split != twin.SplitNone || !s.Links[labtest.Link(s, "C-A")].Down {
 		t.Errorf("C is %+v, and its link to A is %+v", s.Nodes[labtest.C], s.Links[labtest.Link(s, "C-A")])
 	}
-	if len(s.Flows) != 2 || s.Flows[0].Rate != 7e7 || !near(s.Flows[1].Rate, 1.2e9, 1e-6) || s.Flows[1].Arrivals != twin.CBR {
+	// What C sends is counted where D receives it.
+	if !near(s.Flows[0].Rate, 1.2e9, 1e-6) || s.Flows[0].Arrivals != twin.CBR || s.Flows[0].Estimated || !near(rateFrom(s, labtest.C), 1e8, 0.15) || !s.Flows[1].Estimated {
 		t.Errorf("flows: %+v", s.Flows)
 	}
-	want := []string{`no rule counts the traffic that enters at node "C"`, "flows taken from the network file, because no rule counts them: 1"}
+	want := []string{
+		`no forwarding table is read from node "C"; the network file's baseline is assumed there`,
+		"traffic that no rule counts is estimated from link and edge counters",
+	}
 	if !slices.Equal(o.Warnings, want) {
 		t.Errorf("warnings: %q", o.Warnings)
 	}

@@ -7,71 +7,56 @@ import (
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/tomography"
 	"github.com/twinroute/twinroute/twin"
 )
 
 // cell is one entry of the traffic matrix.
-type cell struct {
-	from, to twin.NodeID
-	class    twin.ClassID
-}
+type cell = tomography.Pair
 
-func (c cell) compare(d cell) int {
-	return cmp.Or(cmp.Compare(c.from, d.from), cmp.Compare(c.to, d.to), cmp.Compare(c.class, d.class))
+func cellOf(flow *twin.Flow) cell { return cell{From: flow.From, To: flow.To, Class: flow.Class} }
+
+func compareCells(c, d cell) int {
+	return cmp.Or(cmp.Compare(c.From, d.From), cmp.Compare(c.To, d.To), cmp.Compare(c.Class, d.Class))
 }
 
 // volume is a cell's traffic each second. Only the sized octets were also counted in packets.
 type volume struct{ octets, sizedOctets, packets float64 }
 
-// addFlows takes a cell from the counters wherever a rule counts it, and from the network file otherwise.
-func (o *Observation) addFlows(f *fleet.Fleet, reports []report) {
+// addMeasuredFlows takes a cell from the counters wherever a rule counts it. It returns
+// those cells, and the network file's flows for the others.
+func (o *Observation) addMeasuredFlows(f *fleet.Fleet, reports []report) (measured map[cell]volume, hints []twin.Flow) {
 	s := o.Snapshot
-	measured := make(map[cell]volume)
-	counts := make([]bool, len(s.Nodes))
+	measured = make(map[cell]volume)
 	for i, m := range f.Members {
-		for _, rule := range reports[i].traffic.Rules {
+		for _, rule := range reports[i].rules {
 			if to, ok := f.Owner(rule.Destination); ok && to != m.ID {
-				at := cell{m.ID, to, classOf(s, rule)}
+				at := cell{From: m.ID, To: to, Class: classOf(s, rule.DSCP, rule.Description)}
 				measured[at] = measured[at].plus(rule, reports[i].rates)
-				counts[m.ID] = true
 			}
 		}
 	}
 	stated := make(map[cell][]twin.Flow)
-	assumed := 0
 	for _, flow := range f.Network.Flows {
-		at := cell{flow.From, flow.To, flow.Class}
-		if _, ok := measured[at]; ok {
-			stated[at] = append(stated[at], flow)
+		flow.Estimated = false
+		if _, ok := measured[cellOf(&flow)]; ok {
+			stated[cellOf(&flow)] = append(stated[cellOf(&flow)], flow)
 		} else {
-			s.Flows = append(s.Flows, flow)
-			assumed++
+			hints = append(hints, flow)
 		}
 	}
-	for _, at := range slices.SortedFunc(maps.Keys(measured), cell.compare) {
+	for _, at := range slices.SortedFunc(maps.Keys(measured), compareCells) {
 		if measured[at].octets > 0 {
 			s.Flows = append(s.Flows, measured[at].flows(at, stated[at])...)
 		}
 	}
-
-	var uncounted []string
-	for id, node := range s.Nodes {
-		if !counts[id] && len(s.Nodes) > 1 {
-			uncounted = append(uncounted, node.Name)
-		}
-	}
-	if len(uncounted) > 0 {
-		o.warnf("no rule counts the traffic that enters at %s", some("node", uncounted))
-	}
-	if assumed > 0 {
-		o.warnf("flows taken from the network file, because no rule counts them: %d", assumed)
-	}
+	return measured, hints
 }
 
-// classOf goes by a rule's DSCP, or without one by its description. Other traffic is of the last class.
-func classOf(s *twin.Snapshot, rule dialect.Rule) twin.ClassID {
+// classOf goes by DSCP, or without one by a description. Other traffic is of the last class.
+func classOf(s *twin.Snapshot, dscp []uint8, description string) twin.ClassID {
 	for id, class := range s.Classes {
-		if len(rule.DSCP) > 0 && slices.Contains(class.DSCP, rule.DSCP[0]) || len(rule.DSCP) == 0 && rule.Description == class.Name {
+		if len(dscp) > 0 && slices.Contains(class.DSCP, dscp[0]) || len(dscp) == 0 && description == class.Name {
 			return twin.ClassID(id)
 		}
 	}
@@ -98,7 +83,7 @@ func (v volume) plus(rule dialect.Rule, measured rates) volume {
 func (v volume) flows(at cell, stated []twin.Flow) []twin.Flow {
 	flows := slices.DeleteFunc(stated, func(f twin.Flow) bool { return f.Rate == 0 })
 	if len(flows) == 0 {
-		flows = []twin.Flow{{From: at.from, To: at.to, Class: at.class, Rate: 1, PacketBytes: twin.DefaultPacketBytes}}
+		flows = []twin.Flow{{From: at.From, To: at.To, Class: at.Class, Rate: 1, PacketBytes: twin.DefaultPacketBytes}}
 	}
 	var rate twin.BitsPerSecond
 	var packets float64
@@ -121,8 +106,13 @@ func (v volume) flows(at cell, stated []twin.Flow) []twin.Flow {
 
 // pinFlows fixes the traffic for destinations that are not steered to its
 // present paths, so that a planner works around it and gains nothing by moving it.
-func (o *Observation) pinFlows(leftAlone map[twin.NodeID]string) {
-	s := o.Snapshot
+func (o *Observation) pinFlows(state *fleet.State) {
+	s, leftAlone := o.Snapshot, make(map[twin.NodeID]string)
+	for to := range twin.NodeID(len(s.Nodes)) {
+		if why := state.LeftAlone(to); why != "" {
+			leftAlone[to], o.Unsteered = why, append(o.Unsteered, to)
+		}
+	}
 	if len(leftAlone) == 0 {
 		return
 	}
@@ -132,14 +122,14 @@ func (o *Observation) pinFlows(leftAlone map[twin.NodeID]string) {
 	forwarding.Paths(&paths, s.Loads(), widest)
 	pinned := make(map[int][]twin.Path)
 	affected := make(map[twin.NodeID]bool)
+	for _, flow := range s.Flows {
+		if leftAlone[flow.To] != "" {
+			affected[flow.To] = true
+		}
+	}
 	for i := range paths.Len() {
 		at, path := paths.At(i)
-		flow := &s.Flows[at]
-		if leftAlone[flow.To] == "" {
-			continue
-		}
-		affected[flow.To] = true
-		if len(flow.Paths) == 0 && forwarding.Reach(flow.From, flow.To) == 1 {
+		if flow := &s.Flows[at]; affected[flow.To] && len(flow.Paths) == 0 && forwarding.Reach(flow.From, flow.To) == 1 {
 			pinned[at] = append(pinned[at], path)
 		}
 	}

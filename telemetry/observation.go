@@ -1,22 +1,30 @@
 package telemetry
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/twinroute/twinroute/internal/datatree"
-	"github.com/twinroute/twinroute/internal/dialect"
-	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/twin"
 )
 
 // Observation is the network as its devices report it.
 type Observation struct {
 	Snapshot *twin.Snapshot
+	// Stale says that forwarding needs repair now, so that nothing was measured. The flows are those of the observation before.
+	Stale bool
+	// Mixed says that forwarding changed too lately for the counters to be held against it.
+	// Estimated flows and Disagreements are then those of the observation before.
+	Mixed bool
 	// Links is in the order of the snapshot's links.
 	Links []LinkRates
+	// Disagreements are the links whose counters the snapshot does not explain, worst first. No plan should be made from such a snapshot.
+	Disagreements []Disagreement
+	// Unsteered lists the destinations whose routes no plan may change.
+	Unsteered []twin.NodeID
+	// BaselineAge is how long ago our routes hid the oldest part of the baseline that is remembered rather than read.
+	BaselineAge time.Duration
+	Probes      []Probe
 	// Warnings say what was assumed instead of measured, and what is not steered.
 	Warnings []string
 }
@@ -24,133 +32,72 @@ type Observation struct {
 // LinkRates is what a link's counters say. A rate that no device counts is nil.
 type LinkRates struct {
 	Sent, Dropped *twin.BitsPerSecond
+
+	packetBytes twin.Bytes
+	// queues has what is offered to each, or is nil.
+	queues []twin.BitsPerSecond
 }
 
-// report is what one device says.
-type report struct {
-	forwarding dialect.Forwarding
-	traffic    dialect.Traffic
-	rates      rates
-	queues     map[dialect.QueueID]dialect.Queue
-	schedulers map[string]dialect.Scheduler
-	drops      rates
-}
-
-func (r *report) readMain(d dialect.Dialect, tree *datatree.Node, measured rates) {
-	r.forwarding, r.traffic, r.rates = d.Forwarding(tree), d.Traffic(tree), measured
-}
-
-func (r *report) readQueues(d dialect.Dialect, tree *datatree.Node, measured rates) {
-	r.queues, r.schedulers, r.drops = d.Queues(tree), d.Schedulers(tree), measured
-}
-
-func assemble(f *fleet.Fleet, reports []report) (*Observation, error) {
-	forwarding := make([]dialect.Forwarding, len(reports))
-	for i := range reports {
-		forwarding[i] = reports[i].forwarding
-	}
-	state, err := f.State(forwarding)
-	if err != nil {
-		return nil, err
-	}
-	s := &twin.Snapshot{Nodes: f.Network.Nodes, Classes: f.Network.Classes, Links: state.Links}
-	o := &Observation{Snapshot: s, Links: make([]LinkRates, len(s.Links))}
-	o.addRoutes(f, state)
-	o.addLinkState(f, reports)
-	o.addFlows(f, reports)
-	if err := s.Validate(); err != nil {
-		return nil, fmt.Errorf("what the devices report is not a valid network: %w", err)
-	}
-	o.pinFlows(state.LeftAlone)
-	return o, nil
+// Disagreement is what a link is offered according to the twin, and to its counters.
+type Disagreement struct {
+	Link              twin.LinkID
+	Expected, Counted twin.BitsPerSecond
 }
 
 func (o *Observation) warnf(format string, args ...any) {
 	o.Warnings = append(o.Warnings, fmt.Sprintf(format, args...))
 }
 
-// addRoutes lets a node's first prefix stand for all of them.
-func (o *Observation) addRoutes(f *fleet.Fleet, state *fleet.State) {
-	s := o.Snapshot
-	for to := range twin.NodeID(len(s.Nodes)) {
-		prefixes := f.Prefixes(to)
-		if len(prefixes) == 0 {
-			s.Baseline = append(s.Baseline, slices.DeleteFunc(slices.Clone(f.Network.Baseline), func(r twin.Route) bool { return r.To != to })...)
+// observation starts one from forwarding alone.
+func (s *sight) observation() *Observation {
+	snapshot := *s.snapshot
+	snapshot.Links = slices.Clone(snapshot.Links)
+	o := &Observation{Snapshot: &snapshot, Links: make([]LinkRates, len(snapshot.Links)), Warnings: slices.Clone(s.warnings)}
+	if !s.hiddenSince.IsZero() {
+		o.BaselineAge = time.Since(s.hiddenSince)
+	}
+	return o
+}
+
+func (c *Collector) unmeasured(now *sight) *Observation {
+	o := now.observation()
+	o.Stale, o.Snapshot.Nodes, o.Snapshot.Flows = true, c.fleet.Network.Nodes, slices.Clone(c.traffic.last)
+	return o
+}
+
+// measure takes the counters of all devices but the dead.
+func (c *Collector) measure(dead []twin.NodeID) (*Observation, error) {
+	now := c.watcher.lookWithout(dead)
+	if now.err != nil {
+		return nil, now.err
+	}
+	o := now.observation()
+	var reports []report
+	var lost []string
+	for _, d := range c.devices {
+		if slices.Contains(dead, d.ID) {
+			lost = append(lost, d.Node)
 			continue
 		}
-		first := state.Towards(to, prefixes[0])
-		s.Routes, s.Baseline = append(s.Routes, first.Routes...), append(s.Baseline, first.Baseline...)
-		for _, prefix := range prefixes[1:] {
-			if len(twin.DiffRoutes(first.Routes, state.Towards(to, prefix).Routes)) > 0 {
-				o.warnf("the routes to %s and %s, both of %q, differ; only the first are modelled", prefixes[0], prefix, s.Nodes[to].Name)
-			}
+		r, ok := d.take()
+		if !ok || !slices.Contains(now.fleet.Members, d.Member) {
+			return nil, fmt.Errorf("device %q lost or reset its counters just now", d.Node)
 		}
-	}
-}
-
-func (o *Observation) addLinkState(f *fleet.Fleet, reports []report) {
-	s := o.Snapshot
-	for i := range s.Links {
-		// No plan may count on other weights, unless a device turns out to take them.
-		s.Links[i].FixedWeights = true
-		s.Links[i].Queues = slices.Clone(s.Links[i].Queues)
-		for q := range s.Links[i].Queues {
-			s.Links[i].Queues[q].Occupancy = nil
+		if r.time.After(o.Snapshot.Time) {
+			o.Snapshot.Time = r.time
 		}
+		reports, o.Mixed, o.Warnings = append(reports, r), o.Mixed || r.mixed, append(o.Warnings, r.warnings...)
 	}
-	var unreported, untunable []string
-	var obstacle error
-	for i, m := range f.Members {
-		for p, port := range m.Ports {
-			link, measured := &s.Links[m.Links[p]], &o.Links[m.Links[p]]
-			if octets, ok := reports[i].rates[counterID{kind: portOctets, owner: port.Interface}]; ok {
-				measured.Sent = new(twin.BitsPerSecond(8 * octets))
-				if sampled := time.Unix(0, reports[i].traffic.SentOctets[port.Interface].Time).UTC(); sampled.After(s.Time) {
-					s.Time = sampled
-				}
-			}
-			if len(port.Queues) > 0 && !reports[i].fillQueues(port, link, measured) {
-				unreported = append(unreported, link.Name)
-			} else if f.Offered(m, port, &f.Network.Links[m.Links[p]]) == nil {
-				err := fleet.Tunable(port, link, reports[i].schedulers[port.Interface])
-				if link.FixedWeights = err != nil; link.FixedWeights {
-					untunable, obstacle = append(untunable, link.Name), cmp.Or(obstacle, err)
-				}
-			}
-		}
+	if len(lost) > 0 {
+		o.warnf("telemetry is stale for %s; no link that is up leads there, so plans go round", some("node", lost))
 	}
-	if len(untunable) > 0 {
-		o.warnf("queue weights are not tuned on %s: %v", some("link", untunable), obstacle)
+	o.addLinkState(now.fleet, reports)
+	if err := c.traffic.fill(o, now.fleet, reports); err != nil {
+		return nil, fmt.Errorf("what the devices report is not a valid network: %w", err)
 	}
-	if len(unreported) > 0 {
-		o.warnf("no queue state for %s; the network file's weights are assumed", some("link", unreported))
-	}
-}
-
-// fillQueues takes a link's queues all or not at all, since weights mean something only together.
-func (r *report) fillQueues(port Port, link *twin.Link, measured *LinkRates) bool {
-	queues := slices.Clone(link.Queues)
-	dropped, counted := 0.0, true
-	for q, name := range port.Queues {
-		state, ok := r.queues[dialect.QueueID{Interface: port.Interface, Name: name}]
-		weighted, weight := q >= link.StrictQueues(), r.schedulers[port.Interface].Weights[name]
-		if !ok || weighted && weight == 0 {
-			return false
-		}
-		if weighted {
-			queues[q].Weight = float64(weight)
-		}
-		if state.MeanBytes != nil {
-			queues[q].Occupancy = new(twin.Bytes(*state.MeanBytes))
-		}
-		octets, ok := r.drops[counterID{queueDrops, port.Interface, name}]
-		dropped, counted = dropped+8*octets, counted && ok
-	}
-	link.Queues = queues
-	if counted {
-		measured.Dropped = new(twin.BitsPerSecond(dropped))
-	}
-	return true
+	o.addProbes(now.fleet, reports)
+	c.watcher.using(func() { o.pinFlows(now.state) })
+	return o, nil
 }
 
 // some names the first of several things, and counts the rest.

@@ -3,158 +3,121 @@ package telemetry
 import (
 	"context"
 	"errors"
-	"io"
-	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/openconfig/gnmi/proto/gnmi"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/twinroute/twinroute/internal/datatree"
-	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
 )
 
-const firstRetry, slowestRetry = 100 * time.Millisecond, 10 * time.Second
-
 var errSilent = errors.New("its counters did not arrive in time, or their timestamps stand still")
 
-// stream is one subscription to one device, and what has come over it.
+// roundPause is how long a sample's messages are given to arrive, before all counters are looked at.
+const roundPause = 20 * time.Millisecond
+
+// stream is what has come over one subscription to one device.
 type stream struct {
-	member        *fleet.Member
-	subscriptions []*gnmi.Subscription
-	optional      bool
-	// counters picks out what must have a new sample for the stream to be fresh.
-	counters func(*datatree.Node) readings
-	// linkChanged is nil for a stream that carries no link state.
-	linkChanged chan<- struct{}
+	topic
+	member *fleet.Member
+	agreed *agreement
+	config Config
 	// news wakes await.
 	news chan struct{}
 
-	mu sync.Mutex
-	// tree is nil until the device has sent everything once, and failure then says why, if there is a reason.
-	tree    *datatree.Node
-	failure error
-	meter   meter
-	up      map[string]bool
-	heard   time.Time
-	hangUp  context.CancelCauseFunc
+	mu     sync.Mutex
+	offer  offer
+	ageing []datatree.Path
+	hangUp context.CancelCauseFunc
+	tree   *datatree.Node
+	// synced says that the device has sent everything once. Until then failure says why not, if there is a reason.
+	synced           bool
+	failure, skipped error
+	span             span
+	settling         bool
+	heard, taken     time.Time
 }
 
-func newMainStream(m *fleet.Member, interval time.Duration, linkChanged chan<- struct{}) *stream {
-	return &stream{
-		member: m, news: make(chan struct{}, 1), linkChanged: linkChanged,
-		subscriptions: slices.Concat(
-			subscriptions(m.Dialect.ForwardingPaths(m.Interfaces()), gnmi.SubscriptionMode_ON_CHANGE, 0),
-			subscriptions(m.Dialect.TrafficPaths(m.Interfaces()), gnmi.SubscriptionMode_SAMPLE, interval)),
-		counters: func(tree *datatree.Node) readings { return trafficReadings(m.Dialect.Traffic(tree)) },
-	}
+func newStream(m *fleet.Member, t topic, agreed *agreement, config Config) *stream {
+	return &stream{topic: t, member: m, agreed: agreed, config: config, news: make(chan struct{}, 1)}
 }
 
-func newQueueStream(m *fleet.Member, interval time.Duration) *stream {
-	return &stream{
-		member: m, news: make(chan struct{}, 1), optional: true,
-		subscriptions: subscriptions(m.Dialect.QueuePaths(), gnmi.SubscriptionMode_SAMPLE, interval),
-		counters:      func(tree *datatree.Node) readings { return queueReadings(m.Dialect.Queues(tree)) },
-	}
-}
-
-func subscriptions(paths []datatree.Path, mode gnmi.SubscriptionMode, interval time.Duration) []*gnmi.Subscription {
-	var list []*gnmi.Subscription
-	for _, path := range paths {
-		list = append(list, &gnmi.Subscription{Path: path.Proto(), Mode: mode, SampleInterval: uint64(interval)})
-	}
-	return list
-}
-
-// run keeps the stream open until the context ends.
-func (s *stream) run(ctx context.Context, log *slog.Logger) {
-	retry := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(firstRetry), backoff.WithMaxInterval(slowestRetry), backoff.WithMaxElapsedTime(0))
-	for {
-		started := time.Now()
-		err := s.receive(ctx)
-		s.mu.Lock()
-		wasUp := s.tree != nil
-		s.tree, s.failure = nil, err
-		s.mu.Unlock()
-		signal(s.news)
-		if ctx.Err() != nil || s.optional && status.Code(err) == codes.Unimplemented {
-			return
-		}
-		if wasUp && !s.optional {
-			log.Warn("telemetry stream broke; reconnecting", "node", s.member.Node, "error", err)
-		}
-		if time.Since(started) > slowestRetry {
-			retry.Reset()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(retry.NextBackOff()):
-		}
-	}
-}
-
-// receive runs one Subscribe call to its end. Each starts from nothing, since the device may have rebooted.
-func (s *stream) receive(ctx context.Context) error {
-	ctx, hangUp := context.WithCancelCause(ctx)
-	defer hangUp(nil)
+func (s *stream) begin(o offer, ageing []datatree.Path, hangUp context.CancelCauseFunc) {
 	s.mu.Lock()
-	s.hangUp = hangUp
-	s.mu.Unlock()
-
-	call, err := s.member.Client().Subscribe(ctx, fleet.LargeMessages)
-	if err != nil {
-		return fleet.Plain(err)
-	}
-	// If Send fails, Recv says why.
-	_ = call.Send(&gnmi.SubscribeRequest{Request: &gnmi.SubscribeRequest_Subscribe{Subscribe: &gnmi.SubscriptionList{
-		Prefix: s.member.Dialect.Prefix(), Subscription: s.subscriptions,
-		Mode: gnmi.SubscriptionList_STREAM, Encoding: gnmi.Encoding_JSON_IETF,
-	}}})
-	tree := new(datatree.Node)
-	for {
-		response, err := call.Recv()
-		switch {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case errors.Is(err, io.EOF):
-			return errors.New("it ended the subscription")
-		case err != nil:
-			return fleet.Plain(err)
-		}
-		if err := s.absorb(tree, response); err != nil {
-			return err
-		}
-		signal(s.news)
-	}
+	defer s.mu.Unlock()
+	s.offer, s.ageing, s.hangUp, s.tree, s.skipped, s.heard = o, ageing, hangUp, datatree.New(s.rules), nil, time.Now()
 }
 
-func (s *stream) absorb(tree *datatree.Node, response *gnmi.SubscribeResponse) error {
+func (s *stream) fail(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tree, s.synced, s.failure = nil, false, err
+	s.announce(0)
+}
+
+// announce says that the stream has come or gone, or that its forwarding has changed.
+func (s *stream) announce(stamp int64) {
+	if s.moved != nil {
+		s.moved(stamp)
+	}
+	signal(s.news)
+}
+
+// sync ends the first pass. One that brought nothing means that the encoding does not work, unless the device vouches for an optional topic being empty.
+func (s *stream) sync(declared bool) {
+	if len(s.tree.Children()) == 0 && (!declared || s.main && len(s.member.Ports) > 0) {
+		s.hangUp(errMute)
+		return
+	}
+	s.synced, s.failure, s.span, s.taken = true, nil, span{}, time.Now()
+	s.span.whole.restart(s.counters(s.tree))
+	if s.main {
+		s.agreed.reach(s.offer)
+	}
+	s.announce(0)
+}
+
+func (s *stream) absorb(response *gnmi.SubscribeResponse) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.heard = time.Now()
-	if err := tree.Apply(response.GetUpdate()); err != nil {
-		return err
+	version, update := s.tree.Version(), response.GetUpdate()
+	if skipped, ok := errors.AsType[*datatree.SkippedError](s.tree.Apply(update)); ok && !errors.Is(s.skipped, datatree.ErrFull) {
+		s.skipped = skipped.Cause
 	}
-	if response.GetSyncResponse() && s.tree == nil {
-		s.tree, s.failure, s.meter = tree, nil, meter{}
-		s.meter.restart(s.counters(tree))
-	}
-	if s.linkChanged != nil && s.tree != nil {
-		up := s.member.Dialect.Up(tree)
-		if s.up != nil && !maps.Equal(up, s.up) {
-			signal(s.linkChanged)
+	switch {
+	case !s.synced && response.GetSyncResponse():
+		s.sync(true)
+	case !s.synced:
+	case s.tree.Version() != version && !onlyCounters(update):
+		stamp := update.GetTimestamp()
+		if stamp <= 0 {
+			stamp = s.span.clock() + 1
 		}
-		s.up = up
+		s.announce(stamp)
+	default:
+		signal(s.news)
 	}
-	return nil
+	if s.synced && s.span.before != nil && !s.settling {
+		s.settling = true
+		time.AfterFunc(roundPause, func() {
+			s.read(func(tree *datatree.Node) { s.span.settle(s.counters(tree)) })
+			s.mu.Lock()
+			s.settling = false
+			s.mu.Unlock()
+		})
+	}
+}
+
+// onlyCounters spares the watcher most messages. It may err towards false.
+func onlyCounters(n *gnmi.Notification) bool {
+	counts := func(path *gnmi.Path) bool {
+		return slices.ContainsFunc(path.GetElem(), func(e *gnmi.PathElem) bool { return e.GetName() == "counters" || e.GetName() == "statistics" })
+	}
+	return counts(n.GetPrefix()) || len(n.GetDelete()) == 0 && !n.GetAtomic() &&
+		!slices.ContainsFunc(n.GetUpdate(), func(u *gnmi.Update) bool { return !counts(u.GetPath()) })
 }
 
 func signal(c chan<- struct{}) {
@@ -164,19 +127,37 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// await waits until the stream is in sync and ready, which is called under its lock.
-// A stream that has failed is not waited for, and a silent one is made to reconnect.
+// read calls a function under the stream's lock, if it is in sync.
+func (s *stream) read(use func(*datatree.Node)) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.synced {
+		use(s.tree)
+	}
+	return s.synced
+}
+
+func (s *stream) disturb() {
+	s.read(func(tree *datatree.Node) { s.span.disturb(s.counters(tree)) })
+}
+
+// check calls ready under the stream's lock.
+func (s *stream) check(ready func(*stream) bool) (ok bool, failure error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.synced && ready(s), s.failure
+}
+
+// await waits until the stream is in sync and ready. One that has failed is not
+// waited for, and one that is silent past the deadline is made to reconnect.
 func (s *stream) await(ctx context.Context, ready func(*stream) bool) error {
 	for {
-		s.mu.Lock()
-		ok, failure, hangUp := s.tree != nil && ready(s), s.failure, s.hangUp
-		s.mu.Unlock()
-		if ok || failure != nil {
+		if ok, failure := s.check(ready); ok || failure != nil {
 			return failure
 		}
 		if ctx.Err() != nil {
-			if hangUp != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				hangUp(errSilent)
+			if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+				s.read(func(*datatree.Node) { s.hangUp(errSilent) })
 			}
 			return errSilent
 		}
@@ -187,24 +168,28 @@ func (s *stream) await(ctx context.Context, ready func(*stream) bool) error {
 	}
 }
 
-func (s *stream) fresh(staleAfter time.Duration) bool {
+func (s *stream) fresh() bool {
 	now := s.counters(s.tree)
-	_, ok := s.meter.rates(now)
-	return ok && (len(now) == 0 || time.Since(s.heard) <= staleAfter)
+	_, ok := s.span.whole.rates(now)
+	return ok && (len(now) == 0 || time.Since(s.heard) <= s.config.StaleAfter)
 }
 
 // take hands over the tree and the rates, if all are known, and measures the next rates from here.
-func (s *stream) take(read func(dialect.Dialect, *datatree.Node, rates)) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.tree == nil {
-		return false
-	}
-	now := s.counters(s.tree)
-	measured, ok := s.meter.rates(now)
-	if ok {
-		read(s.member.Dialect, s.tree, measured)
-		s.meter.restart(now)
-	}
+func (s *stream) take(use func(*datatree.Node, measurement)) (ok bool) {
+	s.read(func(tree *datatree.Node) {
+		var m measurement
+		if m, ok = s.span.take(s.counters(tree)); !ok {
+			return
+		}
+		m.skipped = s.skipped
+		use(tree, m)
+		// Everything has been sampled since the last take, so what is much older than that is gone.
+		if version := tree.Version(); len(m.rates) > 0 && len(s.ageing) > 0 {
+			if tree.Expire(s.taken.Add(-s.config.StaleAfter), s.ageing...); tree.Version() != version {
+				s.announce(s.span.clock())
+			}
+		}
+		s.taken = time.Now()
+	})
 	return ok
 }

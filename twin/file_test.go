@@ -25,10 +25,10 @@ classes:
   - {name: voice, dscp: [46], max_delay_s: 0.05, max_loss: 0.001}
   - {name: bulk}
 links:
-  - {name: A-B, from: A, to: B, capacity_bps: 1000000000, delay_s: 0.002, metric: 10, scheduler: drr, round_bytes: 9000, fixed_weights: true, queues: [{name: ef, classes: [voice], size_packets: 32, strict: true}, {classes: [bulk], size_bytes: 64000, weight: 70, occupancy_bytes: 0}]}
-  - {name: B-A, from: B, to: A, capacity_bps: 1000000000, up: false}
+  - {name: A-B, from: A, to: B, capacity_bps: 1000000000, delay_s: 0.002, metric: 10, scheduler: drr, round_bytes: 9000, fixed_weights: true, queues: [{name: ef, classes: [voice], size_packets: 32, strict: true}, {classes: [bulk], size_bytes: 64000, weight: 70, occupancy_bytes: 0, loss: 0.25}]}
+  - {name: B-A, from: B, to: A, capacity_bps: 1000000000, up: false, silent: true}
 flows:
-  - {from: A, to: B, class: voice, rate_bps: 1000, rate_deviation_bps: 10, packet_bytes: 200, arrivals: onoff, on_s: 1, off_s: 2, sizes: fixed}
+  - {from: A, to: B, class: voice, rate_bps: 1000, rate_deviation_bps: 10, estimated: true, packet_bytes: 200, arrivals: onoff, on_s: 1, off_s: 2, sizes: fixed}
   - {from: A, to: B, class: bulk, rate_bps: 2000, arrivals: autocorrelated, correlation: 0.5, sizes: listed, size_list: [{bytes: 100, share: 0.25}, {bytes: 500, share: 0.75}]}
   - {from: A, to: B, class: bulk, rate_bps: 3000, arrivals: modulated, variation: 0.3, period_s: 4, sizes: imix, paths: [{share: 1, links: [A-B]}]}
 baseline:
@@ -192,7 +192,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{"size_packets: 32", "size_packets: 32, size_bytes: 9", `10: links[0].queues[0].size_bytes: give "size_packets" or "size_bytes", not both`},
 		{"classes: [bulk]", "classes: [voice]", `10: links[0].queues[1].classes[0]: class "voice" already has a queue on this link`},
 		{"weight: 70", "weight: 0", `10: links[0].queues[1].weight: must be more than 0, not 0`},
-		{"occupancy_bytes: 0}", "occupancy_bytes: 0}, {strict: true}", `10: links[0].queues[2].strict: strict queues must come before the weighted ones`},
+		{"loss: 0.25}", "loss: 0.25}, {strict: true}", `10: links[0].queues[2].strict: strict queues must come before the weighted ones`},
 		{"class: voice", "class: vocie", `13: flows[0].class: no class "vocie" (did you mean "voice"?)`},
 		{"to: B, class: voice", "to: A, class: voice", `13: flows[0].to: the flow is from "A" to itself`},
 		{"rate_bps: 1000, ", "", `13: flows[0]: "rate_bps" is missing`},

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twinroute/twinroute/internal/corpus"
+	"github.com/twinroute/twinroute/internal/history"
 	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/internal/sample"
 	"github.com/twinroute/twinroute/internal/synth"
@@ -20,18 +21,20 @@ func newDatasetCommand() *cobra.Command {
 	var (
 		spec                        synth.Spec
 		schedulers, arrivals, sizes []string
-		out                         string
-		samples                     int
+		out, past                   string
+		samples, minProbes          int
 		seed                        uint64
 		asJSON                      bool
 	)
 	cmd := &cobra.Command{
 		Use:   "dataset -o FILE",
-		Short: "Make labelled samples by simulating random networks",
+		Short: "Make labelled samples, by simulating random networks or from the twin's history",
 		Long: "Draw topologies, routings, schedulers, traffic and speeds from 10 kbit/s to 400 Gbit/s, and simulate\n" +
-			"each on all cores. The same flags give the same file. Ctrl-C keeps the samples made so far.",
+			"each on all cores. The same flags give the same file. Ctrl-C keeps the samples made so far.\n" +
+			"With --history, take what a controller has observed instead, to fine-tune the predictor on its own network.",
 		Example: "  twinroute dataset -o train.jsonl.gz --samples 1000 --seed 1\n" +
-			"  twinroute dataset -o fifo.jsonl.gz --scheduler fifo --arrivals poisson --sizes fixed",
+			"  twinroute dataset -o fifo.jsonl.gz --scheduler fifo --arrivals poisson --sizes fixed\n" +
+			"  twinroute dataset -o own.jsonl.gz --history history/",
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var errs [4]error
@@ -44,7 +47,16 @@ func newDatasetCommand() *cobra.Command {
 			} else if samples < 1 {
 				return usagef("--samples must be at least 1")
 			}
-			made, err := writeDataSet(cmd, out, corpus.Generate(cmd.Context(), spec, seed, samples), samples)
+			stream, total, activity := corpus.Generate(cmd.Context(), spec, seed, samples), samples, "simulating"
+			err := checkHistoryFlags(cmd, minProbes)
+			if err == nil && cmd.Flags().Changed("history") {
+				activity = "reading"
+				stream, total, err = history.Samples(past, minProbes)
+			}
+			if err != nil {
+				return err
+			}
+			made, err := writeDataSet(cmd, activity, out, stream, total)
 			if err != nil {
 				return err
 			}
@@ -65,9 +77,30 @@ func newDatasetCommand() *cobra.Command {
 	flags.StringSliceVar(&schedulers, "scheduler", nil, "use only these schedulers")
 	flags.StringSliceVar(&arrivals, "arrivals", nil, "use only these arrival processes")
 	flags.StringSliceVar(&sizes, "sizes", nil, "use only these size distributions")
+	flags.StringVar(&past, "history", "", "take the observations that run or demo kept in `DIR`")
+	flags.IntVar(&minProbes, "min-probes", 50, "with --history, take a flow's delay and jitter only from at least `N` probes")
 	flags.BoolVar(&asJSON, "json", false, "print the counts as JSON")
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd
+}
+
+func checkHistoryFlags(cmd *cobra.Command, minProbes int) error {
+	flags := cmd.Flags()
+	if !flags.Changed("history") {
+		if flags.Changed("min-probes") {
+			return usagef("--min-probes needs --history")
+		}
+		return nil
+	}
+	for _, name := range []string{"samples", "seed", "min-nodes", "max-nodes", "packets-per-flow", "scheduler", "arrivals", "sizes"} {
+		if flags.Changed(name) {
+			return usagef("--%s is for simulated samples, and does not go with --history", name)
+		}
+	}
+	if minProbes < 1 {
+		return usagef("--min-probes must be at least 1")
+	}
+	return nil
 }
 
 type dataSetCounts struct {
@@ -76,7 +109,7 @@ type dataSetCounts struct {
 }
 
 // writeDataSet stores what a stream yields, even if it ends early.
-func writeDataSet(cmd *cobra.Command, path string, samples corpus.Samples, total int) (made dataSetCounts, err error) {
+func writeDataSet(cmd *cobra.Command, activity, path string, samples corpus.Samples, total int) (made dataSetCounts, err error) {
 	if err := textfile.Writable(path); err != nil {
 		return made, err
 	}
@@ -85,7 +118,7 @@ func writeDataSet(cmd *cobra.Command, path string, samples corpus.Samples, total
 	if err != nil {
 		return made, err
 	}
-	bar := newProgress(cmd, "simulating", total)
+	bar := newProgress(cmd, activity, total)
 	defer bar.finish()
 	var stopped error
 	for s, err := range samples {

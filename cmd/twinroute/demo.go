@@ -15,6 +15,7 @@ import (
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/importer"
+	"github.com/twinroute/twinroute/internal/lab"
 	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/twin"
@@ -28,11 +29,12 @@ const (
 )
 
 type demoFlags struct {
-	network, traffic string
-	objective        string
-	scale            float64
-	cycles           int
-	dryRun           bool
+	network, traffic  string
+	objective         string
+	counters, history string
+	scale             float64
+	cycles            int
+	dryRun            bool
 	outputFlags
 	kernel    kernelFlags
 	cycleTime time.Duration
@@ -62,12 +64,19 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 			} else if flags.cycleTime < time.Second {
 				return usagef("--cycle-time must be at least 1s, not %v", flags.cycleTime)
 			}
+			counters, err := choices("counters", []string{flags.counters}, lab.LinkCounters)
+			if err != nil {
+				return usageError{err}
+			} else if flags.kernel.on && counters[0] != lab.FlowCounters {
+				return usagef("--counters is for the simulated lab; with --kernel the agents count flows")
+			}
 			c := config.Default()
 			c.Policy.Objective = flags.objective
 			options, err := flags.read()
 			if err != nil {
 				return err
 			}
+			options.Counters, options.History = counters[0], flags.history
 			if options.Models, err = loadModels(c); err != nil {
 				return err
 			}
@@ -82,6 +91,8 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 	cmd.Flags().Float64Var(&flags.scale, "scale", 1, "multiply the traffic by `X`")
 	cmd.Flags().IntVar(&flags.cycles, "cycles", 0, "run `N` cycles as fast as possible; the traffic repeats if it runs out")
 	cmd.Flags().StringVar(&flags.objective, "objective", config.Default().Policy.Objective, "balance or latency")
+	cmd.Flags().StringVar(&flags.counters, "counters", lab.FlowCounters.String(), "what the simulated devices count: flows, edges (and links) or links; the rest is estimated")
+	cmd.Flags().StringVar(&flags.history, "history", "", "keep each cycle's observation in `DIR`, for dataset --history")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print plans, and apply none")
 	return cmd
 }

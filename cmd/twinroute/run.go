@@ -12,7 +12,6 @@ import (
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/policy"
-	"github.com/twinroute/twinroute/telemetry"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -72,6 +71,7 @@ func newRunCommand(loadModels modelLoader) *cobra.Command {
 	output.register(cmd)
 	cmd.Flags().String("mode", "", "`dry-run` (the default) only prints plans; auto applies them")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "the same as --mode dry-run")
+	cmd.Flags().String("history", "", "keep each cycle's observation in `DIR`, for dataset --history")
 	cmd.Flags().BoolVar(&once, "once", false, "run one cycle and exit")
 	// Borrowed, so that the two commands cannot drift apart.
 	plan := newPlanCommand().Flags()
@@ -120,6 +120,8 @@ type cycleJSON struct {
 	Reason   string    `json:"reason,omitzero"`
 	Sets     []setJSON `json:"sets,omitzero"`
 	Warnings []string  `json:"warnings,omitzero"`
+	Held     bool      `json:"held,omitzero"`
+	*observationJSON
 }
 
 type runJSON struct {
@@ -208,7 +210,10 @@ func (p *cyclePrinter) warn(warnings []string) {
 }
 
 func (p *cyclePrinter) cycleJSON(cycle *controller.Cycle) (cycleJSON, error) {
-	line := cycleJSON{Cycle: cycle.Number, Applied: cycle.Applied, Warnings: observedWarnings(cycle)}
+	line := cycleJSON{Cycle: cycle.Number, Applied: cycle.Applied, Warnings: observedWarnings(cycle), Held: cycle.Held}
+	if cycle.Observation != nil {
+		line.observationJSON = newObservationJSON(cycle.Observation)
+	}
 	if plan := cycle.Plan; plan != nil {
 		line.Changes, line.Reason, line.Warnings = plan.Changes(), plan.Reason, append(line.Warnings, plan.Warnings...)
 	}
@@ -234,30 +239,4 @@ func (p *cyclePrinter) writePlan(text *strings.Builder, cycle *controller.Cycle,
 		fmt.Fprintf(text, "Dry run: nothing was sent. Applying this takes %s.\n", describeRollout(cycle.Rollout))
 	}
 	return nil
-}
-
-// describeCounters gives what the devices themselves counted, to set beside the forecast.
-func describeCounters(o *telemetry.Observation) string {
-	var busiest *twin.Link
-	var peak float64
-	var dropped *twin.BitsPerSecond
-	for i, rates := range o.Links {
-		link := &o.Snapshot.Links[i]
-		if rates.Sent != nil && (busiest == nil || float64(*rates.Sent/link.Capacity) > peak) {
-			busiest, peak = link, float64(*rates.Sent/link.Capacity)
-		}
-		if rates.Dropped != nil && dropped == nil {
-			dropped = new(*rates.Dropped)
-		} else if rates.Dropped != nil {
-			*dropped += *rates.Dropped
-		}
-	}
-	text := ""
-	if busiest != nil {
-		text = fmt.Sprintf(": the fullest link, %s, sends at %.0f%% of its capacity", report.Printable(busiest.Name), 100*peak)
-	}
-	if dropped != nil {
-		text += fmt.Sprintf("; queues drop %v in all", *dropped)
-	}
-	return text
 }

@@ -2,6 +2,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/history"
 	"github.com/twinroute/twinroute/internal/importer"
 	"github.com/twinroute/twinroute/southbound"
 	"github.com/twinroute/twinroute/telemetry"
@@ -71,18 +73,39 @@ func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (
 	if err != nil {
 		return nil, err
 	}
+	record, err := recorder(a.config.History, cmp.Or(log, slog.Default()))
+	if err != nil {
+		return nil, err
+	}
 	a.collector, err = telemetry.Start(ctx, telemetry.Config{
 		Network: a.network, Devices: a.writer.Devices, Log: log,
-		SampleInterval: a.config.Telemetry.SampleInterval, StaleAfter: a.config.Telemetry.StaleAfter,
+		SampleInterval: a.config.Telemetry.SampleInterval, StaleAfter: a.config.Telemetry.StaleAfter, Tolerance: a.config.Telemetry.Tolerance,
 	})
 	if err != nil {
 		return nil, err
 	}
-	c := &controller.Controller{Telemetry: a.collector, Planner: models.Planner, Predictor: models.Predictor, Southbound: a.writer}
+	c := &controller.Controller{Telemetry: a.collector, Planner: models.Planner, Predictor: models.Predictor, Southbound: a.writer, Observed: record}
 	if a.config.Mode == config.Auto {
 		c.Mode = controller.Auto
 	}
 	return c, nil
+}
+
+// recorder returns nil if no history is kept. A history that cannot be written stops no cycle.
+func recorder(c config.History, log *slog.Logger) (func(*telemetry.Observation), error) {
+	if c.Dir == "" {
+		return nil, nil
+	}
+	store, err := history.Open(c.Dir, history.Limits{Retention: c.Retention, MaxBytes: int64(c.MaxMegabytes) * 1e6})
+	if err != nil {
+		return nil, fmt.Errorf("keeping the history: %w", err)
+	}
+	r := &history.Recorder{Store: store}
+	return func(o *telemetry.Observation) {
+		if err := r.Record(o); err != nil {
+			log.Error("an observation is missing from the history", "error", err)
+		}
+	}, nil
 }
 
 // Withdrawal prepares to take back every route and scheduler policy of ours.

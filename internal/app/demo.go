@@ -33,6 +33,10 @@ type DemoOptions struct {
 	DryRun bool
 	// Packets is the length of each cycle's simulation, or 0 for the lab's default.
 	Packets int
+	// Counters says what the devices count.
+	Counters lab.Counters
+	// History, if set, is the folder that observations are kept in.
+	History string
 }
 
 // Demo is a lab, and a controller that reaches it over gNMI. The lab's clock moves only with Step.
@@ -74,15 +78,15 @@ func StartDemo(ctx context.Context, options DemoOptions) (_ *Demo, err error) {
 		}
 	}()
 	c := config.Default()
-	if d.lab, err = lab.Start(options.Network, lab.Options{Step: cycleLength, Packets: options.Packets, RouteTag: c.Routes.Tag}); err != nil {
+	if d.lab, err = lab.Start(options.Network, lab.Options{Step: cycleLength, Packets: options.Packets, RouteTag: c.Routes.Tag, Counters: options.Counters, Probes: options.History != ""}); err != nil {
 		return nil, err
 	}
 	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab.Devices()), true, cycleLength
-	c.Queues.TakeOver = true
+	c.Queues.TakeOver, c.History.Dir = true, options.History
 	if !options.DryRun {
 		c.Mode = config.Auto
 	}
-	if d.app, err = open(c, options.Network); err != nil {
+	if d.app, err = open(c, options.told(options.Network)); err != nil {
 		return nil, err
 	}
 	if d.controller, err = d.app.Controller(ctx, options.Models, nil); err != nil {
@@ -108,6 +112,16 @@ func (d *Demo) Step(ctx context.Context) (*DemoCycle, error) {
 		return nil, err
 	}
 	return newDemoCycle(cycle, Measured{measured.Network, measured.Forecast}), nil
+}
+
+// told returns what the controller is told of a network. Where it has to estimate the traffic, it gets no hint of the answer.
+func (o DemoOptions) told(network *twin.Snapshot) *twin.Snapshot {
+	if o.Counters == lab.FlowCounters {
+		return network
+	}
+	bare := *network
+	bare.Flows = nil
+	return &bare
 }
 
 // offered returns the network with the traffic that follows some cycles.

@@ -122,7 +122,7 @@ func StartKernelDemo(ctx context.Context, options DemoOptions, lab kernellab.Opt
 		return nil, err
 	}
 	c := KernelLabConfig(d.Lab)
-	if options.DryRun {
+	if c.History.Dir = options.History; options.DryRun {
 		c.Mode = config.DryRun
 	}
 	if d.app, err = OpenKernelLab(c, d.Lab); err != nil {

@@ -19,12 +19,28 @@ type Dialect interface {
 	// ForwardingPaths hold what Forwarding reads. They change seldom.
 	ForwardingPaths(interfaces []string) []datatree.Path
 	Forwarding(*datatree.Node) Forwarding
-	// Up is that part of Forwarding, and cheap enough to ask after every update.
-	Up(*datatree.Node) map[string]bool
 
-	// TrafficPaths hold the counters that Traffic reads.
-	TrafficPaths(interfaces []string) []datatree.Path
-	Traffic(*datatree.Node) Traffic
+	// TablePaths hold the forwarding table. A device may lack them.
+	TablePaths() []datatree.Path
+	// TableRules make a tree that keeps only some prefixes' entries, since a table can hold a million.
+	TableRules(keep func(netip.Prefix) bool) datatree.Rules
+	Table(*datatree.Node) Table
+	// Lookup reads the table's entries for exactly some prefixes.
+	Lookup(ctx context.Context, get Getter, prefixes []netip.Prefix) (Table, error)
+
+	// AdjacencyPaths has the paths of each routing protocol. A device may lack any of them.
+	AdjacencyPaths() [][]datatree.Path
+	// Adjacencies adds what a tree says of routing neighbours.
+	Adjacencies(tree *datatree.Node, into Adjacencies)
+
+	// PortPaths hold the counters that Ports reads.
+	PortPaths(interfaces []string) []datatree.Path
+	// Ports is by interface.
+	Ports(*datatree.Node) map[string]PortCounters
+
+	// RulePaths hold what Rules reads. A device may lack them.
+	RulePaths() []datatree.Path
+	Rules(*datatree.Node) []Rule
 
 	// QueuePaths hold what Queues and Schedulers read. A device may lack them.
 	QueuePaths() []datatree.Path
@@ -38,10 +54,6 @@ type Dialect interface {
 	// a clone of its own policy with those weights, or to that policy itself if it has
 	// them. The request deletes our clones that it leaves unused, and may be empty.
 	SetWeights(*datatree.Node, map[string]Weights) (*gnmi.SetRequest, error)
-
-	// Installed reads the forwarding table. It returns the next hops of those
-	// prefixes that are forwarded by a static route.
-	Installed(ctx context.Context, get Getter, prefixes []netip.Prefix) (map[netip.Prefix][]NextHop, error)
 
 	// SetRoutes returns a validated request that installs routes as ours, and
 	// removes those that have no next hops.
@@ -68,6 +80,27 @@ type Forwarding struct {
 	Ours, Foreign []Route
 }
 
+// Adjacencies says where a routing protocol runs, and whether it has a neighbour there.
+type Adjacencies struct {
+	ByInterface map[string]bool
+	ByAddress   map[netip.Addr]bool
+}
+
+// NewAdjacencies returns an empty set.
+func NewAdjacencies() Adjacencies {
+	return Adjacencies{make(map[string]bool), make(map[netip.Addr]bool)}
+}
+
+// Lost reports whether some protocol runs on a port, and none has a neighbour there.
+func (a Adjacencies) Lost(name string, farEnd []netip.Addr) bool {
+	up, runs := a.ByInterface[name]
+	for _, address := range farEnd {
+		established, configured := a.ByAddress[address]
+		up, runs = up || established, runs || configured
+	}
+	return runs && !up
+}
+
 // Route is a static route.
 type Route struct {
 	Prefix   netip.Prefix
@@ -79,13 +112,13 @@ type NextHop struct {
 	Address netip.Addr
 	// Weight is at least 1.
 	Weight uint64
+	// Interface is known only from a table, and not always.
+	Interface string
 }
 
-// Traffic is a device's counters.
-type Traffic struct {
-	// SentOctets is by interface.
-	SentOctets map[string]datatree.Counter
-	Rules      []Rule
+// PortCounters are an interface's counters. Discards are in packets.
+type PortCounters struct {
+	SentOctets, SentPackets, Discards, ReceivedOctets datatree.Counter
 }
 
 // Rule counts the traffic that enters the network at a device for one destination.
@@ -102,7 +135,7 @@ type QueueID struct{ Interface, Name string }
 
 // Queue is an output queue's state.
 type Queue struct {
-	DroppedOctets datatree.Counter
+	SentOctets, SentPackets, DroppedOctets, DroppedPackets datatree.Counter
 	// MeanBytes is the mean backlog, or nil.
 	MeanBytes *uint64
 }

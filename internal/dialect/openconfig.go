@@ -2,10 +2,10 @@ package dialect
 
 import (
 	"cmp"
-	"context"
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 
@@ -48,20 +48,14 @@ func (o OpenConfig) ForwardingPaths(interfaces []string) []datatree.Path {
 	return append(interfacePaths(interfaces, "state", "oper-status"), o.staticRoutesPath("*"))
 }
 
-// Up implements Dialect.
-func (OpenConfig) Up(tree *datatree.Node) map[string]bool {
-	up := make(map[string]bool)
-	for _, port := range tree.At("interfaces").Entries("interface") {
-		if status := port.At("state", "oper-status").Text(); status != "" {
-			up[port.Key("name")] = status == "UP"
-		}
-	}
-	return up
-}
-
 // Forwarding implements Dialect.
 func (o OpenConfig) Forwarding(tree *datatree.Node) Forwarding {
-	f := Forwarding{Up: o.Up(tree)}
+	f := Forwarding{Up: make(map[string]bool)}
+	for _, port := range tree.At("interfaces").Entries("interface") {
+		if status := port.At("state", "oper-status").Text(); status != "" {
+			f.Up[port.Key("name")] = strings.EqualFold(datatree.Unqualified(status), "UP")
+		}
+	}
 	for _, protocol := range o.instance(tree).At("protocols").Entries("protocol") {
 		for _, static := range protocol.At("static-routes").Entries("static") {
 			prefix, err := netip.ParsePrefix(static.Key("prefix"))
@@ -98,7 +92,7 @@ func staticNextHops(static *datatree.Node) []NextHop {
 		if slices.Equal(rank, best) {
 			address, _ := netip.ParseAddr(setting(hop, "next-hop").Text())
 			weight, _ := setting(hop, "wecmp-weight").Uint()
-			hops = append(hops, NextHop{address, weight})
+			hops = append(hops, NextHop{Address: address, Weight: weight})
 		}
 	}
 	return evenUnlessAllWeighted(hops)
@@ -113,20 +107,34 @@ func evenUnlessAllWeighted(hops []NextHop) []NextHop {
 	return hops
 }
 
-// TrafficPaths implements Dialect.
-func (o OpenConfig) TrafficPaths(interfaces []string) []datatree.Path {
-	rule := o.instancePath().To("policy-forwarding", "policies").Entry("policy", "policy-id", o.TrafficPolicy).
-		To("rules").Entry("rule", "sequence-id", "*")
-	return append(interfacePaths(interfaces, "state", "counters", "out-octets"),
-		rule.To("ipv4", "state"), rule.To("ipv6", "state"), rule.To("state"))
+// PortPaths implements Dialect. It asks for containers, because one leaf that a device lacks would end the stream.
+func (OpenConfig) PortPaths(interfaces []string) []datatree.Path {
+	return interfacePaths(interfaces, "state", "counters")
 }
 
-// Traffic implements Dialect.
-func (o OpenConfig) Traffic(tree *datatree.Node) Traffic {
-	t := Traffic{SentOctets: make(map[string]datatree.Counter)}
+// Ports implements Dialect.
+func (OpenConfig) Ports(tree *datatree.Node) map[string]PortCounters {
+	ports := make(map[string]PortCounters)
 	for _, port := range tree.At("interfaces").Entries("interface") {
-		t.SentOctets[port.Key("name")] = port.At("state", "counters", "out-octets").Counter()
+		counters := port.At("state", "counters")
+		ports[port.Key("name")] = PortCounters{
+			SentOctets: counters.At("out-octets").Counter(), ReceivedOctets: counters.At("in-octets").Counter(),
+			SentPackets: cmp.Or(counters.At("out-pkts"), counters.At("out-unicast-pkts")).Counter(), Discards: counters.At("out-discards").Counter(),
+		}
 	}
+	return ports
+}
+
+// RulePaths implements Dialect.
+func (o OpenConfig) RulePaths() []datatree.Path {
+	rule := o.instancePath().To("policy-forwarding", "policies").Entry("policy", "policy-id", o.TrafficPolicy).
+		To("rules").Entry("rule", "sequence-id", "*")
+	return []datatree.Path{rule.To("ipv4", "state"), rule.To("ipv6", "state"), rule.To("state")}
+}
+
+// Rules implements Dialect.
+func (o OpenConfig) Rules(tree *datatree.Node) []Rule {
+	var rules []Rule
 	policy := o.instance(tree).At("policy-forwarding", "policies").Entry("policy", "policy-id", o.TrafficPolicy)
 	for _, entry := range policy.At("rules").Entries("rule") {
 		match := entry.At("ipv4")
@@ -146,78 +154,7 @@ func (o OpenConfig) Traffic(tree *datatree.Node) Traffic {
 				rule.DSCP = append(rule.DSCP, uint8(dscp))
 			}
 		}
-		t.Rules = append(t.Rules, rule)
+		rules = append(rules, rule)
 	}
-	return t
-}
-
-// Installed implements Dialect. It asks for entries, then their groups, then
-// the groups' next hops, because a whole AFT can hold a million routes.
-func (o OpenConfig) Installed(ctx context.Context, get Getter, prefixes []netip.Prefix) (map[netip.Prefix][]NextHop, error) {
-	var tree datatree.Node
-	fetch := func(table, list, key string, values []string) (*datatree.Node, error) {
-		var paths []datatree.Path
-		for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
-			paths = append(paths, o.instancePath().To("afts", table).Entry(list, key, value))
-		}
-		err := get(ctx, &tree, paths)
-		return o.instance(&tree).At("afts", table), err
-	}
-
-	byFamily := make(map[string][]string)
-	for _, prefix := range prefixes {
-		byFamily[family(prefix)] = append(byFamily[family(prefix)], prefix.String())
-	}
-	groupOf := make(map[netip.Prefix]string)
-	var groupIDs []string
-	for ip, wanted := range byFamily {
-		table, err := fetch(ip+"-unicast", ip+"-entry", "prefix", wanted)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range table.Entries(ip + "-entry") {
-			prefix, err := netip.ParsePrefix(entry.Key("prefix"))
-			if err == nil && datatree.Unqualified(entry.At("state", "origin-protocol").Text()) == "STATIC" {
-				groupOf[prefix] = entry.At("state", "next-hop-group").Text()
-				groupIDs = append(groupIDs, groupOf[prefix])
-			}
-		}
-	}
-
-	groups, err := fetch("next-hop-groups", "next-hop-group", "id", groupIDs)
-	if err != nil {
-		return nil, err
-	}
-	members := func(id string) []*datatree.Node {
-		return groups.Entry("next-hop-group", "id", id).At("next-hops").Entries("next-hop")
-	}
-	var indices []string
-	for _, id := range groupIDs {
-		for _, member := range members(id) {
-			indices = append(indices, member.Key("index"))
-		}
-	}
-	nextHops, err := fetch("next-hops", "next-hop", "index", indices)
-	if err != nil {
-		return nil, err
-	}
-
-	installed := make(map[netip.Prefix][]NextHop)
-	for prefix, id := range groupOf {
-		var hops []NextHop
-		for _, member := range members(id) {
-			address, _ := netip.ParseAddr(nextHops.Entry("next-hop", "index", member.Key("index")).At("state", "ip-address").Text())
-			weight, _ := member.At("state", "weight").Uint()
-			hops = append(hops, NextHop{address, weight})
-		}
-		installed[prefix] = evenUnlessAllWeighted(hops)
-	}
-	return installed, nil
-}
-
-func family(prefix netip.Prefix) string {
-	if prefix.Addr().Is4() {
-		return "ipv4"
-	}
-	return "ipv6"
+	return rules
 }

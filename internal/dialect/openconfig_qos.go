@@ -49,7 +49,10 @@ func (OpenConfig) Queues(tree *datatree.Node) map[QueueID]Queue {
 	queues := make(map[QueueID]Queue)
 	for _, port := range qosPorts(tree) {
 		for _, entry := range port.At("output", "queues").Entries("queue") {
-			queue := Queue{DroppedOctets: entry.At("state", "dropped-octets").Counter()}
+			queue := Queue{
+				SentOctets: entry.At("state", "transmit-octets").Counter(), SentPackets: entry.At("state", "transmit-pkts").Counter(),
+				DroppedOctets: entry.At("state", "dropped-octets").Counter(), DroppedPackets: entry.At("state", "dropped-pkts").Counter(),
+			}
 			if mean, ok := entry.At("state", "avg-queue-len").Uint(); ok {
 				queue.MeanBytes = &mean
 			}

@@ -16,7 +16,7 @@ var ours = OpenConfig{Settings{NetworkInstance: "default", TrafficPolicy: "p", R
 
 func TestSubscribedPathsAreInTheSchema(t *testing.T) {
 	ports := []string{"eth1"}
-	for _, path := range slices.Concat(ours.ForwardingPaths(ports), ours.TrafficPaths(ports), ours.QueuePaths(), ours.SchedulerPaths()) {
+	for _, path := range slices.Concat(ours.ForwardingPaths(ports), ours.PortPaths(ports), ours.RulePaths(), ours.QueuePaths(), ours.SchedulerPaths()) {
 		entry := oc.SchemaTree["Device"]
 		for _, elem := range path {
 			if entry = entry.Dir[elem.GetName()]; entry == nil {
@@ -27,7 +27,7 @@ func TestSubscribedPathsAreInTheSchema(t *testing.T) {
 }
 
 func TestARouteIsTaggedRankedAndNotRecursive(t *testing.T) {
-	route := Route{netip.MustParsePrefix("10.4.0.0/24"), []NextHop{{netip.MustParseAddr("100.64.0.1"), 7}}}
+	route := Route{netip.MustParsePrefix("10.4.0.0/24"), []NextHop{{Address: netip.MustParseAddr("100.64.0.1"), Weight: 7}}}
 	request, err := ours.SetRoutes([]Route{route})
 	if err != nil {
 		t.Fatal(err)

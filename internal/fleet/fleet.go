@@ -5,8 +5,10 @@ package fleet
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"google.golang.org/grpc"
 
@@ -51,6 +53,8 @@ type Fleet struct {
 
 	// owners holds shared for a prefix of several nodes.
 	owners map[netip.Prefix]twin.NodeID
+	// covering has every prefix that contains a node's.
+	covering func() map[netip.Prefix]bool
 }
 
 const shared twin.NodeID = -1
@@ -58,7 +62,7 @@ const shared twin.NodeID = -1
 // Bind checks that the devices fit the network.
 func Bind(network *twin.Snapshot, devices []Device) (*Fleet, error) {
 	f := &Fleet{Network: network.WithRoutes(nil), owners: make(map[netip.Prefix]twin.NodeID)}
-	f.Network.Nodes = slices.Clone(network.Nodes)
+	f.Network.Nodes, f.covering = slices.Clone(network.Nodes), sync.OnceValue(f.listCovering)
 	var names []string
 	for id, node := range network.Nodes {
 		names = append(names, node.Name)
@@ -174,4 +178,55 @@ func (f *Fleet) Owner(prefix netip.Prefix) (twin.NodeID, bool) {
 		}
 	}
 	return 0, false
+}
+
+// Covers reports whether a route for a prefix could carry the traffic to some node's.
+func (f *Fleet) Covers(prefix netip.Prefix) bool { return f.covering()[prefix] }
+
+func (f *Fleet) listCovering() map[netip.Prefix]bool {
+	covering := make(map[netip.Prefix]bool)
+	for prefix := range f.owners {
+		for bits := range prefix.Bits() + 1 {
+			covering[netip.PrefixFrom(prefix.Addr(), bits).Masked()] = true
+		}
+	}
+	return covering
+}
+
+// Without returns the fleet as if some nodes had no device.
+func (f *Fleet) Without(nodes []twin.NodeID) *Fleet {
+	if len(nodes) == 0 {
+		return f
+	}
+	rest, network := *f, *f.Network
+	rest.Network, network.Nodes = &network, slices.Clone(network.Nodes)
+	rest.Members = slices.DeleteFunc(slices.Clone(f.Members), func(m *Member) bool { return slices.Contains(nodes, m.ID) })
+	for _, node := range nodes {
+		network.Nodes[node].Split = twin.SplitNone
+	}
+	return &rest
+}
+
+// CutOff returns those of some nodes that no traffic can reach from the others, so that how they forward does not matter.
+func CutOff(links []twin.Link, nodes []twin.NodeID) []twin.NodeID {
+	cut := slices.Clone(nodes)
+	for before := 0; before != len(cut); {
+		before = len(cut)
+		for i := range links {
+			if at := slices.Index(cut, links[i].To); at >= 0 && !links[i].Down && !slices.Contains(cut, links[i].From) {
+				cut = slices.Delete(cut, at, at+1)
+			}
+		}
+	}
+	return cut
+}
+
+// Isolated lists the nodes whose incoming links are all down. A dead router answers only with a timeout, so they are not waited for.
+func Isolated(links []twin.Link) []twin.NodeID {
+	live := make(map[twin.NodeID]bool)
+	for i := range links {
+		live[links[i].To] = live[links[i].To] || !links[i].Down
+	}
+	maps.DeleteFunc(live, func(_ twin.NodeID, live bool) bool { return live })
+	return slices.Sorted(maps.Keys(live))
 }

@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/netip"
 	"slices"
 
@@ -40,16 +42,15 @@ func (m *Member) Interfaces() []string {
 	return slices.Compact(names)
 }
 
+// Encodings are those that can be decoded, the most widely served first.
+var Encodings = []gnmi.Encoding{gnmi.Encoding_JSON_IETF, gnmi.Encoding_PROTO, gnmi.Encoding_JSON}
+
 // Get is a dialect.Getter.
 func (m *Member) Get(ctx context.Context, into *datatree.Node, paths []datatree.Path) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	request := &gnmi.GetRequest{Prefix: m.Dialect.Prefix(), Encoding: gnmi.Encoding_JSON_IETF}
-	for _, path := range paths {
-		request.Path = append(request.Path, path.Proto())
-	}
-	response, err := m.Client().Get(ctx, request, LargeMessages)
+	response, err := m.get(ctx, paths)
 	if status.Code(err) == codes.NotFound {
 		if len(paths) == 1 {
 			return nil
@@ -65,11 +66,29 @@ func (m *Member) Get(ctx context.Context, into *datatree.Node, paths []datatree.
 		return Plain(err)
 	}
 	for _, notification := range response.GetNotification() {
-		if err := into.Apply(notification); err != nil {
+		// A vendor's odd leaf does no harm, but a tree that is cut short would hide routes.
+		if err := into.Apply(notification); errors.Is(err, datatree.ErrFull) {
 			return err
 		}
 	}
 	return nil
+}
+
+// get tries each encoding, since devices refuse one with the same codes as a path.
+func (m *Member) get(ctx context.Context, paths []datatree.Path) (*gnmi.GetResponse, error) {
+	request := &gnmi.GetRequest{Prefix: m.Dialect.Prefix()}
+	for _, path := range paths {
+		request.Path = append(request.Path, path.Proto())
+	}
+	var refusal error
+	for _, request.Encoding = range Encodings {
+		response, err := m.Client().Get(ctx, request, LargeMessages)
+		if !Refused(err) {
+			return response, err
+		}
+		refusal = cmp.Or(refusal, err)
+	}
+	return nil, refusal
 }
 
 // Addressed turns links that leave the member into addresses that can carry a prefix.
@@ -92,18 +111,41 @@ func (m *Member) LinkTo(address netip.Addr) (twin.LinkID, bool) {
 	return 0, false
 }
 
-// linked is the reverse of Addressed. It drops next hops that lead out of the network.
-func (m *Member) linked(hops []dialect.NextHop) []twin.NextHop {
+// linkOf also goes by the interface, for a next hop that is link-local or unnumbered.
+func (m *Member) linkOf(hop dialect.NextHop) (twin.LinkID, bool) {
+	if link, ok := m.LinkTo(hop.Address); ok {
+		return link, true
+	}
+	var found []twin.LinkID
+	for i, port := range m.Ports {
+		if port.Interface == hop.Interface {
+			found = append(found, m.Links[i])
+		}
+	}
+	if len(found) != 1 {
+		return 0, false
+	}
+	return found[0], true
+}
+
+// linked is the reverse of Addressed. It drops next hops that lead out of the network, and says if there were any.
+func (m *Member) linked(hops []dialect.NextHop) (linked []twin.NextHop, astray bool) {
 	// Others may state weights in bit/s, which an int32 does not hold.
 	scale := uint64(1)
 	for _, hop := range hops {
 		scale = max(scale, hop.Weight>>20)
 	}
-	var linked []twin.NextHop
 	for _, hop := range hops {
-		if link, ok := m.LinkTo(hop.Address); ok {
-			linked = append(linked, twin.NextHop{Link: link, Weight: int32(max(1, hop.Weight/scale))})
+		link, ok := m.linkOf(hop)
+		weight := int32(max(1, hop.Weight/scale))
+		switch at := slices.IndexFunc(linked, func(h twin.NextHop) bool { return h.Link == link }); {
+		case !ok:
+			astray = true
+		case at >= 0:
+			linked[at].Weight += weight
+		default:
+			linked = append(linked, twin.NextHop{Link: link, Weight: weight})
 		}
 	}
-	return linked
+	return linked, astray
 }

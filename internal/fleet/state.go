@@ -9,15 +9,29 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-// State is what the devices say of their links and static routes.
+// Report is what one device says of its forwarding.
+type Report struct {
+	dialect.Forwarding
+	// Adjacencies is nil if they were not asked for. The network then says which links are silent.
+	Adjacencies *dialect.Adjacencies
+	// Table is nil if the device does not show it.
+	Table dialect.Table
+	// Partial says that only some prefixes were looked up. The network's baseline speaks for the others.
+	Partial bool
+}
+
+// State is what the devices say of their links and routes. It is not safe for concurrent use, except for Ours and HasForeign.
 type State struct {
 	// Links are the network's, up or down as reported.
 	Links []twin.Link
-	// LeftAlone says why a destination is not steered.
-	LeftAlone map[twin.NodeID]string
 
 	fleet         *Fleet
+	reports       []Report
 	ours, foreign map[netip.Prefix][]held
+	leftAlone     map[twin.NodeID]string
+	baselines     map[netip.Prefix]Baseline
+	// ecmp follows the metrics, and expected the network's own baseline where it has one.
+	ecmp, expected *twin.Forwarding
 }
 
 // held is a route and the device that has it.
@@ -27,23 +41,15 @@ type held struct {
 }
 
 // State puts together one report from each member.
-func (f *Fleet) State(reports []dialect.Forwarding) (*State, error) {
+func (f *Fleet) State(reports []Report) (*State, error) {
 	s := &State{
-		Links: slices.Clone(f.Network.Links), LeftAlone: make(map[twin.NodeID]string),
-		fleet: f, ours: make(map[netip.Prefix][]held), foreign: make(map[netip.Prefix][]held),
-	}
-	for to := range twin.NodeID(len(f.Network.Nodes)) {
-		if len(f.Prefixes(to)) == 0 {
-			s.LeftAlone[to] = "it has no prefix of its own"
-		}
+		Links: slices.Clone(f.Network.Links), fleet: f, reports: reports,
+		ours: make(map[netip.Prefix][]held), foreign: make(map[netip.Prefix][]held),
+		leftAlone: make(map[twin.NodeID]string), baselines: make(map[netip.Prefix]Baseline),
 	}
 	for i, m := range f.Members {
-		for p, port := range m.Ports {
-			up, ok := reports[i].Up[port.Interface]
-			if !ok {
-				return nil, fmt.Errorf("device %q reports no status for interface %q, the port of link %q", m.Node, port.Interface, port.Link)
-			}
-			s.Links[m.Links[p]].Down = !up
+		if err := s.readLinks(m, reports[i]); err != nil {
+			return nil, err
 		}
 		for _, route := range reports[i].Ours {
 			s.ours[route.Prefix] = append(s.ours[route.Prefix], held{m, route.NextHops})
@@ -52,12 +58,36 @@ func (f *Fleet) State(reports []dialect.Forwarding) (*State, error) {
 			s.foreign[route.Prefix] = append(s.foreign[route.Prefix], held{m, route.NextHops})
 			// A route of ours anywhere could send traffic back into this one.
 			if to, ok := f.Owner(route.Prefix); ok && to != m.ID {
-				s.LeftAlone[to] = fmt.Sprintf("%q has a static route to %s that is not twinroute's", m.Node, route.Prefix)
+				s.leftAlone[to] = fmt.Sprintf("%q has a static route to %s that is not twinroute's", m.Node, route.Prefix)
 			}
 		}
 	}
 	s.mirrorUnreported()
+	s.ecmp = s.network(nil).Forwarding()
+	if s.expected = s.ecmp; len(f.Network.Baseline) > 0 {
+		s.expected = s.network(f.Network.Baseline).Forwarding()
+	}
 	return s, nil
+}
+
+func (s *State) network(baseline []twin.Route) *twin.Snapshot {
+	return &twin.Snapshot{Nodes: s.fleet.Network.Nodes, Classes: s.fleet.Network.Classes, Links: s.Links, Baseline: baseline}
+}
+
+func (s *State) readLinks(m *Member, report Report) error {
+	for p, port := range m.Ports {
+		link := &s.Links[m.Links[p]]
+		up, ok := report.Up[port.Interface]
+		if !ok && !link.Down {
+			return fmt.Errorf("device %q reports no status for interface %q, the port of link %q", m.Node, port.Interface, port.Link)
+		}
+		if report.Adjacencies != nil {
+			link.Silent = report.Adjacencies.Lost(port.Interface, port.NextHops)
+		}
+		link.Silent = link.Silent && up
+		link.Down = !up || link.Silent
+	}
+	return nil
 }
 
 // mirrorUnreported takes a link from a node with no device down if every link the other way is.
@@ -111,30 +141,34 @@ func (s *State) OurPrefixes() []netip.Prefix {
 }
 
 // Towards returns the network as the packets for one prefix of a node see it.
-// Our routes are its routes, and others' static routes are part of its baseline.
+// Our routes are its routes, and all else that the devices forward by is its baseline.
 func (s *State) Towards(to twin.NodeID, prefix netip.Prefix) *twin.Snapshot {
-	network := s.fleet.Network
-	view := &twin.Snapshot{Nodes: network.Nodes, Classes: network.Classes, Links: s.Links}
+	view := s.network(slices.Clone(s.Baseline(to, prefix).Routes))
 	for _, route := range s.ours[prefix] {
-		if hops := route.member.linked(route.hops); len(hops) > 0 && route.member.ID != to {
+		if hops, _ := route.member.linked(route.hops); len(hops) > 0 && route.member.ID != to {
 			view.Routes = append(view.Routes, twin.Route{Node: route.member.ID, To: to, NextHops: hops})
 		}
 	}
-	state := func(route twin.Route) {
-		if route.Node != to && !slices.ContainsFunc(view.Baseline, func(r twin.Route) bool { return r.Node == route.Node }) {
-			view.Baseline = append(view.Baseline, route)
-		}
-	}
-	for _, route := range s.foreign[prefix] {
-		hops := route.member.linked(route.hops)
-		if len(hops) == 0 || slices.ContainsFunc(hops, func(h twin.NextHop) bool { return !s.Links[h.Link].Down }) {
-			state(twin.Route{Node: route.member.ID, To: to, NextHops: hops})
-		}
-	}
-	for _, route := range network.Baseline {
-		if route.To == to {
-			state(route)
-		}
-	}
 	return view
+}
+
+// LeftAlone says why a destination is not steered, or returns "".
+func (s *State) LeftAlone(to twin.NodeID) string {
+	prefixes := s.fleet.Prefixes(to)
+	if len(prefixes) == 0 {
+		return "it has no prefix of its own"
+	} else if why := s.leftAlone[to]; why != "" {
+		return why
+	}
+	first := s.Baseline(to, prefixes[0])
+	for _, prefix := range prefixes {
+		baseline := s.Baseline(to, prefix)
+		if baseline.Doubt != "" {
+			return baseline.Doubt
+		}
+		if differences := twin.DiffRoutes(first.Routes, baseline.Routes); len(differences) > 0 {
+			return fmt.Sprintf("%q forwards its prefixes %s and %s differently", s.fleet.Network.Nodes[differences[0].Node].Name, prefixes[0], prefix)
+		}
+	}
+	return ""
 }

@@ -1,0 +1,27 @@
+package dialect
+
+import "net/netip"
+
+// Table is some of a device's forwarding table.
+type Table map[netip.Prefix]Entry
+
+// Entry is how a device forwards one prefix.
+type Entry struct {
+	Static bool
+	// NextHops is empty for a route that discards.
+	NextHops []NextHop
+	// Inactive, where the device shows it, is what would forward the prefix without our route. No next hops means nothing would.
+	Inactive *[]NextHop
+	// Unresolved says that a group or a next hop that the entry names has not been seen, as in the middle of a change.
+	Unresolved bool
+}
+
+// Match finds the longest entry that covers a prefix, and says whether it is for just that prefix. If none does, the entry is empty.
+func (t Table) Match(prefix netip.Prefix) (entry Entry, exact bool) {
+	for bits := prefix.Bits(); bits >= 0; bits-- {
+		if entry, ok := t[netip.PrefixFrom(prefix.Addr(), bits).Masked()]; ok {
+			return entry, bits == prefix.Bits()
+		}
+	}
+	return Entry{}, false
+}

@@ -1,0 +1,133 @@
+package telemetry
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/fleet"
+)
+
+// device is the streams of one member. One path that a device lacks ends a whole stream, so each optional topic has its own.
+type device struct {
+	*fleet.Member
+	main, rules, queues, probes *stream
+	adjacencies                 []*stream
+	// forwarding belongs to the watcher. It is nil while the main stream is down.
+	forwarding *fleet.Report
+
+	mu sync.Mutex
+	// moved says that forwarding may have changed, and movedAt is the device's time then.
+	moved   bool
+	movedAt int64
+}
+
+func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struct{}) *device {
+	d, agreed := &device{Member: m}, newAgreement()
+	moved := func(stamp int64) {
+		d.mu.Lock()
+		d.moved, d.movedAt = true, max(d.movedAt, stamp)
+		d.mu.Unlock()
+		signal(news)
+	}
+	open := func(t topic) *stream { return newStream(m, t, agreed, config) }
+	counted := slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Interfaces(), m.Edges))))
+	d.main = open(topic{
+		main: true, moved: moved, rules: m.Dialect.TableRules(f.Covers),
+		watched: m.Dialect.ForwardingPaths(m.Interfaces()), table: m.Dialect.TablePaths(), sampled: m.Dialect.PortPaths(counted),
+		counters: func(tree *datatree.Node) readings { return portReadings(m.Dialect.Ports(tree)) },
+	})
+	d.rules = open(topic{sampled: m.Dialect.RulePaths(), counters: func(tree *datatree.Node) readings { return ruleReadings(m.Dialect.Rules(tree)) }})
+	d.queues = open(topic{sampled: m.Dialect.QueuePaths(), counters: func(tree *datatree.Node) readings { return queueReadings(m.Dialect.Queues(tree)) }})
+	d.probes = open(topic{sampled: []datatree.Path{dialect.ProbesPath}, counters: func(tree *datatree.Node) readings { return probeReadings(dialect.Probes(tree)) }})
+	for _, paths := range m.Dialect.AdjacencyPaths() {
+		d.adjacencies = append(d.adjacencies, open(topic{watched: paths, moved: moved, counters: func(*datatree.Node) readings { return nil }}))
+	}
+	return d
+}
+
+// streams starts with the main one.
+func (d *device) streams() []*stream {
+	return append([]*stream{d.main, d.rules, d.queues, d.probes}, d.adjacencies...)
+}
+
+// refresh reads forwarding again if it may have changed. sinceSample says that it did after the sample that rates are measured from.
+func (d *device) refresh() (differs, sinceSample bool) {
+	d.mu.Lock()
+	moved, at := d.moved, d.movedAt
+	d.moved, d.movedAt = false, 0
+	d.mu.Unlock()
+	if !moved {
+		return false, false
+	}
+	before := d.forwarding
+	d.forwarding = nil
+	var clock int64
+	d.main.read(func(tree *datatree.Node) {
+		d.forwarding, clock = &fleet.Report{Forwarding: d.Dialect.Forwarding(tree), Adjacencies: new(dialect.NewAdjacencies())}, d.main.span.clock()
+		if d.main.offer.table {
+			d.forwarding.Table = d.Dialect.Table(tree)
+		}
+	})
+	if d.forwarding == nil {
+		return before != nil, false
+	}
+	for _, s := range d.adjacencies {
+		s.read(func(tree *datatree.Node) { d.Dialect.Adjacencies(tree, *d.forwarding.Adjacencies) })
+	}
+	if before == nil {
+		return true, false
+	}
+	for name := range before.Up {
+		// Some devices delete an interface whose optic is pulled.
+		if _, ok := d.forwarding.Up[name]; !ok {
+			d.forwarding.Up[name] = false
+		}
+	}
+	differs = !reflect.DeepEqual(before, d.forwarding)
+	return differs, differs && at > clock
+}
+
+// report is what one device has counted.
+type report struct {
+	time  time.Time
+	mixed bool
+	rates rates
+	// The rest comes from optional streams.
+	rules       []dialect.Rule
+	queues      map[dialect.QueueID]dialect.Queue
+	schedulers  map[string]dialect.Scheduler
+	probes      []dialect.Probe
+	probeWindow time.Duration
+	warnings    []string
+}
+
+// take fails only if the main stream has no rates.
+func (d *device) take() (r report, ok bool) {
+	r.rates = make(rates)
+	from := func(s *stream, read func(*datatree.Node, measurement)) bool {
+		return s.take(func(tree *datatree.Node, m measurement) {
+			read(tree, m)
+			maps.Copy(r.rates, m.rates)
+			r.mixed = r.mixed || m.mixed
+			if m.skipped != nil && len(r.warnings) == 0 {
+				r.warnings = append(r.warnings, fmt.Sprintf("some telemetry of device %q was left out: %v", d.Node, m.skipped))
+			}
+		})
+	}
+	ok = from(d.main, func(_ *datatree.Node, m measurement) { r.time = m.end })
+	from(d.rules, func(tree *datatree.Node, _ measurement) {
+		// A rule that does not count says nothing of its traffic.
+		r.rules = slices.DeleteFunc(d.Dialect.Rules(tree), func(rule dialect.Rule) bool { return rule.Octets.Reports == 0 })
+	})
+	from(d.queues, func(tree *datatree.Node, _ measurement) {
+		r.queues, r.schedulers = d.Dialect.Queues(tree), d.Dialect.Schedulers(tree)
+	})
+	from(d.probes, func(tree *datatree.Node, m measurement) { r.probes, r.probeWindow = dialect.Probes(tree), m.length })
+	return r, ok
+}

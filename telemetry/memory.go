@@ -1,0 +1,82 @@
+package telemetry
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// memory keeps the routes that ours hide, on devices that do not show inactive ones. What it
+// knows of a prefix lapses when a link changes or the prefix moves anywhere, since the IGP has then run again.
+type memory struct {
+	links     []twin.Link
+	sightings map[netip.Prefix]map[twin.NodeID]sighting
+}
+
+type sighting struct {
+	hops []dialect.NextHop
+	// hiddenSince is zero while the route is in sight.
+	hiddenSince time.Time
+}
+
+// recall notes what the tables show, and fills in what they hide. It returns the time of the oldest memory that it used.
+func (m *memory) recall(f *fleet.Fleet, reports []fleet.Report, links []twin.Link) (oldest time.Time, recalled int) {
+	if m.sightings == nil || !sameLinksDown(links, m.links) {
+		m.sightings = make(map[netip.Prefix]map[twin.NodeID]sighting)
+	}
+	m.links = links
+	copied := make([]bool, len(reports))
+	for to := range twin.NodeID(len(f.Network.Nodes)) {
+		for _, prefix := range f.Prefixes(to) {
+			for _, i := range m.note(f, reports, prefix) {
+				seen := m.sightings[prefix][f.Members[i].ID]
+				if !copied[i] {
+					reports[i].Table, copied[i] = maps.Clone(reports[i].Table), true
+				}
+				entry := reports[i].Table[prefix]
+				entry.Inactive = &seen.hops
+				reports[i].Table[prefix] = entry
+				if recalled++; oldest.IsZero() || seen.hiddenSince.Before(oldest) {
+					oldest = seen.hiddenSince
+				}
+			}
+		}
+	}
+	return oldest, recalled
+}
+
+// note returns the members whose hidden route to a prefix is remembered.
+func (m *memory) note(f *fleet.Fleet, reports []fleet.Report, prefix netip.Prefix) (remembered []int) {
+	if m.sightings[prefix] == nil {
+		m.sightings[prefix] = make(map[twin.NodeID]sighting)
+	}
+	sightings, moved := m.sightings[prefix], false
+	for i, member := range f.Members {
+		before, known := sightings[member.ID]
+		entry := reports[i].Table[prefix]
+		switch hops, sight := reports[i].Below(prefix); {
+		// A static route that is no longer configured may be ours on its way out.
+		case sight == fleet.Seen && (!entry.Static || entry.Inactive != nil):
+			moved = moved || known && !slices.Equal(hops, before.hops)
+			sightings[member.ID] = sighting{hops: hops}
+		case sight == fleet.Hidden && known:
+			if remembered = append(remembered, i); before.hiddenSince.IsZero() {
+				sightings[member.ID] = sighting{before.hops, time.Now()}
+			}
+		}
+	}
+	if moved {
+		maps.DeleteFunc(sightings, func(_ twin.NodeID, s sighting) bool { return !s.hiddenSince.IsZero() })
+		return nil
+	}
+	return remembered
+}
+
+func sameLinksDown(a, b []twin.Link) bool {
+	return slices.EqualFunc(a, b, func(x, y twin.Link) bool { return x.Down == y.Down && x.Silent == y.Silent })
+}

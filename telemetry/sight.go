@@ -1,0 +1,101 @@
+package telemetry
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// sight is how the network forwards at one moment, as far as the devices in its fleet show.
+type sight struct {
+	fleet *fleet.Fleet
+	state *fleet.State
+	// snapshot has no traffic.
+	snapshot *twin.Snapshot
+	// unsafe says that our routes need repair.
+	unsafe      bool
+	hiddenSince time.Time
+	warnings    []string
+	// err, if it is set, is all that there is.
+	err error
+}
+
+func newSight(f *fleet.Fleet, reports []fleet.Report, hidden *memory) *sight {
+	state, err := f.State(reports)
+	if err != nil {
+		return &sight{err: err}
+	}
+	s := &sight{fleet: f}
+	var recalled int
+	if s.hiddenSince, recalled = hidden.recall(f, reports, state.Links); recalled > 0 {
+		s.warnf("twinroute's routes hide parts of the baseline; the oldest was last seen at %s", s.hiddenSince.UTC().Format(time.RFC3339))
+	}
+	if s.state, s.err = f.State(reports); s.err != nil {
+		return s
+	}
+	s.snapshot = &twin.Snapshot{Nodes: f.Network.Nodes, Classes: f.Network.Classes, Links: s.state.Links}
+	s.addRoutes()
+	s.warnOfAssumptions(reports)
+	s.unsafe = len(s.snapshot.Routes) > 0 && twin.Repair(s.snapshot) != nil
+	return s
+}
+
+func (s *sight) warnf(format string, args ...any) {
+	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+}
+
+// addRoutes lets a node's first prefix stand for all of them, or else one whose routes need repair.
+func (s *sight) addRoutes() {
+	snapshot, inferred := s.snapshot, false
+	for to := range twin.NodeID(len(snapshot.Nodes)) {
+		prefixes := s.fleet.Prefixes(to)
+		if len(prefixes) == 0 {
+			stated := slices.DeleteFunc(slices.Clone(s.fleet.Network.Baseline), func(r twin.Route) bool { return r.To != to })
+			snapshot.Baseline = append(snapshot.Baseline, stated...)
+			continue
+		}
+		shown := s.state.Towards(to, prefixes[0])
+		for _, prefix := range prefixes[1:] {
+			view := s.state.Towards(to, prefix)
+			routesDiffer := len(twin.DiffRoutes(shown.Routes, view.Routes)) > 0
+			if routesDiffer {
+				s.warnf("the routes to %s and %s, both of %q, differ; only one prefix's are modelled", prefixes[0], prefix, snapshot.Nodes[to].Name)
+			}
+			if (routesDiffer || len(twin.DiffRoutes(shown.Baseline, view.Baseline)) > 0) && twin.Repair(view) != nil {
+				shown = view
+			}
+		}
+		snapshot.Routes, snapshot.Baseline = append(snapshot.Routes, shown.Routes...), append(snapshot.Baseline, shown.Baseline...)
+		inferred = inferred || s.state.Baseline(to, prefixes[0]).Inferred > 0
+	}
+	if inferred {
+		s.warnf("twinroute's routes hide parts of the baseline that have not been seen since the start, or since it last moved; the metrics stand in for them")
+	}
+}
+
+func (s *sight) warnOfAssumptions(reports []fleet.Report) {
+	read := make([]bool, len(s.snapshot.Nodes))
+	for i, m := range s.fleet.Members {
+		read[m.ID] = reports[i].Table != nil
+	}
+	var assumed, silent []string
+	for id, node := range s.snapshot.Nodes {
+		if !read[id] {
+			assumed = append(assumed, node.Name)
+		}
+	}
+	for _, link := range s.snapshot.Links {
+		if link.Silent {
+			silent = append(silent, link.Name)
+		}
+	}
+	if len(assumed) > 0 {
+		s.warnf("no forwarding table is read from %s; the network file's baseline is assumed there", some("node", assumed))
+	}
+	if len(silent) > 0 {
+		s.warnf("no routing adjacency on %s, which counts as down though its carrier is up", some("link", silent))
+	}
+}

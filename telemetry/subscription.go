@@ -1,0 +1,133 @@
+package telemetry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/fleet"
+)
+
+const (
+	firstRetry, slowestRetry = 100 * time.Millisecond, 10 * time.Second
+	// refusedRetry is for an optional path, which a device may serve after an upgrade.
+	refusedRetry = 10 * time.Minute
+)
+
+var errMute = errors.New("it accepts a subscription and sends nothing, in any encoding")
+
+// patience is how long a new subscription may say nothing.
+func (s *stream) patience() time.Duration { return max(s.config.StaleAfter/4, 250*time.Millisecond) }
+
+// run keeps the stream open until the context ends.
+func (s *stream) run(ctx context.Context) {
+	retry := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(firstRetry), backoff.WithMaxInterval(slowestRetry), backoff.WithMaxElapsedTime(0))
+	for {
+		started := time.Now()
+		wasUp, err := s.negotiate(ctx)
+		s.fail(err)
+		if wasUp && s.main && ctx.Err() == nil {
+			s.config.Log.Warn("telemetry stream broke; reconnecting", "node", s.member.Node, "error", err)
+		}
+		if wasUp && time.Since(started) > slowestRetry {
+			retry.Reset()
+		}
+		pause := retry.NextBackOff()
+		if !s.main && !wasUp && fleet.Refused(err) {
+			pause = refusedRetry
+		}
+		if !sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// negotiate makes offers until one is taken, and runs that to its end. If none is, it returns the first refusal.
+func (s *stream) negotiate(ctx context.Context) (wasUp bool, err error) {
+	var refusal error
+	var mute []gnmi.Encoding
+	for _, o := range s.offers(ctx) {
+		if slices.Contains(mute, o.encoding) {
+			continue
+		}
+		switch wasUp, err = s.receive(ctx, o); {
+		case wasUp:
+			return true, err
+		case errors.Is(err, errMute):
+			mute = append(mute, o.encoding)
+		case !fleet.Refused(err) && status.Code(err) != codes.NotFound:
+			return false, err
+		}
+		refusal = cmp.Or(refusal, err)
+	}
+	return false, cmp.Or(refusal, ctx.Err())
+}
+
+// receive runs one Subscribe call. Each starts from nothing, since the device may have rebooted.
+func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
+	var supervising sync.WaitGroup
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer func() {
+		hangUp(nil)
+		supervising.Wait()
+		wasUp = s.read(func(*datatree.Node) {})
+	}()
+	request, ageing := s.request(s.member.Dialect.Prefix(), o)
+	s.begin(o, ageing, hangUp)
+	call, err := s.member.Client().Subscribe(ctx, fleet.LargeMessages)
+	if err != nil {
+		return false, fleet.Plain(err)
+	}
+	// If Send fails, Recv says why.
+	_ = call.Send(request)
+	supervising.Go(func() { s.supervise(ctx) })
+	for {
+		response, err := call.Recv()
+		switch {
+		case ctx.Err() != nil:
+			return false, context.Cause(ctx)
+		case errors.Is(err, io.EOF):
+			return false, errors.New("it ended the subscription")
+		case err != nil:
+			return false, fleet.Plain(err)
+		}
+		s.absorb(response)
+	}
+}
+
+// supervise stands in for a sync_response that does not come. The first pass is over once a counter repeats, or the device goes quiet.
+func (s *stream) supervise(ctx context.Context) {
+	const checks = 8
+	for synced := false; !synced && sleep(ctx, s.patience()/checks); {
+		s.mu.Lock()
+		repeats := false
+		for _, counter := range s.counters(s.tree) {
+			repeats = repeats || counter.Reports > 1
+		}
+		if !s.synced && (repeats || time.Since(s.heard) >= s.patience()) {
+			s.sync(false)
+		}
+		synced = s.synced
+		s.mu.Unlock()
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

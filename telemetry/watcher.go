@@ -1,0 +1,147 @@
+package telemetry
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// settlePause lets the notifications of one event arrive together.
+const settlePause = 5 * time.Millisecond
+
+// watcher follows forwarding between observations, so that a repair waits for no sample.
+type watcher struct {
+	fleet   *fleet.Fleet
+	devices []*device
+	// news says that some device's forwarding may have changed, and changed that the controller should look.
+	news, changed chan struct{}
+
+	mu     sync.Mutex
+	hidden memory
+	latest *sight
+	// unread lists the nodes that latest does without.
+	unread []twin.NodeID
+	// alarmed says that latest is unsafe, and has not been observed.
+	alarmed   bool
+	interrupt context.CancelCauseFunc
+}
+
+func newWatcher(f *fleet.Fleet) *watcher {
+	return &watcher{fleet: f, news: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+}
+
+// run spends at most half of its time looking, however much the devices say.
+func (w *watcher) run(ctx context.Context) {
+	for pause := settlePause; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.news:
+		}
+		if !sleep(ctx, pause) {
+			return
+		}
+		start := time.Now()
+		w.look()
+		pause = max(settlePause, time.Since(start))
+	}
+}
+
+// using runs a function that asks a sight's state, which works things out as it is asked.
+func (w *watcher) using(do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	do()
+}
+
+func (w *watcher) look() *sight {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.update()
+	return w.latest
+}
+
+// lookWithout is for an observation, so whatever it sees is no longer news.
+func (w *watcher) lookWithout(dead []twin.NodeID) *sight {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.update()
+	w.acknowledge()
+	if !slices.ContainsFunc(dead, func(node twin.NodeID) bool { return !slices.Contains(w.unread, node) }) {
+		return w.latest
+	}
+	// Its links differ from the watcher's own, which must not make the memory lapse.
+	return w.build(slices.Concat(dead, w.unread), new(memory))
+}
+
+// takeAlarm returns the present sight if it is unsafe, once.
+func (w *watcher) takeAlarm() *sight {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.update(); !w.alarmed {
+		return nil
+	}
+	w.acknowledge()
+	return w.latest
+}
+
+func (w *watcher) acknowledge() {
+	w.alarmed = false
+	select {
+	case <-w.changed:
+	default:
+	}
+}
+
+func (w *watcher) untilChanged(ctx context.Context) (context.Context, context.CancelFunc) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ctx, cancel := context.WithCancelCause(ctx)
+	w.interrupt = cancel
+	return ctx, func() { cancel(nil) }
+}
+
+func (w *watcher) update() {
+	changed, disturbed := w.latest == nil, false
+	w.unread = nil
+	for _, d := range w.devices {
+		differs, sinceSample := d.refresh()
+		changed, disturbed = changed || differs, disturbed || sinceSample
+		if d.forwarding == nil {
+			w.unread = append(w.unread, d.ID)
+		}
+	}
+	if !changed {
+		return
+	}
+	for i := 0; disturbed && i < len(w.devices); i++ {
+		for _, s := range w.devices[i].streams() {
+			s.disturb()
+		}
+	}
+	before := w.latest
+	w.latest = w.build(w.unread, &w.hidden)
+	// What an unread node does is a guess, so only the devices themselves can say whether there is a loop.
+	w.alarmed = w.latest.unsafe && len(fleet.CutOff(w.latest.snapshot.Links, w.unread)) == len(w.unread)
+	linksMoved := before != nil && before.err == nil && w.latest.err == nil && !sameLinksDown(before.snapshot.Links, w.latest.snapshot.Links)
+	if w.latest.unsafe || linksMoved {
+		signal(w.changed)
+		if w.interrupt != nil {
+			w.interrupt(ErrChanged)
+		}
+	}
+}
+
+func (w *watcher) build(without []twin.NodeID, hidden *memory) *sight {
+	var reports []fleet.Report
+	for _, d := range w.devices {
+		if !slices.Contains(without, d.ID) {
+			reports = append(reports, *d.forwarding)
+		}
+	}
+	return newSight(w.fleet.Without(without), reports, hidden)
+}
