@@ -55,8 +55,7 @@ func (p *problem) flows(rates []float64) []twin.Flow {
 		}
 		for _, i := range stated {
 			flow := p.hints.flows[i]
-			flow.Estimated = true
-			if !p.unseen[cell] {
+			if flow.Estimated = !p.unseen[cell]; flow.Estimated {
 				growth := twin.BitsPerSecond(rates[cell] / p.hints.rate(cell))
 				flow.Rate, flow.RateDeviation = growth*flow.Rate, growth*flow.RateDeviation
 			}

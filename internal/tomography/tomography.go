@@ -22,7 +22,7 @@ type Estimator struct{ last memory }
 // Estimate returns the offered flows of the pairs that measured, which may be nil, does not cover.
 // The snapshot has the links, baseline and routes that were in force, and the measured flows.
 // Hints shape the prior and lend their sizes, arrivals and pinned paths; those that
-// pass no counter keep their rates. Every flow returned is marked Estimated.
+// pass no counter keep their rates, and are the only flows returned that are not marked Estimated.
 func (e *Estimator) Estimate(s *twin.Snapshot, measured func(Pair) bool, hints []twin.Flow, c Counters) []twin.Flow {
 	r := newRouting(s, c)
 	stated := groupHints(r.grid, hints, measured)

@@ -172,7 +172,7 @@ func TestHintsLendAllButTheirRates(t *testing.T) {
 	got := new(Estimator).Estimate(withFlows(s), nil, []twin.Flow{seen, unseen}, c)
 	wantRates(t, got, s.Flows[0], unseen)
 	for _, f := range got {
-		if !f.Estimated || f.From == 0 && f.To == 2 && (f.Arrivals != twin.CBR || f.PacketBytes != 200 || len(f.Paths) != 1) {
+		if f.Estimated == (f.From == unseen.From && f.To == unseen.To) || f.From == 0 && f.To == 2 && (f.Arrivals != twin.CBR || f.PacketBytes != 200 || len(f.Paths) != 1) {
 			t.Errorf("got %+v", f)
 		}
 	}
