@@ -73,8 +73,8 @@ func Run(ctx context.Context, config Config, listener net.Listener, log *slog.Lo
 		log.Warn("serving without TLS and credentials: whoever can reach this address may be able to change routes")
 	}
 	log.Info("serving gNMI", "name", config.Name, "address", listener.Addr(), "tls", guard.tls != nil, "lease", time.Duration(config.Lease))
-	tasks := append(equipment.tasks, func(ctx context.Context) error { return k.watch(ctx, a.changed.raise) })
-	err = a.serve(ctx, a.newServer(guard), listener, tasks)
+	equipment.tasks = append(equipment.tasks, func(ctx context.Context) error { return k.watch(ctx, a.changed.raise) })
+	err = a.serve(ctx, a.newServer(guard), listener, equipment.tasks)
 	routes, failure := a.withdraw()
 	log.Info("stopped", "withdrawn", routes)
 	return errors.Join(err, failure)

@@ -92,9 +92,10 @@ func routeOf(prefix netip.Prefix, static *oc.NetworkInstance_Protocol_Static) (r
 func hopOf(prefix netip.Prefix, nextHop *oc.NetworkInstance_Protocol_Static_NextHop) (hop, error) {
 	text, _ := nextHop.NextHop.(oc.UnionString)
 	gateway, err := netip.ParseAddr(string(text))
+	unicast := gateway.IsGlobalUnicast() || gateway.Is4() && gateway.IsLinkLocalUnicast()
 	weight, _ := nextHop.WecmpWeight.(oc.UnionUint64)
 	switch {
-	case err != nil || gateway.Zone() != "" || gateway.Is4In6() || !gateway.IsGlobalUnicast() && !(gateway.Is4() && gateway.IsLinkLocalUnicast()):
+	case err != nil || gateway.Zone() != "" || gateway.Is4In6() || !unicast:
 		return hop{}, errors.New("want a neighbour's unicast address, and for IPv6 not a link-local one")
 	case gateway.Is4() != prefix.Addr().Is4():
 		return hop{}, fmt.Errorf("%s is not of the prefix's address family", gateway)
