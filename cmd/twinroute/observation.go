@@ -24,8 +24,8 @@ type disagreementJSON struct {
 	Counted  twin.BitsPerSecond `json:"counted_bps"`
 }
 
-func newObservationJSON(o *telemetry.Observation) *observationJSON {
-	j := &observationJSON{Stale: o.Stale, BaselineAge: o.BaselineAge.Seconds()}
+func newObservationJSON(o *telemetry.Observation) observationJSON {
+	j := observationJSON{Stale: o.Stale, BaselineAge: o.BaselineAge.Seconds()}
 	for _, flow := range o.Snapshot.Flows {
 		if flow.Estimated {
 			j.Estimated++

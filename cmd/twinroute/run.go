@@ -121,7 +121,7 @@ type cycleJSON struct {
 	Sets     []setJSON `json:"sets,omitzero"`
 	Warnings []string  `json:"warnings,omitzero"`
 	Held     bool      `json:"held,omitzero"`
-	*observationJSON
+	observationJSON
 }
 
 type runJSON struct {

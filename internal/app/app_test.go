@@ -50,7 +50,7 @@ func TestTheLabsConfigReadsBackWhateverTheNames(t *testing.T) {
 			t.Fatal(err)
 		}
 		c := must(config.Load(path, nil))
-		if !reflect.DeepEqual(c.Devices, labDevices(l)) || !filepath.IsAbs(c.Network) || c.Mode != config.DryRun {
+		if !reflect.DeepEqual(c.Devices, labDevices(l.Devices())) || !filepath.IsAbs(c.Network) || c.Mode != config.DryRun {
 			t.Errorf("%s: %+v", name, c)
 		}
 		a := must(open(c, network))

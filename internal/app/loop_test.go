@@ -26,7 +26,7 @@ func steer(t *testing.T, rig *labtest.Rig, network *twin.Snapshot, c *config.Con
 }
 
 func connect(t *testing.T, rig *labtest.Rig, network *twin.Snapshot, c *config.Config) *App {
-	c.Devices, c.GNMI.Plaintext = labDevices(rig.Lab), true
+	c.Devices, c.GNMI.Plaintext = labDevices(rig.Lab.Devices()), true
 	a := must(open(c, network))
 	t.Cleanup(a.Close)
 	return a
