@@ -1,8 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -189,19 +189,23 @@ func (r kernelRig) runController() (kill func()) {
 	r.t.Helper()
 	path := filepath.Join(r.t.TempDir(), "lab.yaml")
 	succeed(r.t, app.WriteKernelLabConfig(path, r.Lab))
-	process := exec.Command("twinroute", "run", "--config", path, "--mode", "auto", "--json")
+	// The gain keeps a second's noise from moving the routes that a test has chosen.
+	process := exec.CommandContext(r.t.Context(), "twinroute", "run", "--config", path, "--mode", "auto", "--min-gain", "0.2", "--json")
 	process.Stderr = r.t.Output()
 	stdout := must(process.StdoutPipe())(r.t)
 	succeed(r.t, process.Start())
 	var reading sync.WaitGroup
 	var cycled atomic.Bool
 	reading.Go(func() {
-		for lines := bufio.NewReader(stdout); ; {
-			text, err := lines.ReadString('\n')
-			if err != nil {
+		for lines := json.NewDecoder(stdout); ; {
+			var line struct {
+				Cycle, Changes int
+				Applied        bool
+				Reason, Error  string
+			}
+			if lines.Decode(&line) != nil {
 				return
 			}
-			line := jsonLines[runJSON](r.t, text)[0]
 			r.t.Logf("%s cycle %d: %d changes, applied %v: %s", time.Now().Format("05.000"), line.Cycle, line.Changes, line.Applied, cmp.Or(line.Error, line.Reason))
 			cycled.Store(cycled.Load() || line.Error == "")
 		}
