@@ -133,3 +133,42 @@ func TestALoopIsRepairedThoughADeviceIsSilent(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPlanIsMadeWhileTheTwinDisagreesWithTheCounters(t *testing.T) {
+	network := labtest.Square()
+	network.Flows[0].Paths = []twin.Path{{Share: 1, Links: []twin.LinkID{labtest.Link(network, "A-C"), labtest.Link(network, "C-D")}}}
+	rig, c := start(t, network, controller.Auto)
+	rig.Step()
+	cycle, err := c.Step(t.Context())
+	if err != nil || !cycle.Held || rig.Sets() != 0 || !strings.Contains(cycle.Plan.Reason, "the twin disagrees with the counters") {
+		t.Errorf("%+v: %v, after %d Sets", cycle.Plan, err, rig.Sets())
+	}
+}
+
+func TestAFailureInterruptsPlanning(t *testing.T) {
+	network := labtest.Square()
+	rig, c := start(t, network, controller.Auto)
+	c.Planner = plannerOfNoEnd(func() { rig.SetLinksDown(true, labtest.Link(network, "C-D")) })
+	rig.Step()
+	if cycle, err := c.Step(t.Context()); err != nil || !cycle.Held {
+		t.Errorf("%+v: %v", cycle, err)
+	}
+}
+
+type plannerOfNoEnd func()
+
+func (started plannerOfNoEnd) Plan(ctx context.Context, _ *twin.Snapshot) (*twin.Plan, error) {
+	started()
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestARouteIntoASilentLinkIsRemoved(t *testing.T) {
+	network := labtest.Square()
+	network.Routes = []twin.Route{labtest.Relief(network)}
+	rig, c := start(t, network, controller.Auto)
+	rig.SetLinksSilent(true, labtest.Link(network, "A-C"))
+	if cycle, err := c.Step(t.Context()); err != nil || !cycle.Applied || len(rig.Network().Routes) > 0 {
+		t.Errorf("%+v: %v, leaving %v", cycle, err, rig.Network().Routes)
+	}
+}

@@ -19,9 +19,7 @@ import (
 )
 
 func startLab(t *testing.T, network *twin.Snapshot) *labtest.Rig {
-	rig := labtest.Start(network, lab.Options{})
-	t.Cleanup(rig.Close)
-	return rig
+	return startLabWith(t, network, lab.Options{})
 }
 
 func collect(t *testing.T, config telemetry.Config) *telemetry.Collector {

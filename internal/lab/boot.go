@@ -42,6 +42,11 @@ func (d *device) boot() error {
 	d.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath}
 	if d.lab.options.Probes {
 		d.target.Unmodelled = append(d.target.Unmodelled, probesPath)
+		for rule := range d.offered {
+			if rule/len(network.Classes) != int(d.id) {
+				d.probed[rule] = probeCounters{}
+			}
+		}
 	}
 	d.rules = target.Lazy(d.lab.now, func() (data []target.Container) {
 		for _, rule := range d.countingRules(network) {
