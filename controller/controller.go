@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -89,7 +90,10 @@ func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
 		return cycle, nil
 	}
 
-	if cycle.Rollout, err = c.Southbound.Prepare(ctx, snapshot, cycle.Plan); err != nil {
+	if cycle.Rollout, err = c.prepare(ctx, snapshot, cycle.Plan); errors.Is(err, errNodeCutOff) {
+		*cycle.Plan = *c.hold(snapshot, cycle, err.Error())
+		return cycle, nil
+	} else if err != nil {
 		return cycle, fmt.Errorf("checking the plan: %w", err)
 	}
 	if c.Mode == DryRun {
