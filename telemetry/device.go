@@ -38,7 +38,7 @@ func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struc
 	open := func(t topic) *stream { return newStream(m, t, agreed, config) }
 	counted := slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Interfaces(), m.Edges))))
 	d.main = open(topic{
-		main: true, moved: moved, rules: m.Dialect.TableRules(f.Covers),
+		main: true, moved: moved, rules: onlyInterfaces(counted, m.Dialect.TableRules(f.Covers)),
 		watched: m.Dialect.ForwardingPaths(m.Interfaces()), table: m.Dialect.TablePaths(), sampled: m.Dialect.PortPaths(counted),
 		counters: func(tree *datatree.Node) readings { return portReadings(m.Dialect.Ports(tree)) },
 	})
@@ -49,6 +49,19 @@ func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struc
 		d.adjacencies = append(d.adjacencies, open(topic{watched: paths, moved: moved, counters: func(*datatree.Node) readings { return nil }}))
 	}
 	return d
+}
+
+// onlyInterfaces also drops interfaces that were not asked for. One that came and went with each sample would never have a rate.
+func onlyInterfaces(names []string, rules datatree.Rules) datatree.Rules {
+	keep := rules.Keep
+	rules.Filtered = append(slices.Clone(rules.Filtered), "interface")
+	rules.Keep = func(list string, key func(string) string) bool {
+		if list == "interface" {
+			return key("name") == "" || slices.Contains(names, key("name"))
+		}
+		return keep(list, key)
+	}
+	return rules
 }
 
 // streams starts with the main one.

@@ -53,9 +53,9 @@ func (s *stream) run(ctx context.Context) {
 	}
 }
 
-// negotiate makes offers until one is taken, and runs that to its end. If none is, it returns the first refusal.
+// negotiate makes offers until one is taken, and runs that to its end. If none is, it returns the most telling refusal.
 func (s *stream) negotiate(ctx context.Context) (wasUp bool, err error) {
-	var refusal error
+	var refusal, tableRefusal error
 	var mute []gnmi.Encoding
 	for _, o := range s.offers(ctx) {
 		if slices.Contains(mute, o.encoding) {
@@ -65,13 +65,17 @@ func (s *stream) negotiate(ctx context.Context) (wasUp bool, err error) {
 		case wasUp:
 			return true, err
 		case errors.Is(err, errMute):
-			mute = append(mute, o.encoding)
+			mute, refusal = append(mute, o.encoding), err
 		case !fleet.Refused(err) && status.Code(err) != codes.NotFound:
 			return false, err
+		case o.table:
+			// The device may lack only the table, which is no fault.
+			tableRefusal = cmp.Or(tableRefusal, err)
+		default:
+			refusal = cmp.Or(refusal, err)
 		}
-		refusal = cmp.Or(refusal, err)
 	}
-	return false, cmp.Or(refusal, ctx.Err())
+	return false, cmp.Or(refusal, tableRefusal, ctx.Err())
 }
 
 // receive runs one Subscribe call. Each starts from nothing, since the device may have rebooted.
