@@ -1,9 +1,12 @@
+//go:build unix
+
 package datatree
 
 import (
 	"fmt"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -99,7 +102,7 @@ func BenchmarkAgainstYgot(b *testing.B) {
 func timeDecoding(b *testing.B, wire [][]byte, decode func(*gnmi.Notification) error) time.Duration {
 	// Neither is to pay for the other's garbage.
 	runtime.GC()
-	began := time.Now()
+	began := processorTime(b)
 	for _, data := range wire {
 		notification := new(gnmi.Notification)
 		if err := proto.Unmarshal(data, notification); err != nil {
@@ -109,5 +112,14 @@ func timeDecoding(b *testing.B, wire [][]byte, decode func(*gnmi.Notification) e
 			b.Fatal(err)
 		}
 	}
-	return time.Since(began)
+	return processorTime(b) - began
+}
+
+// processorTime includes the garbage collector's, and leaves out the time that other programs take.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
