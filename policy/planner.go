@@ -111,7 +111,12 @@ func (d *decision) threshold() float64 {
 			loads[c] *= factor
 		}
 	}
-	return threshold + noiseMargin*max(0, o.costOf(raised, peakNorm)-o.cost(now.softPeak, now.sums))
+	noise := noiseMargin * max(0, o.costOf(raised, peakNorm)-o.cost(now.softPeak, now.sums))
+	if d.before.PeakUtilization > 1 {
+		// The cost climbs so steeply here that noise would outweigh the end of all the loss.
+		noise = min(noise, now.sums.penalty/4)
+	}
+	return threshold + noise
 }
 
 // finish fills in the figures, the reasons and the warnings.

@@ -273,3 +273,12 @@ func TestAPlanRepeatsAndIsLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestNoiseDoesNotExcuseAnOverload(t *testing.T) {
+	s := triangle(1.08)
+	s.Flows[0].RateDeviation = s.Flows[0].Rate / 3
+	plan, err := plannerWith(t, func(*Options) {}).Plan(t.Context(), s)
+	if err != nil || plan.After.PeakUtilization >= 1 {
+		t.Errorf("%+v: %v", plan, err)
+	}
+}
