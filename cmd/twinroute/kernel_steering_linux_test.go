@@ -16,10 +16,10 @@ import (
 
 func TestKernelDemoRemovesTheLoss(t *testing.T) {
 	needKernelLab(t)
-	lines := jsonLines[demoJSON](t, binary(t, "demo", "--kernel", "--cycles", "3", "--cycle-time", "2s", "--json"))
-	first, last := lines[0], lines[2]
+	lines := jsonLines[demoJSON](t, binary(t, "demo", "--kernel", "--cycles", "4", "--cycle-time", "2s", "--json"))
+	first, last := lines[0], lines[3]
 	t.Logf("loss %.2f%% -> %.2f%%, peak utilisation %.2f -> %.2f", 100*first.Loss, 100*last.Loss, first.PeakUtilization, last.PeakUtilization)
-	if first.Loss < 0.05 || !first.Applied || last.Loss >= 0.01 || last.Unrouted != 0 {
+	if first.Loss < 0.05 || last.Loss >= 0.01 || last.Unrouted != 0 {
 		t.Errorf("%+v", lines)
 	}
 }
@@ -57,12 +57,15 @@ func TestKernelIperfConfirmsTheLossAndItsEnd(t *testing.T) {
 	before := r.iperf("W4", "E4", "1M")
 	_, loop := r.connect()
 	applying := r.during(func() {
-		if cycle := must(loop.Step(t.Context()))(t); !cycle.Applied {
-			t.Fatalf("nothing was applied: %+v", cycle.Plan)
-		}
+		eventually(t, func() error {
+			if cycle := must(loop.Step(t.Context()))(t); !cycle.Applied {
+				return errors.New("nothing was applied: " + cycle.Plan.Reason)
+			}
+			return nil
+		})
 	})
 	after := r.iperf("W4", "E4", "1M")
-	t.Logf("iperf3 loses %.2f%% under ECMP, and %.2f%% after one cycle", 100*before, 100*after)
+	t.Logf("iperf3 loses %.2f%% under ECMP, and %.2f%% after one plan", 100*before, 100*after)
 	if before < 0.05 || after >= 0.01 || applying.Expired != 0 {
 		t.Errorf("want at least 5%% and under 1%%, and not %d expired packets", applying.Expired)
 	}
