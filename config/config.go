@@ -120,7 +120,9 @@ type Device struct {
 type Port struct {
 	Link, Interface string
 	NextHops        []netip.Addr
-	Queues          []string
+	// Unnumbered says that the next hops are on no subnet of the port.
+	Unnumbered bool
+	Queues     []string
 }
 
 // Secret is text that prints and marshals as "[hidden]". Convert it to a string to use it.

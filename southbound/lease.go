@@ -44,7 +44,7 @@ func (w *Writer) renew(ctx context.Context, m *fleet.Member) {
 		call, cancel := context.WithTimeout(ctx, w.timeout())
 		if time.Now().After(recheck) {
 			var tree datatree.Node
-			if err := m.Get(call, &tree, []datatree.Path{dialect.LeasePath}); err == nil || fleet.Refused(err) {
+			if err := m.Get(call, &tree, []datatree.Path{dialect.LeasePath}); err == nil || dialect.Refused(err) {
 				lease, recheck = dialect.Lease(&tree), time.Now().Add(leaseRecheck)
 			}
 		}

@@ -132,7 +132,7 @@ func (r *Rollout) addRestoration(ctx context.Context) {
 	_ = inParallel(r.fleet.Members, func(i int, m *fleet.Member) error {
 		wave[i] = Request{Node: m.Node, member: m, tuning: make(tuning)}
 		tree, err := r.writer.readSchedulers(ctx, m)
-		if fleet.Refused(err) {
+		if dialect.Refused(err) {
 			return nil // It has no QoS model.
 		}
 		for name, scheduler := range m.Dialect.Schedulers(tree) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"net/netip"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // settle waits until the devices forward by what they have configured, since an
@@ -97,33 +99,23 @@ func prefixesOf(routes []dialect.Route) []netip.Prefix {
 	return prefixes
 }
 
-func (r *Rollout) live(m *fleet.Member, hops []dialect.NextHop) []dialect.NextHop {
-	return slices.DeleteFunc(slices.Clone(hops), func(hop dialect.NextHop) bool {
-		link, ok := m.LinkTo(hop.Address)
-		return !ok || r.state.Links[link].Down
-	})
-}
+// shares is how next hops split traffic over the links that are up.
+type shares map[twin.LinkID]float64
 
-// sameSplit compares shares, because hardware rescales weights.
-func sameSplit(a, b []dialect.NextHop) bool {
-	const tolerance = 0.005
-	want, have := shares(a), shares(b)
-	for address, share := range want {
-		if have[address] == 0 || math.Abs(have[address]-share) > tolerance {
-			return false
+func (r *Rollout) live(m *fleet.Member, hops []dialect.NextHop) shares {
+	byLink, total := make(shares), 0.0
+	for _, hop := range hops {
+		if link, ok := m.LinkOf(hop); ok && !r.state.Links[link].Down {
+			byLink[link], total = byLink[link]+float64(hop.Weight), total+float64(hop.Weight)
 		}
 	}
-	return len(want) == len(have)
+	for link := range byLink {
+		byLink[link] /= total
+	}
+	return byLink
 }
 
-func shares(hops []dialect.NextHop) map[netip.Addr]float64 {
-	total := 0.0
-	for _, hop := range hops {
-		total += float64(hop.Weight)
-	}
-	byAddress := make(map[netip.Addr]float64)
-	for _, hop := range hops {
-		byAddress[hop.Address] += float64(hop.Weight) / total
-	}
-	return byAddress
+// sameSplit has a tolerance, because hardware rescales weights.
+func sameSplit(want, have shares) bool {
+	return maps.EqualFunc(want, have, func(a, b float64) bool { return math.Abs(a-b) <= 0.005 })
 }

@@ -120,7 +120,7 @@ func (s *stream) encodings(ctx context.Context) []gnmi.Encoding {
 	} else {
 		ctx, cancel := context.WithTimeout(ctx, s.patience())
 		defer cancel()
-		capabilities, _ := s.member.Client().Capabilities(ctx, new(gnmi.CapabilityRequest))
+		capabilities, _ := s.member.Subscriber().Capabilities(ctx, new(gnmi.CapabilityRequest))
 		preferred = capabilities.GetSupportedEncodings()
 	}
 	var first, rest []gnmi.Encoding

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
 )
 
@@ -44,7 +45,7 @@ func (s *stream) run(ctx context.Context) {
 			retry.Reset()
 		}
 		pause := retry.NextBackOff()
-		if !s.main && !wasUp && fleet.Refused(err) {
+		if !s.main && !wasUp && dialect.Refused(err) {
 			pause = refusedRetry
 		}
 		if !sleep(ctx, pause) {
@@ -66,7 +67,7 @@ func (s *stream) negotiate(ctx context.Context) (wasUp bool, err error) {
 			return true, err
 		case errors.Is(err, errMute):
 			mute, refusal = append(mute, o.encoding), err
-		case !fleet.Refused(err) && status.Code(err) != codes.NotFound:
+		case !dialect.Refused(err) && status.Code(err) != codes.NotFound:
 			return false, err
 		case o.table:
 			// The device may lack only the table, which is no fault.
@@ -89,7 +90,7 @@ func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
 	}()
 	request, ageing := s.request(s.member.Dialect.Prefix(), o)
 	s.begin(o, ageing, hangUp)
-	call, err := s.member.Client().Subscribe(ctx, fleet.LargeMessages)
+	call, err := s.member.Subscriber().Subscribe(ctx, fleet.LargeMessages)
 	if err != nil {
 		return false, fleet.Plain(err)
 	}

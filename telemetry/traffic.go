@@ -80,6 +80,9 @@ func (o *Observation) counters(f *fleet.Fleet, reports []report) tomography.Coun
 	var uncounted []string
 	for i, m := range f.Members {
 		node := tomography.Node{Entering: reports[i].sumOver(m.Edges, portReceived), Leaving: reports[i].sumOver(m.Edges, portOctets)}
+		if m.Transit {
+			node = tomography.Node{Entering: new(twin.BitsPerSecond), Leaving: new(twin.BitsPerSecond)}
+		}
 		if c.Nodes[m.ID] = node; len(m.Edges) > 0 && (node.Entering == nil || node.Leaving == nil) {
 			uncounted = append(uncounted, m.Node)
 		}

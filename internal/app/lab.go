@@ -54,10 +54,11 @@ type labDevice struct {
 }
 
 type labPort struct {
-	Link      string       `json:"link"`
-	Interface string       `json:"interface"`
-	NextHops  []netip.Addr `json:"next_hops" yaml:"next_hops,flow"`
-	Queues    []string     `json:"queues" yaml:",flow"`
+	Link       string       `json:"link"`
+	Interface  string       `json:"interface"`
+	NextHops   []netip.Addr `json:"next_hops" yaml:"next_hops,flow"`
+	Unnumbered bool         `json:"unnumbered,omitempty" yaml:",omitempty"`
+	Queues     []string     `json:"queues" yaml:",flow"`
 }
 
 // WriteLabConfig writes a config for a running lab that was made from a network

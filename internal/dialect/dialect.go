@@ -13,6 +13,7 @@ import (
 
 // Dialect is how one kind of device is read and written.
 type Dialect interface {
+	Traits() Traits
 	// Prefix goes on every request.
 	Prefix() *gnmi.Path
 
@@ -55,6 +56,11 @@ type Dialect interface {
 	// them. The request deletes our clones that it leaves unused, and may be empty.
 	SetWeights(*datatree.Node, map[string]Weights) (*gnmi.SetRequest, error)
 
+	// Facts reads what discovery needs. Only the list of ports is required of the device.
+	Facts(ctx context.Context, get Getter) (*Facts, error)
+	// Hazards names the settings under which our routes would do harm, such as being redistributed or saved, and what to do about each.
+	Hazards(ctx context.Context, get Getter) ([]string, error)
+
 	// SetRoutes returns a validated request that installs routes as ours, and
 	// removes those that have no next hops.
 	SetRoutes([]Route) (*gnmi.SetRequest, error)
@@ -65,6 +71,8 @@ type Getter func(ctx context.Context, into *datatree.Node, paths []datatree.Path
 
 // Settings are the operator's choices for one device.
 type Settings struct {
+	// Target, if set, names the device to a proxy.
+	Target          string
 	NetworkInstance string
 	// TrafficPolicy names the policy whose rules count traffic where it enters the network.
 	TrafficPolicy string
@@ -112,7 +120,7 @@ type NextHop struct {
 	Address netip.Addr
 	// Weight is at least 1.
 	Weight uint64
-	// Interface is known only from a table, and not always.
+	// Interface is set in a static route only over an unnumbered link. A table may always give it.
 	Interface string
 }
 

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 
 	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // OpenConfig is the dialect of devices whose static routes take wecmp-weight.
@@ -21,7 +21,12 @@ const staticProtocol = "DEFAULT"
 var root datatree.Path
 
 // Prefix states the origin, because an empty one means the native models on some devices.
-func (OpenConfig) Prefix() *gnmi.Path { return &gnmi.Path{Origin: "openconfig"} }
+func (o OpenConfig) Prefix() *gnmi.Path { return &gnmi.Path{Origin: "openconfig", Target: o.Target} }
+
+// Traits implements Dialect.
+func (OpenConfig) Traits() Traits {
+	return Traits{Name: OpenConfigName, Split: twin.SplitWeighted, Unnumbered: true}
+}
 
 func (o OpenConfig) instancePath() datatree.Path {
 	return root.To("network-instances").Entry("network-instance", "name", o.NetworkInstance)
@@ -53,7 +58,7 @@ func (o OpenConfig) Forwarding(tree *datatree.Node) Forwarding {
 	f := Forwarding{Up: make(map[string]bool)}
 	for _, port := range tree.At("interfaces").Entries("interface") {
 		if status := port.At("state", "oper-status").Text(); status != "" {
-			f.Up[port.Key("name")] = strings.EqualFold(datatree.Unqualified(status), "UP")
+			f.Up[port.Key("name")] = isUp(status)
 		}
 	}
 	for _, protocol := range o.instance(tree).At("protocols").Entries("protocol") {
@@ -72,6 +77,8 @@ func (o OpenConfig) Forwarding(tree *datatree.Node) Forwarding {
 	}
 	return f
 }
+
+func isUp(status string) bool { return strings.EqualFold(datatree.Unqualified(status), "UP") }
 
 // setting finds a configured leaf, which devices report under config, state or both.
 func setting(parent *datatree.Node, leaf string) *datatree.Node {
@@ -92,7 +99,7 @@ func staticNextHops(static *datatree.Node) []NextHop {
 		if slices.Equal(rank, best) {
 			address, _ := netip.ParseAddr(setting(hop, "next-hop").Text())
 			weight, _ := setting(hop, "wecmp-weight").Uint()
-			hops = append(hops, NextHop{Address: address, Weight: weight})
+			hops = append(hops, NextHop{address, weight, setting(hop.At("interface-ref"), "interface").Text()})
 		}
 	}
 	return evenUnlessAllWeighted(hops)
@@ -149,11 +156,7 @@ func (o OpenConfig) Rules(tree *datatree.Node) []Rule {
 			ID: entry.Key("sequence-id"), Destination: destination, Description: setting(entry, "description").Text(),
 			Octets: entry.At("state", "matched-octets").Counter(), Packets: entry.At("state", "matched-pkts").Counter(),
 		}
-		for _, text := range slices.Concat(setting(match, "dscp").Texts(), setting(match, "dscp-set").Texts()) {
-			if dscp, err := strconv.ParseUint(text, 10, 6); err == nil {
-				rule.DSCP = append(rule.DSCP, uint8(dscp))
-			}
-		}
+		rule.DSCP = codePoints(match)
 		rules = append(rules, rule)
 	}
 	return rules

@@ -9,20 +9,28 @@ import (
 	"github.com/twinroute/twinroute/internal/datatree"
 )
 
+func (o OpenConfig) protocolPath(identifier string) datatree.Path {
+	return o.instancePath().To("protocols").Entry("protocol", "identifier", identifier, "name", "*")
+}
+
+func (o OpenConfig) ospfInterfacesPath() datatree.Path {
+	return o.protocolPath("OSPF").To("ospfv2", "areas").Entry("area", "identifier", "*").To("interfaces").Entry("interface", "id", "*")
+}
+
+func (o OpenConfig) isisInterfacesPath() datatree.Path {
+	return o.protocolPath("ISIS").To("isis", "interfaces").Entry("interface", "interface-id", "*")
+}
+
 // AdjacencyPaths implements Dialect. They name leaves, because the containers around them hold timers.
 func (o OpenConfig) AdjacencyPaths() [][]datatree.Path {
-	protocol := func(identifier string) datatree.Path {
-		return o.instancePath().To("protocols").Entry("protocol", "identifier", identifier, "name", "*")
-	}
-	ospf := protocol("OSPF").To("ospfv2", "areas").Entry("area", "identifier", "*").To("interfaces").Entry("interface", "id", "*")
-	isis := protocol("ISIS").To("isis", "interfaces").Entry("interface", "interface-id", "*")
+	ospf, isis := o.ospfInterfacesPath(), o.isisInterfacesPath()
 	return [][]datatree.Path{
 		{ospf.To("state", "passive"), ospf.To("neighbors").Entry("neighbor", "router-id", "*").To("state", "adjacency-state")},
 		{
 			isis.To("state", "passive"),
 			isis.To("levels").Entry("level", "level-number", "*").To("adjacencies").Entry("adjacency", "system-id", "*").To("state", "adjacency-state"),
 		},
-		{protocol("BGP").To("bgp", "neighbors").Entry("neighbor", "neighbor-address", "*").To("state", "session-state")},
+		{o.protocolPath("BGP").To("bgp", "neighbors").Entry("neighbor", "neighbor-address", "*").To("state", "session-state")},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"github.com/openconfig/ygot/ygot"
+	"github.com/openconfig/ygot/ytypes"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/oc"
@@ -39,6 +40,9 @@ func (o OpenConfig) static(route Route) *oc.NetworkInstance_Protocol_Static {
 		entry.NextHop = oc.UnionString(hop.Address.String())
 		entry.Preference = new(o.RoutePreference)
 		entry.Recurse = new(false)
+		if hop.Interface != "" {
+			entry.GetOrCreateInterfaceRef().Interface = new(hop.Interface)
+		}
 		if weighted {
 			entry.WecmpWeight = oc.UnionUint64(hop.Weight)
 		}
@@ -54,7 +58,7 @@ type modelled interface {
 
 // validated returns the update that puts a value at a path, if the schema allows the value.
 func validated(path datatree.Path, value modelled) (*gnmi.Update, error) {
-	if err := value.ΛValidate(); err != nil {
+	if err := value.ΛValidate(&ytypes.LeafrefOptions{IgnoreMissingData: true}); err != nil {
 		return nil, err
 	}
 	body, err := ygot.Marshal7951(value, &ygot.RFC7951JSONConfig{AppendModuleName: true})

@@ -3,7 +3,6 @@ package fleet
 import (
 	"fmt"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
@@ -23,9 +22,3 @@ func (e rpcError) Error() string {
 }
 
 func (e rpcError) GRPCStatus() *status.Status { return e.status }
-
-// Refused reports whether a device understood a request, and does not serve its paths, encoding or interval.
-func Refused(err error) bool {
-	code := status.Code(err)
-	return code == codes.Unimplemented || code == codes.InvalidArgument
-}

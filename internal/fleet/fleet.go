@@ -12,7 +12,6 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -22,10 +21,18 @@ type Device struct {
 	// Node is the node's name.
 	Node string
 	Conn grpc.ClientConnInterface
+	// TelemetryConn, if set, takes the subscriptions, as a collector's cache can.
+	TelemetryConn grpc.ClientConnInterface
+	// Target, if set, names the device to a proxy.
+	Target string
+	// Dialect is "openconfig", the default, "eos" or "srlinux".
+	Dialect string
 	// Ports has one entry for each link that leaves the node.
 	Ports []Port
 	// Edges are the interfaces where traffic enters and leaves the network. Their counters help to estimate the traffic matrix.
 	Edges []string
+	// Transit says that the device has no edges, so that no traffic starts or ends there.
+	Transit bool
 	// NetworkInstance holds the routes.
 	NetworkInstance string
 	// TrafficPolicy names the policy whose rules count traffic where it enters the network.
@@ -41,6 +48,8 @@ type Port struct {
 	Link, Interface string
 	// NextHops are the far end's addresses, one for each IP version in use.
 	NextHops []netip.Addr
+	// Unnumbered says that they are on no subnet of the port, so that a route has to name the interface.
+	Unnumbered bool
 	// Queues are the device's names for the link's queues, in order. Without them, queue state is not read.
 	Queues []string
 }
@@ -86,11 +95,11 @@ func Bind(network *twin.Snapshot, devices []Device) (*Fleet, error) {
 		if device.RouteTag == 0 || device.RoutePreference == 0 {
 			return nil, fmt.Errorf("devices[%d]: routes need a tag and a preference", i)
 		}
-		f.Network.Nodes[id].Split = network.Nodes[id].Split
-		member := &Member{Device: device, ID: id, Dialect: dialect.OpenConfig{Settings: dialect.Settings{
-			NetworkInstance: device.NetworkInstance, TrafficPolicy: device.TrafficPolicy,
-			RouteTag: device.RouteTag, RoutePreference: device.RoutePreference,
-		}}}
+		member, err := NewMember(device)
+		if err != nil {
+			return nil, fmt.Errorf("devices[%d].dialect: %w", i, err)
+		}
+		member.ID, f.Network.Nodes[id].Split = id, max(network.Nodes[id].Split, member.Dialect.Traits().Split)
 		if err := f.bindPorts(member); err != nil {
 			return nil, fmt.Errorf("devices[%d].%w", i, err)
 		}
@@ -138,13 +147,15 @@ func (f *Fleet) checkPort(m *Member, port Port, link twin.LinkID) error {
 			return fmt.Errorf("next_hops: %s is link-local or not a unicast address", address)
 		}
 		for _, earlier := range m.Ports[:len(m.Links)] {
-			if slices.Contains(earlier.NextHops, address) {
+			if slices.Contains(earlier.NextHops, address) && !(port.Unnumbered && earlier.Unnumbered) {
 				return fmt.Errorf("next_hops: link %q has %s already", earlier.Link, address)
 			}
 		}
 	}
-	if f.Network.Nodes[m.ID].Split == twin.SplitNone {
+	if f.Network.Nodes[m.ID].Split == twin.SplitNone || f.Network.Links[link].Down && len(port.NextHops) == 0 {
 		return nil
+	} else if port.Unnumbered && !m.Dialect.Traits().Unnumbered {
+		return fmt.Errorf("unnumbered: a device of dialect %s takes no static route over an unnumbered link", m.Dialect.Traits().Name)
 	}
 	for to := range twin.NodeID(len(f.Network.Nodes)) {
 		for _, prefix := range f.Prefixes(to) {

@@ -29,6 +29,23 @@ type Member struct {
 	Dialect dialect.Dialect
 }
 
+// NewMember makes a device readable before its place in a network is known.
+func NewMember(device Device) (*Member, error) {
+	d, err := dialect.Named(device.Dialect, dialect.Settings{
+		Target: device.Target, NetworkInstance: device.NetworkInstance, TrafficPolicy: device.TrafficPolicy,
+		RouteTag: device.RouteTag, RoutePreference: device.RoutePreference,
+	})
+	return &Member{Device: device, Dialect: d}, err
+}
+
+// Subscriber returns the service that takes subscriptions.
+func (m *Member) Subscriber() gnmi.GNMIClient {
+	if m.TelemetryConn != nil {
+		return gnmi.NewGNMIClient(m.TelemetryConn)
+	}
+	return m.Client()
+}
+
 // Client returns the device's gNMI service.
 func (m *Member) Client() gnmi.GNMIClient { return gnmi.NewGNMIClient(m.Conn) }
 
@@ -83,7 +100,7 @@ func (m *Member) get(ctx context.Context, paths []datatree.Path) (*gnmi.GetRespo
 	var refusal error
 	for _, request.Encoding = range Encodings {
 		response, err := m.Client().Get(ctx, request, LargeMessages)
-		if !Refused(err) {
+		if !dialect.Refused(err) {
 			return response, err
 		}
 		refusal = cmp.Or(refusal, err)
@@ -96,25 +113,21 @@ func (m *Member) Addressed(prefix netip.Prefix, hops []twin.NextHop) []dialect.N
 	var addressed []dialect.NextHop
 	for _, hop := range hops {
 		port := m.Ports[slices.Index(m.Links, hop.Link)]
-		addressed = append(addressed, dialect.NextHop{Address: port.nextHop(prefix), Weight: uint64(hop.Weight)})
+		next := dialect.NextHop{Address: port.nextHop(prefix), Weight: uint64(hop.Weight)}
+		if port.Unnumbered {
+			next.Interface = port.Interface
+		}
+		addressed = append(addressed, next)
 	}
 	return addressed
 }
 
-// LinkTo finds the link whose far end has an address.
-func (m *Member) LinkTo(address netip.Addr) (twin.LinkID, bool) {
+// LinkOf finds a next hop's link by its address, or by its interface where that is link-local or unnumbered.
+func (m *Member) LinkOf(hop dialect.NextHop) (twin.LinkID, bool) {
 	for i, port := range m.Ports {
-		if slices.Contains(port.NextHops, address) {
+		if slices.Contains(port.NextHops, hop.Address) && (!port.Unnumbered || hop.Interface == "") {
 			return m.Links[i], true
 		}
-	}
-	return 0, false
-}
-
-// linkOf also goes by the interface, for a next hop that is link-local or unnumbered.
-func (m *Member) linkOf(hop dialect.NextHop) (twin.LinkID, bool) {
-	if link, ok := m.LinkTo(hop.Address); ok {
-		return link, true
 	}
 	var found []twin.LinkID
 	for i, port := range m.Ports {
@@ -136,7 +149,7 @@ func (m *Member) linked(hops []dialect.NextHop) (linked []twin.NextHop, astray b
 		scale = max(scale, hop.Weight>>20)
 	}
 	for _, hop := range hops {
-		link, ok := m.linkOf(hop)
+		link, ok := m.LinkOf(hop)
 		weight := int32(max(1, hop.Weight/scale))
 		switch at := slices.IndexFunc(linked, func(h twin.NextHop) bool { return h.Link == link }); {
 		case !ok:

@@ -63,8 +63,9 @@ type Device struct {
 type Port struct {
 	Link, Interface string
 	// NextHops are the far end's IPv4 and IPv6 addresses.
-	NextHops []netip.Addr
-	Queues   []string
+	NextHops   []netip.Addr
+	Unnumbered bool
+	Queues     []string
 }
 
 // queueNames keeps the file's names if every queue has one of its own.
