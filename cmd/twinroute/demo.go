@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -17,6 +18,8 @@ import (
 	"github.com/twinroute/twinroute/internal/importer"
 	"github.com/twinroute/twinroute/internal/lab"
 	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/internal/sample"
+	"github.com/twinroute/twinroute/internal/textfile"
 	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -29,12 +32,12 @@ const (
 )
 
 type demoFlags struct {
-	network, traffic  string
-	objective         string
-	counters, history string
-	scale             float64
-	cycles            int
-	dryRun            bool
+	network, traffic           string
+	objective                  string
+	counters, history, samples string
+	scale                      float64
+	cycles                     int
+	dryRun                     bool
 	outputFlags
 	kernel    kernelFlags
 	cycleTime time.Duration
@@ -93,6 +96,7 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 	cmd.Flags().StringVar(&flags.objective, "objective", config.Default().Policy.Objective, "balance or latency")
 	cmd.Flags().StringVar(&flags.counters, "counters", lab.FlowCounters.String(), "what the simulated devices count: flows, edges (and links) or links; the rest is estimated")
 	cmd.Flags().StringVar(&flags.history, "history", "", "keep each cycle's observation in `DIR`, for dataset --history")
+	cmd.Flags().StringVar(&flags.samples, "write-samples", "", "at the end, write what the lab measured of every packet to `FILE`, as a data set for eval")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print plans, and apply none")
 	return cmd
 }
@@ -138,7 +142,13 @@ func (f *demoFlags) start(cmd *cobra.Command, options app.DemoOptions) (demo run
 }
 
 func (f *demoFlags) run(cmd *cobra.Command, options app.DemoOptions) error {
+	if f.samples != "" {
+		if err := textfile.Writable(f.samples); err != nil {
+			return err
+		}
+	}
 	ctx := cmd.Context()
+	var samples []*sample.Sample
 	demo, kind, err := f.start(cmd, options)
 	if err != nil {
 		return err
@@ -163,8 +173,11 @@ func (f *demoFlags) run(cmd *cobra.Command, options app.DemoOptions) error {
 		if err := printer.print(cycle); err != nil {
 			return err
 		}
+		if f.samples != "" {
+			samples = append(samples, cycle.Measured.Sample())
+		}
 		if f.isLast(cycle, options.Traffic) {
-			return printer.printSummary(cycle)
+			return errors.Join(printer.printSummary(cycle), f.writeSamples(cmd, samples))
 		}
 		if paced && !f.kernel.on {
 			select {
@@ -174,6 +187,20 @@ func (f *demoFlags) run(cmd *cobra.Command, options app.DemoOptions) error {
 			}
 		}
 	}
+}
+
+func (f *demoFlags) writeSamples(cmd *cobra.Command, samples []*sample.Sample) error {
+	if len(samples) == 0 {
+		return nil
+	}
+	_, err := writeDataSet(cmd, "writing", f.samples, func(yield func(*sample.Sample, error) bool) {
+		for _, s := range samples {
+			if !yield(s, nil) {
+				return
+			}
+		}
+	}, len(samples))
+	return err
 }
 
 func (f *demoFlags) isLast(cycle *app.DemoCycle, traffic *importer.Traffic) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/importer"
 	"github.com/twinroute/twinroute/internal/lab"
+	"github.com/twinroute/twinroute/internal/sample"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -60,6 +61,19 @@ type DemoCycle struct {
 type Measured struct {
 	Network *twin.Snapshot
 	twin.Forecast
+}
+
+// Sample labels the network's flows with how their packets fared.
+func (m *Measured) Sample() *sample.Sample {
+	s := &sample.Sample{Network: m.Network}
+	for _, flow := range m.Flows {
+		label := sample.Unlabelled()
+		if label.Loss = flow.Loss; flow.Delivered {
+			label.Delay, label.Jitter = flow.Delay, flow.Jitter
+		}
+		s.Labels = append(s.Labels, label)
+	}
+	return s
 }
 
 func newDemoCycle(cycle *controller.Cycle, measured Measured) *DemoCycle {
