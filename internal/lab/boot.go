@@ -11,7 +11,7 @@ import (
 )
 
 var models = []string{
-	"openconfig-interfaces", "openconfig-if-ip", "openconfig-lldp", "openconfig-qos", "openconfig-network-instance",
+	"openconfig-interfaces", "openconfig-if-ip", "openconfig-if-ethernet", "openconfig-lldp", "openconfig-qos", "openconfig-network-instance",
 	"openconfig-local-routing", "openconfig-policy-forwarding", "openconfig-aft", "openconfig-ospfv2",
 }
 
@@ -39,7 +39,8 @@ func (d *device) boot() error {
 	}
 	d.program(d.config, 0)
 	d.target.Step, d.target.Commit, d.target.Models = d.lab.options.Step, d.set, models
-	d.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath}
+	d.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath, target.ShapedRatePath, systemPath.To("state", "hostname"), systemPath.To("config", "hostname")}
+	d.facts = target.Lazy(d.lab.now, func() []target.Container { return d.renderFacts(network) })
 	if d.lab.options.Probes {
 		d.target.Unmodelled = append(d.target.Unmodelled, probesPath)
 		for rule := range d.offered {
@@ -65,6 +66,12 @@ func configureInterface(config *oc.Device, p *port) {
 	port.Type = oc.IETFInterfaces_InterfaceType_ethernetCsmacd
 	port.Enabled = new(true)
 	sub := port.GetOrCreateSubinterface(0)
+	if p.device.lab.options.Unnumbered {
+		v4, v6, lender := sub.GetOrCreateIpv4().GetOrCreateUnnumbered(), sub.GetOrCreateIpv6().GetOrCreateUnnumbered(), p.device.names.loopback+"0"
+		v4.Enabled, v4.GetOrCreateInterfaceRef().Interface = new(true), new(lender)
+		v6.Enabled, v6.GetOrCreateInterfaceRef().Interface = new(true), new(lender)
+		return
+	}
 	sub.GetOrCreateIpv4().GetOrCreateAddress(p.addresses[0].String()).PrefixLength = new(uint8(31))
 	sub.GetOrCreateIpv6().GetOrCreateAddress(p.addresses[1].String()).PrefixLength = new(uint8(127))
 }
@@ -77,6 +84,9 @@ func (d *device) configureRoute(protocol *oc.NetworkInstance_Protocol, route twi
 	for i, hop := range route.NextHops {
 		entry := static.GetOrCreateNextHop(strconv.Itoa(i))
 		entry.NextHop = oc.UnionString(d.portOf(hop.Link).peer.addresses[familyOf(prefix)].String())
+		if d.lab.options.Unnumbered {
+			entry.GetOrCreateInterfaceRef().Interface = new(d.portOf(hop.Link).name)
+		}
 		if network.Nodes[d.id].Split == twin.SplitWeighted {
 			entry.WecmpWeight = oc.UnionUint64(hop.Weight)
 		}

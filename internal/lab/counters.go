@@ -111,7 +111,7 @@ func (d *device) counters() *target.Part {
 			for _, c := range offered {
 				entered.add(twin.Bytes(c.octets), c.packets, 1)
 			}
-			data = append(data, renderInterfaceCounters(EdgeInterface, entered, delivered, 0))
+			data = append(data, renderInterfaceCounters(d.edgeName(), entered, delivered, 0))
 		}
 		for _, rule := range d.countingRules(network) {
 			c := offered[rule.Sequence-1]

@@ -22,10 +22,13 @@ type device struct {
 	lab     *Lab
 	id      twin.NodeID
 	name    string
-	address string
+	dialect string
+	names   names
+	gate    *gate
 	server  *grpc.Server
 	ports   []*port
 	faults  Faults
+	absent  bool
 
 	// setting is held through a Set. Either it or the lab's lock is enough to read config and settings.
 	setting sync.Mutex
@@ -42,7 +45,7 @@ type device struct {
 
 	settings []target.Container
 	// These parts are the data tree, but for its counters.
-	configured, rules, state *target.Part
+	configured, facts, rules, state *target.Part
 }
 
 func (d *device) outgoing() []*port {
@@ -98,7 +101,8 @@ func (d *device) usableNextHops(config *oc.Device) map[netip.Prefix][]candidate 
 				address, _ := netip.ParseAddr(string(text))
 				weight, _ := hop.WecmpWeight.(oc.UnionUint64)
 				preference, metric := *cmp.Or(hop.Preference, new(uint32(1))), *cmp.Or(hop.Metric, new(uint32))
-				at := slices.IndexFunc(ports, func(p *port) bool { return slices.Contains(p.peer.addresses[:], address) })
+				through := *cmp.Or(hop.GetInterfaceRef(), &oc.NetworkInstance_Protocol_Static_NextHop_InterfaceRef{})
+				at := slices.IndexFunc(ports, func(p *port) bool { return p.reaches(address, *cmp.Or(through.Interface, new(""))) })
 				if at >= 0 && preference < igpPreference {
 					usable[prefix] = append(usable[prefix], candidate{twin.NextHop{Link: ports[at].out, Weight: int32(weight)}, preference, metric})
 				}

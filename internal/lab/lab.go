@@ -51,6 +51,12 @@ type Options struct {
 	Probes bool
 	// HideInactive keeps devices from showing the route below a static one, as plain OpenConfig does.
 	HideInactive bool
+	// Dialects says, by node name, which of Dialects a device plays. The default is OpenConfig.
+	Dialects map[string]string
+	// NoLLDP keeps devices from hearing their neighbours.
+	NoLLDP bool
+	// Unnumbered makes ports borrow a loopback's addresses, so that a static next hop must name its interface.
+	Unnumbered bool
 	// RouteTag goes on the routes that the network starts with.
 	RouteTag uint32
 	// Log, if set, gets a line for every Set.
@@ -72,6 +78,8 @@ type Lab struct {
 	options Options
 	devices []*device
 	serving sync.WaitGroup
+	// meanPacket is that of the first traffic.
+	meanPacket twin.Bytes
 
 	// mu guards what follows, and every device's state.
 	mu  sync.Mutex
@@ -93,11 +101,14 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 	options.Step = cmp.Or(options.Step, 500*time.Millisecond)
 	options.Packets = cmp.Or(options.Packets, 500_000)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	l := &Lab{options: options, now: time.Now(), network: wiring.WithOwnPrefixes(network)}
+	l := &Lab{options: options, now: time.Now(), network: wiring.WithOwnPrefixes(network), meanPacket: meanPacket(network)}
 	for _, link := range network.Links {
 		l.failed, l.muted = append(l.failed, link.Down && !link.Silent), append(l.muted, link.Down && link.Silent)
 	}
 	l.wire()
+	if err := l.checkDialects(); err != nil {
+		return nil, err
+	}
 	for _, d := range l.devices {
 		if err := d.boot(); err != nil {
 			return nil, fmt.Errorf("configuring lab device %q: %w", d.name, err)
@@ -110,11 +121,11 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 			l.Close()
 			return nil, fmt.Errorf("starting lab device %q: %w", d.name, err)
 		}
-		d.address = listener.Addr().String()
+		d.gate = &gate{Listener: listener, open: make(map[net.Conn]bool)}
 		d.server = grpc.NewServer(grpc.WaitForHandlers(true))
 		gnmi.RegisterGNMIServer(d.server, &d.target)
 		// Serve fails only with its listener, which clients see for themselves.
-		l.serving.Go(func() { _ = d.server.Serve(listener) })
+		l.serving.Go(func() { _ = d.server.Serve(d.gate) })
 	}
 	return l, nil
 }
@@ -175,19 +186,51 @@ func (l *Lab) SetLinksSilent(silent bool, links ...twin.LinkID) {
 	l.converge(nil)
 }
 
+// SetUnplugged pulls out the cables of some links, or plugs them in. Both ends go down, and hear no LLDP.
+func (l *Lab) SetUnplugged(unplugged bool, links ...twin.LinkID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, link := range links {
+		p := l.devices[l.network.Links[link].From].portOf(link)
+		p.unplugged, p.peer.unplugged = unplugged, unplugged
+	}
+	l.converge(nil)
+}
+
+// SetAbsent takes a node away, so that it hangs up on every connection and its links are down,
+// or brings it back at the same address and with the same configuration.
+func (l *Lab) SetAbsent(node string, absent bool) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	d, err := l.deviceNamed(node)
+	if err == nil {
+		d.absent = absent
+		d.gate.setShut(absent)
+		l.converge(nil)
+	}
+	return err
+}
+
 // SetFaults replaces a node's faults.
 func (l *Lab) SetFaults(node string, faults Faults) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	d, err := l.deviceNamed(node)
+	if err == nil {
+		d.faults = faults
+	}
+	return err
+}
+
+func (l *Lab) deviceNamed(node string) (*device, error) {
 	var names []string
 	for _, d := range l.devices {
 		if d.name == node {
-			d.faults = faults
-			return nil
+			return d, nil
 		}
 		names = append(names, d.name)
 	}
-	return fmt.Errorf("no node %q%s", node, suggest.Hint(node, names))
+	return nil, fmt.Errorf("no node %q%s", node, suggest.Hint(node, names))
 }
 
 // converge works out what is in force after a change to one device, or to any
@@ -199,7 +242,7 @@ func (l *Lab) converge(changed *device) {
 	for _, d := range l.devices {
 		for _, p := range d.outgoing() {
 			link := &network.Links[p.out]
-			cut := l.failed[p.out] || !p.enabled() || !p.peer.enabled()
+			cut := l.failed[p.out] || !p.live() || !p.peer.live()
 			down, silent := cut || l.muted[p.out], !cut && l.muted[p.out]
 			linksMoved = linksMoved || down != link.Down || silent != link.Silent
 			link.Down, link.Silent = down, silent

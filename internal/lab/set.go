@@ -100,8 +100,8 @@ func checkRoutes(config *oc.Device, split twin.Split) error {
 }
 
 func checkNextHop(hop *oc.NetworkInstance_Protocol_Static_NextHop, split twin.Split) error {
-	if _, isAddress := hop.NextHop.(oc.UnionString); !isAddress || hop.InterfaceRef != nil || hop.Recurse != nil && *hop.Recurse {
-		return errors.New("the lab takes only IP addresses that are not recursive, with no interface-ref")
+	if _, isAddress := hop.NextHop.(oc.UnionString); !isAddress || hop.Recurse != nil && *hop.Recurse {
+		return errors.New("the lab takes only IP addresses that are not recursive")
 	}
 	if hop.WecmpWeight == nil {
 		return nil

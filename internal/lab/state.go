@@ -18,7 +18,7 @@ func familyOf(prefix netip.Prefix) int {
 
 // publish makes the device's present data visible.
 func (d *device) publish() {
-	d.target.Publish(d.lab.now, d.configured, d.state, d.rules, d.counters())
+	d.target.Publish(d.lab.now, d.configured, d.facts, d.state, d.rules, d.counters())
 }
 
 // renderState lists what follows from link state: port status, neighbours and the forwarding table.
@@ -28,18 +28,17 @@ func (d *device) renderState() []target.Container {
 		data = append(data, target.Container{Path: path.To("state"), Leaves: leaves})
 	}
 	for _, p := range d.ports {
-		id := p.out
-		if id == noLink {
-			id = p.in
-		}
-		link := &d.lab.network.Links[id]
+		link := p.link(d.lab.network)
 		ospf := target.OSPFPath.To("areas").Entry("area", "identifier", "0").To("interfaces").Entry("interface", "id", p.name)
 		add(target.InterfacePath(p.name), target.Status("admin-status", p.enabled()), target.Status("oper-status", hasCarrier(link)))
 		add(ospf, target.Text("id", p.name), target.Bool("passive", false), target.Number("metric", uint64(link.Metric)))
 		if !link.Down {
 			add(ospf.To("neighbors").Entry("neighbor", "router-id", p.peer.addresses[0].String()), target.Identity("adjacency-state", "FULL"))
+		}
+		if !link.Down && !d.lab.options.NoLLDP {
 			add(target.Root.To("lldp", "interfaces").Entry("interface", "name", p.name).To("neighbors").Entry("neighbor", "id", "1"),
-				target.Text("id", "1"), target.Text("system-name", p.peer.device.name), target.Text("port-id", p.peer.name))
+				target.Text("id", "1"), target.Text("system-name", p.peer.device.name), target.Text("port-id", p.peer.name),
+				target.Text("chassis-id", p.peer.device.chassisID()))
 		}
 	}
 	return append(data, d.forwardingTable().Render()...)
@@ -74,7 +73,11 @@ func (d *device) forwardingTable() target.Table {
 func (d *device) addressed(prefix netip.Prefix, hops []twin.NextHop) []target.Hop {
 	addressed := make([]target.Hop, len(hops))
 	for i, hop := range hops {
-		addressed[i] = target.Hop{Address: d.portOf(hop.Link).peer.addresses[familyOf(prefix)], Weight: uint64(hop.Weight)}
+		p := d.portOf(hop.Link)
+		addressed[i] = target.Hop{Address: p.peer.addresses[familyOf(prefix)], Weight: uint64(hop.Weight)}
+		if d.lab.options.Unnumbered {
+			addressed[i].Interface = p.name
+		}
 	}
 	return addressed
 }

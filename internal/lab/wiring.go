@@ -1,7 +1,10 @@
 package lab
 
 import (
+	"cmp"
+	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/internal/wiring"
@@ -16,13 +19,13 @@ func (l *Lab) Devices() []Device {
 	network := l.Network()
 	var devices []Device
 	for _, d := range l.devices {
-		described := Device{Node: d.name, Address: d.address, Prefixes: network.Nodes[d.id].Prefixes}
+		described := Device{Node: d.name, Address: d.gate.Addr().String(), Dialect: l.options.Dialects[d.name], Prefixes: network.Nodes[d.id].Prefixes}
 		if l.options.Counters < LinkCounters {
-			described.Edges = []string{EdgeInterface}
+			described.Edges = []string{d.edgeName()}
 		}
 		for _, p := range d.outgoing() {
 			described.Ports = append(described.Ports, wiring.Port{
-				Link: network.Links[p.out].Name, Interface: p.name, NextHops: p.peer.addresses[:], Queues: p.queues,
+				Link: network.Links[p.out].Name, Interface: p.name, NextHops: p.peer.addresses[:], Unnumbered: l.options.Unnumbered, Queues: p.queues,
 			})
 		}
 		devices = append(devices, described)
@@ -42,6 +45,15 @@ type port struct {
 	addresses [2]netip.Addr
 	queues    []string
 	sent      []queueCounters
+	unplugged bool
+}
+
+// live reports whether this end would give the other a carrier.
+func (p *port) live() bool { return !p.unplugged && !p.device.absent && p.enabled() }
+
+// reaches reports whether a static next hop leaves by the port. Its interface may be empty, unless the port is unnumbered.
+func (p *port) reaches(address netip.Addr, through string) bool {
+	return slices.Contains(p.peer.addresses[:], address) && (through == p.name || through == "" && !p.device.lab.options.Unnumbered)
 }
 
 func (p *port) enabled() bool {
@@ -62,9 +74,14 @@ func (l *Lab) wire() {
 			lab: l, id: twin.NodeID(id), name: network.Nodes[id].Name,
 			offered: make([]count, len(network.Nodes)*len(network.Classes)), probed: make(map[int]probeCounters),
 		}
-		for _, end := range ends {
+		d.dialect = cmp.Or(l.options.Dialects[d.name], OpenConfig)
+		d.names = namesOf[d.dialect]
+		for i, end := range ends {
+			if l.options.Unnumbered {
+				end.Addresses = d.routerAddresses()
+			}
 			ports[end] = &port{
-				device: d, name: end.Interface, out: end.Out, in: end.In, addresses: end.Addresses,
+				device: d, name: fmt.Sprint(d.names.port, i+1), out: end.Out, in: end.In, addresses: end.Addresses,
 				queues: end.Queues, sent: make([]queueCounters, len(end.Queues)),
 			}
 			d.ports = append(d.ports, ports[end])

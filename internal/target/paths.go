@@ -11,6 +11,8 @@ import (
 const (
 	NetworkInstance = "default"
 	TrafficPolicy   = "twinroute-traffic"
+	// ShapedRate is a leaf of ours in an interface's state, in bit/s.
+	ShapedRate = "shaped-rate"
 )
 
 // Paths, and patterns for Lazy, OnlyUnder and Server.Unmodelled.
@@ -24,6 +26,7 @@ var (
 	PoliciesPath = Root.To("qos", "scheduler-policies")
 	BindingPath  = Root.To("qos", "interfaces", "interface", "output", "scheduler-policy")
 
+	ShapedRatePath    = Root.To("interfaces", "interface", "state", ShapedRate)
 	PortCountersPath  = Root.To("interfaces", "interface", "state", "counters")
 	QueueCountersPath = Root.To("qos", "interfaces", "interface", "output", "queues", "queue", "state")
 	RuleCountersPath  = RulesPath.To("rule", "state")

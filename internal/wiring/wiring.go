@@ -53,8 +53,10 @@ func Ends(network *twin.Snapshot) [][]*End {
 // Device is what an operator would know of a lab device.
 type Device struct {
 	Node, Address string
-	Prefixes      []netip.Prefix
-	Ports         []Port
+	// Dialect is empty for OpenConfig with weights.
+	Dialect  string
+	Prefixes []netip.Prefix
+	Ports    []Port
 	// Edges are the interfaces where traffic enters and leaves the network.
 	Edges []string
 }

@@ -51,7 +51,7 @@ func Start(network *twin.Snapshot, options lab.Options) *Rig {
 	for _, d := range r.Lab.Devices() {
 		conn := must(grpc.NewClient(d.Address, grpc.WithTransportCredentials(insecure.NewCredentials())))
 		device := fleet.Device{
-			Node: d.Node, Conn: conn, Edges: d.Edges,
+			Node: d.Node, Conn: conn, Dialect: d.Dialect, Edges: d.Edges,
 			NetworkInstance: target.NetworkInstance, TrafficPolicy: target.TrafficPolicy, RouteTag: Tag, RoutePreference: 5,
 		}
 		for _, port := range d.Ports {
@@ -112,7 +112,10 @@ func (r *Rig) Install(tag uint32, prefix netip.Prefix, link string) {
 			if prefix.Addr().Is6() {
 				hop.Address = port.NextHops[1]
 			}
-			operator := dialect.OpenConfig{Settings: dialect.Settings{NetworkInstance: target.NetworkInstance, RouteTag: tag, RoutePreference: 1}}
+			if port.Unnumbered {
+				hop.Interface = port.Interface
+			}
+			operator := must(dialect.Named(device.Dialect, dialect.Settings{NetworkInstance: target.NetworkInstance, RouteTag: tag, RoutePreference: 1}))
 			request := must(operator.SetRoutes([]dialect.Route{{Prefix: prefix, NextHops: []dialect.NextHop{hop}}}))
 			must(r.Client(twin.NodeID(node)).Set(context.Background(), request))
 			return
