@@ -41,6 +41,7 @@ type stream struct {
 }
 
 func newStream(m *fleet.Member, t topic, agreed *agreement, config Config) *stream {
+	t.rules.Keys = m.Dialect.ListKeys()
 	return &stream{topic: t, member: m, agreed: agreed, config: config, news: make(chan struct{}, 1)}
 }
 

@@ -25,13 +25,20 @@ const (
 	refusedRetry = 10 * time.Minute
 )
 
-var errMute = errors.New("it accepts a subscription and sends nothing, in any encoding")
+var (
+	errMute    = errors.New("it accepts a subscription and sends nothing, in any encoding")
+	errNoPaths = errors.New("its dialect has no such data")
+)
 
 // patience is how long a new subscription may say nothing.
 func (s *stream) patience() time.Duration { return max(s.config.StaleAfter/4, 250*time.Millisecond) }
 
 // run keeps the stream open until the context ends.
 func (s *stream) run(ctx context.Context) {
+	if len(s.watched)+len(s.sampled) == 0 {
+		s.fail(errNoPaths)
+		return
+	}
 	retry := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(firstRetry), backoff.WithMaxInterval(slowestRetry), backoff.WithMaxElapsedTime(0))
 	for {

@@ -66,6 +66,9 @@ func New(rules Rules) *Node {
 	return &Node{branch: &branch{tree: &tree{rules: rules, started: time.Now(), names: make(map[string]string)}}}
 }
 
+// NameKeys sets Rules.Keys for what a root takes in from now on.
+func (n *Node) NameKeys(keys map[string][]string) { n.root().rules.Keys = keys }
+
 func (n *Node) root() *tree {
 	if n.branch == nil {
 		n.branch = New(Rules{}).branch

@@ -4,7 +4,9 @@ package dialect
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 
@@ -16,6 +18,8 @@ type Dialect interface {
 	Traits() Traits
 	// Prefix goes on every request.
 	Prefix() *gnmi.Path
+	// ListKeys is datatree.Rules.Keys for every tree that the device fills.
+	ListKeys() map[string][]string
 
 	// ForwardingPaths hold what Forwarding reads. They change seldom.
 	ForwardingPaths(interfaces []string) []datatree.Path
@@ -39,7 +43,7 @@ type Dialect interface {
 	// Ports is by interface.
 	Ports(*datatree.Node) map[string]PortCounters
 
-	// RulePaths hold what Rules reads. A device may lack them.
+	// RulePaths hold what Rules reads. A device may lack them, and a dialect may have none.
 	RulePaths() []datatree.Path
 	Rules(*datatree.Node) []Rule
 
@@ -66,7 +70,7 @@ type Dialect interface {
 	SetRoutes([]Route) (*gnmi.SetRequest, error)
 }
 
-// Getter reads paths from a device into a tree. Paths that hold nothing are no error.
+// Getter reads paths from a device into a tree. Paths that hold nothing are no error. It gives the tree the dialect's ListKeys.
 type Getter func(ctx context.Context, into *datatree.Node, paths []datatree.Path) error
 
 // Settings are the operator's choices for one device.
@@ -113,6 +117,14 @@ func (a Adjacencies) Lost(name string, farEnd []netip.Addr) bool {
 type Route struct {
 	Prefix   netip.Prefix
 	NextHops []NextHop
+}
+
+func (r Route) weighted() bool {
+	return slices.ContainsFunc(r.NextHops, func(h NextHop) bool { return h.Weight != 1 })
+}
+
+func unevenError(route Route, traits Traits) error {
+	return fmt.Errorf("the route to %s has weights, and a device of dialect %s splits only evenly", route.Prefix, traits.Name)
 }
 
 // NextHop is one way out. Its address is invalid if it is not an IP address, such as a discard.

@@ -12,11 +12,30 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-// OpenConfig is the dialect of devices whose static routes take wecmp-weight.
-type OpenConfig struct{ Settings }
+// OpenConfig is the dialects that use OpenConfig's models. Unless Named makes another, it is the one whose static routes take wecmp-weight.
+type OpenConfig struct {
+	Settings
+	variant variant
+}
 
-// staticProtocol is OpenConfig's default name for a protocol instance.
-const staticProtocol = "DEFAULT"
+// variant is how a kind of device departs from the models as they stand.
+type variant uint8
+
+const (
+	withWeights variant = iota
+	// withoutWeights has models from before wecmp-weight.
+	withoutWeights
+	// eos has no weights either, has its own name for the static protocol, and lacks rule counters and OSPF's state.
+	eos
+)
+
+// staticProtocol names the protocol instance that holds our routes.
+func (o OpenConfig) staticProtocol() string {
+	if o.variant == eos {
+		return "STATIC"
+	}
+	return "DEFAULT"
+}
 
 var root datatree.Path
 
@@ -24,9 +43,16 @@ var root datatree.Path
 func (o OpenConfig) Prefix() *gnmi.Path { return &gnmi.Path{Origin: "openconfig", Target: o.Target} }
 
 // Traits implements Dialect.
-func (OpenConfig) Traits() Traits {
-	return Traits{Name: OpenConfigName, Split: twin.SplitWeighted, Unnumbered: true}
+func (o OpenConfig) Traits() Traits {
+	return [...]Traits{
+		withWeights:    {Name: OpenConfigName, Split: twin.SplitWeighted, Unnumbered: true},
+		withoutWeights: {Name: OpenConfigEvenName, Split: twin.SplitEven, Unnumbered: true},
+		eos:            {Name: EOSName, Split: twin.SplitEven, Unnumbered: true},
+	}[o.variant]
 }
+
+// ListKeys implements Dialect. A tree knows OpenConfig's.
+func (OpenConfig) ListKeys() map[string][]string { return nil }
 
 func (o OpenConfig) instancePath() datatree.Path {
 	return root.To("network-instances").Entry("network-instance", "name", o.NetworkInstance)
@@ -68,7 +94,7 @@ func (o OpenConfig) Forwarding(tree *datatree.Node) Forwarding {
 				continue
 			}
 			route := Route{Prefix: prefix, NextHops: staticNextHops(static)}
-			if tag, _ := setting(static, "set-tag").Uint(); tag == uint64(o.RouteTag) && protocol.Key("name") == staticProtocol {
+			if tag, _ := setting(static, "set-tag").Uint(); tag == uint64(o.RouteTag) && protocol.Key("name") == o.staticProtocol() {
 				f.Ours = append(f.Ours, route)
 			} else {
 				f.Foreign = append(f.Foreign, route)
@@ -134,6 +160,9 @@ func (OpenConfig) Ports(tree *datatree.Node) map[string]PortCounters {
 
 // RulePaths implements Dialect.
 func (o OpenConfig) RulePaths() []datatree.Path {
+	if o.variant == eos {
+		return nil
+	}
 	rule := o.instancePath().To("policy-forwarding", "policies").Entry("policy", "policy-id", o.TrafficPolicy).
 		To("rules").Entry("rule", "sequence-id", "*")
 	return []datatree.Path{rule.To("ipv4", "state"), rule.To("ipv6", "state"), rule.To("state")}

@@ -24,7 +24,7 @@ func (o OpenConfig) isisInterfacesPath() datatree.Path {
 // AdjacencyPaths implements Dialect. They name leaves, because the containers around them hold timers.
 func (o OpenConfig) AdjacencyPaths() [][]datatree.Path {
 	ospf, isis := o.ospfInterfacesPath(), o.isisInterfacesPath()
-	return [][]datatree.Path{
+	protocols := [][]datatree.Path{
 		{ospf.To("state", "passive"), ospf.To("neighbors").Entry("neighbor", "router-id", "*").To("state", "adjacency-state")},
 		{
 			isis.To("state", "passive"),
@@ -32,6 +32,10 @@ func (o OpenConfig) AdjacencyPaths() [][]datatree.Path {
 		},
 		{o.protocolPath("BGP").To("bgp", "neighbors").Entry("neighbor", "neighbor-address", "*").To("state", "session-state")},
 	}
+	if o.variant == eos {
+		return protocols[1:]
+	}
+	return protocols
 }
 
 // Adjacencies implements Dialect.

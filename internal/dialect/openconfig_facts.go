@@ -60,12 +60,15 @@ func (o OpenConfig) Facts(ctx context.Context, get Getter) (*Facts, error) {
 }
 
 func (o OpenConfig) optionalFactPaths() []datatree.Path {
-	return []datatree.Path{
+	paths := []datatree.Path{
 		root.To("lldp"), root.To("qos"), root.To("network-instances").Entry("network-instance", "name", "*").To("interfaces"),
-		o.ospfInterfacesPath().To("state"),
 		o.isisInterfacesPath().To("levels").Entry("level", "level-number", "*").To("afi-safi"),
-		root.To("system", "state", "hostname"), agentNamePath,
+		root.To("system", "state", "hostname"),
 	}
+	if o.variant == eos {
+		return append(paths, o.ospfInterfacesPath().To("config"))
+	}
+	return append(paths, o.ospfInterfacesPath().To("state"), agentNamePath)
 }
 
 func (o OpenConfig) portFacts(tree, entry *datatree.Node) PortFacts {
@@ -170,7 +173,11 @@ func (o OpenConfig) metrics(tree *datatree.Node) map[string]uint32 {
 // Hazards implements Dialect.
 func (o OpenConfig) Hazards(ctx context.Context, get Getter) ([]string, error) {
 	tree := new(datatree.Node)
-	if err := getOptional(ctx, get, tree, o.instancePath().To("table-connections"), LeasePath); err != nil {
+	paths := []datatree.Path{o.instancePath().To("table-connections")}
+	if o.variant != eos {
+		paths = append(paths, LeasePath)
+	}
+	if err := getOptional(ctx, get, tree, paths...); err != nil {
 		return nil, err
 	}
 	var into, hazards []string
@@ -184,6 +191,9 @@ func (o OpenConfig) Hazards(ctx context.Context, get Getter) ([]string, error) {
 	if tree.At("agent", "state", "lease") == nil {
 		hazards = append(hazards, savedHazard)
 	}
+	if o.variant == eos {
+		hazards = append(hazards, persistenceHazard)
+	}
 	return hazards, nil
 }
 
@@ -193,3 +203,7 @@ func redistributionHazard(protocol string, tag uint32) string {
 }
 
 const savedHazard = "twinroute's routes are part of the running config, so a saved config would bring them back after a reboot; withdraw before you save"
+
+// persistenceHazard is always given, because EOS's models do not show the setting.
+const persistenceHazard = "with `operation set persistence` under `management api gnmi`, EOS saves its config at every Set, twinroute's routes included; " +
+	"gNMI does not show that setting, so check with `show management api gnmi` that it is off"

@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
@@ -17,10 +16,13 @@ import (
 func (o OpenConfig) SetRoutes(routes []Route) (*gnmi.SetRequest, error) {
 	request := &gnmi.SetRequest{Prefix: o.Prefix()}
 	for _, route := range routes {
-		path := o.staticRoutesPath(staticProtocol).Entry("static", "prefix", route.Prefix.String())
+		path := o.staticRoutesPath(o.staticProtocol()).Entry("static", "prefix", route.Prefix.String())
 		if len(route.NextHops) == 0 {
 			request.Delete = append(request.Delete, path.Proto())
 			continue
+		}
+		if o.variant != withWeights && route.weighted() {
+			return nil, unevenError(route, o.Traits())
 		}
 		update, err := validated(path, o.static(route))
 		if err != nil {
@@ -34,7 +36,7 @@ func (o OpenConfig) SetRoutes(routes []Route) (*gnmi.SetRequest, error) {
 func (o OpenConfig) static(route Route) *oc.NetworkInstance_Protocol_Static {
 	static := &oc.NetworkInstance_Protocol_Static{Prefix: new(route.Prefix.String()), SetTag: oc.UnionUint32(o.RouteTag)}
 	// An even split goes without weights, so that it suits a device that takes none.
-	weighted := slices.ContainsFunc(route.NextHops, func(h NextHop) bool { return h.Weight != 1 })
+	weighted := route.weighted()
 	for i, hop := range route.NextHops {
 		entry := static.GetOrCreateNextHop(strconv.Itoa(i))
 		entry.NextHop = oc.UnionString(hop.Address.String())

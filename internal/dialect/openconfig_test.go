@@ -12,7 +12,7 @@ import (
 	"github.com/twinroute/twinroute/internal/oc"
 )
 
-var ours = OpenConfig{Settings{NetworkInstance: "default", TrafficPolicy: "p", RouteTag: 77, RoutePreference: 5}}
+var ours = OpenConfig{Settings: Settings{NetworkInstance: "default", TrafficPolicy: "p", RouteTag: 77, RoutePreference: 5}}
 
 func TestSubscribedPathsAreInTheSchema(t *testing.T) {
 	ports := []string{"eth1"}

@@ -67,6 +67,7 @@ func (m *Member) Get(ctx context.Context, into *datatree.Node, paths []datatree.
 	if len(paths) == 0 {
 		return nil
 	}
+	into.NameKeys(m.Dialect.ListKeys())
 	response, err := m.get(ctx, paths)
 	if status.Code(err) == codes.NotFound {
 		if len(paths) == 1 {
