@@ -84,7 +84,7 @@ func (d *Document) ErrorAt(place string, err error) error {
 	for step := range strings.FieldsFuncSeq(place, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
 		next := at.Get(step)
 		if index, err := strconv.Atoi(step); err == nil {
-			next = at.index(index)
+			next = at.Index(index)
 		}
 		if !next.Present() {
 			break

@@ -2,6 +2,7 @@ package document
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"regexp"
 	"slices"
@@ -61,6 +62,28 @@ func (v Value) is(k kind, wanted string) bool {
 // IsObject reports whether the value has keys.
 func (v Value) IsObject() bool { return v.item().kind == object }
 
+// IsList reports whether the value has entries.
+func (v Value) IsList() bool { return v.item().kind == list }
+
+// Members yields an object's keys and values in the file's order, until the
+// document fails. The keys are names: letter case matters, and none may repeat.
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if !v.is(object, "names and their values") {
+			return
+		}
+		seen := make(map[string]bool)
+		for at, items := v.at+1, v.doc.items; at < items[v.at].end && !v.Failed(); at = items[at+1].end {
+			name := items[at].text
+			if seen[name] {
+				Value{v.doc, at}.Failf("%.60q is given twice", name)
+			} else if seen[name] = true; !yield(name, Value{v.doc, at + 1}) {
+				return
+			}
+		}
+	}
+}
+
 // Only fails unless the value is an object that has no other keys than these,
 // and none twice. Letter case does not matter. There may be up to 64.
 func (v Value) Only(keys ...string) {
@@ -113,7 +136,8 @@ func (v Value) Need(key string) Value {
 	return value
 }
 
-func (v Value) index(i int) Value {
+// Index returns an entry of a list.
+func (v Value) Index(i int) Value {
 	if v.item().kind == list {
 		for at := v.at + 1; at < v.item().end; at, i = v.doc.items[at].end, i-1 {
 			if i == 0 {
@@ -155,7 +179,17 @@ func (v Value) Number(otherwise float64) float64 {
 	if !v.is(scalar, "a number") {
 		return otherwise
 	}
-	text := strings.TrimSpace(v.item().text)
+	x, ok := ParseNumber(v.item().text)
+	if !ok {
+		v.Failf("want a finite number such as 2.5e9, with no unit or separators, not %s", v.describe())
+		return otherwise
+	}
+	return x
+}
+
+// ParseNumber reads a finite number, which may have a decimal comma where that cannot group thousands.
+func ParseNumber(text string) (float64, bool) {
+	text = strings.TrimSpace(text)
 	x, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		if decimalComma.MatchString(text) {
@@ -164,11 +198,7 @@ func (v Value) Number(otherwise float64) float64 {
 			x, err = float64(whole), nil // YAML's 0x2e and 1_000_000.
 		}
 	}
-	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
-		v.Failf("want a finite number such as 2.5e9, with no unit or separators, not %s", v.describe())
-		return otherwise
-	}
-	return x
+	return x, err == nil && !math.IsNaN(x) && !math.IsInf(x, 0)
 }
 
 // Whole returns a whole number within bounds.

@@ -21,6 +21,9 @@ const MaxBytes = 256 << 20
 
 var errTooLarge = fmt.Errorf("the file is larger than the limit of %d MiB", MaxBytes>>20)
 
+// ErrEmpty marks a file that holds nothing but space.
+var ErrEmpty = errors.New("the file is empty")
+
 // Read returns a file's text as Decode does. Its errors name the file.
 func Read(path string) ([]byte, error) {
 	data, err := readBytes(path)
@@ -101,7 +104,7 @@ func decode(data []byte) (text []byte, err error) {
 	}
 	text = bytes.TrimSuffix(text, []byte("\x1a"))
 	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, errors.New("the file is empty")
+		return nil, ErrEmpty
 	}
 	return text, nil
 }
