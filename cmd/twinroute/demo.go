@@ -265,7 +265,11 @@ func (p *demoPrinter) print(cycle *app.DemoCycle) error {
 		}
 		text.WriteString("\n")
 	} else {
-		fmt.Fprintf(&text, "; %s planned\n", report.Count(cycle.Plan.Changes(), "change"))
+		fmt.Fprintf(&text, "; %s planned", report.Count(cycle.Plan.Changes(), "change"))
+		if cycle.Held {
+			text.WriteString(", since " + report.Printable(cycle.Plan.Reason))
+		}
+		text.WriteString("\n")
 		p.writeSets(&text, cycle.Rollout)
 	}
 	_, err := io.WriteString(p.cmd.OutOrStdout(), text.String())

@@ -122,7 +122,9 @@ func TestKernelQueueWeightsShowInThroughput(t *testing.T) {
 	expectShare := func(want float64) {
 		t.Helper()
 		m := r.measure(1500 * time.Millisecond)
-		rate := func(flow int) float64 { return m.Packets.Flows[flow].DeliveredBytes.Bits() / m.Packets.Length.Seconds() }
+		rate := func(flow int) float64 {
+			return m.Packets.Flows[flow].DeliveredBytes.Bits() / m.Packets.Length.Seconds()
+		}
 		gold, bulk := rate(0), rate(1)
 		t.Logf("gold %.2f Mbit/s and bulk %.2f Mbit/s: a share of %.3f, for a weight of %.2f", gold/1e6, bulk/1e6, gold/(gold+bulk), want)
 		if !(math.Abs(gold/(gold+bulk)-want) < 0.05) || gold+bulk > 6.3e6 || gold+bulk < 4.5e6 {
