@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -18,7 +19,11 @@ type Config struct {
 	// File is where the config was read from.
 	File string
 	// Network is the path of the network file.
-	Network   string
+	Network string
+	// Clab is the path of a containerlab topology.
+	Clab      string
+	ONOS      ONOS
+	Discovery Discovery
 	Mode      Mode
 	Interval  time.Duration
 	Predictor Predictor
@@ -31,6 +36,30 @@ type Config struct {
 	Devices   []Device
 
 	sources map[string]string
+}
+
+// Discovers reports whether the topology is read from the devices. It is, unless a network file and its devices' ports describe it.
+func (c *Config) Discovers() bool {
+	described := slices.ContainsFunc(c.Devices, func(d Device) bool {
+		return slices.ContainsFunc(d.Ports, func(p Port) bool { return p.Link != "" })
+	})
+	return c.Network == "" || c.Clab != "" || c.ONOS.URL != "" || !described
+}
+
+// ONOS says how to reach an ONOS controller, if URL is set.
+type ONOS struct {
+	URL, Username string
+	Password      Secret
+	CAFile        string
+	// Steer lets flow rules and groups be installed through it, under AppID.
+	Steer bool
+	AppID string
+}
+
+// Discovery says what to believe of the devices.
+type Discovery struct {
+	// CapacityBPS, unless it is 0, takes the place of the speeds that ports report.
+	CapacityBPS float64
 }
 
 // Source starts an error about a list of names, such as policy.drain, that only
@@ -76,13 +105,22 @@ type GNMI struct {
 	Password        Secret
 	Timeout         time.Duration
 	NetworkInstance string
+	// Proxy, if set, is the one address of all devices, which are told apart by target.
+	Proxy string
+	// Dialect is Detect or a dialect's name.
+	Dialect string
 }
+
+// Detect is the dialect that asks each device.
+const Detect = "auto"
 
 // Telemetry says what to subscribe to.
 type Telemetry struct {
 	SampleInterval, StaleAfter time.Duration
 	TrafficPolicy              string
-	// Tolerance is how far the twin's load of a link may be from its counters, as a share of its capacity.
+	// Proxy, if set, takes all subscriptions, by target.
+	Proxy string
+	// Tolerance is how far the twin's load of a link may be from its counters, as a share of its capacity or its load.
 	Tolerance float64
 }
 
@@ -109,6 +147,17 @@ type Queues struct {
 // Device is one node's gNMI target.
 type Device struct {
 	Node, Address string
+	// Target names the device to a proxy. The default there is Node.
+	Target string
+	// These, where they are set, take the place of GNMI's.
+	Dialect            string
+	Plaintext          *bool
+	CAFile, ServerName string
+	Username           string
+	Password           Secret
+	NetworkInstance    string
+	// Split, if set, is the most that may be asked of it: "weighted", "even" or "none".
+	Split string
 	// Prefixes, if there are any, replace the node's in the network file.
 	Prefixes []netip.Prefix
 	Ports    []Port
@@ -116,13 +165,17 @@ type Device struct {
 	Edges []string
 }
 
-// Port says where a link leaves a device.
+// Port says where a link leaves a device. Under discovery it needs only Interface, and what it gives overrides what is found.
 type Port struct {
 	Link, Interface string
 	NextHops        []netip.Addr
 	// Unnumbered says that the next hops are on no subnet of the port.
 	Unnumbered bool
 	Queues     []string
+	// The rest is only for discovery. PeerNode and PeerInterface are the far end of the port's cable.
+	PeerNode, PeerInterface   string
+	CapacityBPS, DelaySeconds float64
+	Metric                    uint32
 }
 
 // Secret is text that prints and marshals as "[hidden]". Convert it to a string to use it.

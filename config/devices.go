@@ -1,11 +1,11 @@
 package config
 
 import (
-	"net"
+	"fmt"
+	"math"
 	"net/netip"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/twinroute/twinroute/internal/document"
@@ -21,35 +21,83 @@ func (l *loader) readDevices() error {
 		}
 	}
 	nodes, addresses := make(map[string]bool), make(map[string]bool)
-	list := source.Root().Need("devices")
-	l.config.Devices = document.List(list, func(v document.Value) Device {
-		v.Only("node", "address", "prefixes", "ports", "edges")
-		checkAddress(v.Need("address"))
-		device := Device{Node: readUnique(v.Need("node"), nodes), Address: readUnique(v.Need("address"), addresses)}
-		prefixes := make(map[string]bool)
+	c, list := l.config, source.Root().Get("devices")
+	// Something else says where the devices are.
+	located := c.Clab != "" || c.ONOS.URL != "" || c.GNMI.Proxy != ""
+	c.Devices = document.List(list, func(v document.Value) Device {
+		v.Only("node", "address", "target", "dialect", "plaintext", "ca_file", "server_name", "username", "password", "network_instance",
+			"split", "prefixes", "ports", "edges")
+		device := Device{Node: readUnique(v.Need("node"), nodes)}
+		if l.readAccess(v, &device); device.Address == "" && !located {
+			v.Need("address").Failf("want host:port")
+		} else if key := device.Address + " " + device.Target; device.Address != "" && addresses[key] {
+			v.Get("address").Failf("%q is listed twice", device.Address)
+		} else {
+			addresses[key] = true
+		}
+		parseIfPresent(v.Get("split"), choice(&device.Split, "weighted", "even", "none"))
+		prefixes, edges := make(map[string]bool), make(map[string]bool)
 		device.Prefixes = document.List(v.Get("prefixes"), func(v document.Value) netip.Prefix {
 			readUnique(v, prefixes)
 			return readPrefix(v)
 		})
 		device.Ports = document.List(v.Get("ports"), readPort)
-		edges := make(map[string]bool)
 		device.Edges = document.List(v.Get("edges"), func(v document.Value) string {
 			readUnique(v, edges)
 			return readName(v)
 		})
 		return device
 	})
-	if len(l.config.Devices) == 0 {
-		list.Failf("there must be at least one")
+	if len(c.Devices) == 0 && c.Clab == "" && c.ONOS.URL == "" {
+		source.Root().Need("devices").Failf("there must be at least one, unless clab or onos.url lists them")
+	}
+	if !c.Discovers() {
+		document.List(list, func(v document.Value) []bool { return document.List(v.Get("ports"), checkDescribedPort) })
 	}
 	return source.Err()
 }
 
-func readName(v document.Value) string {
-	var text string
-	if err := name(&text)(strings.Clone(v.Text())); err != nil {
+func (l *loader) readAccess(v document.Value, device *Device) {
+	parseIfPresent(v.Get("address"), address(&device.Address))
+	parseIfPresent(v.Get("target"), name(&device.Target))
+	parseIfPresent(v.Get("dialect"), choice(&device.Dialect, dialects...))
+	parseIfPresent(v.Get("ca_file"), func(path string) error {
+		device.CAFile = l.besideFile(path)
+		return nil
+	})
+	parseIfPresent(v.Get("server_name"), name(&device.ServerName))
+	parseIfPresent(v.Get("username"), credential(&device.Username))
+	parseIfPresent(v.Get("password"), credential(&device.Password))
+	parseIfPresent(v.Get("network_instance"), name(&device.NetworkInstance))
+	if plaintext := v.Get("plaintext"); plaintext.Present() {
+		if device.Plaintext = new(plaintext.Bool(false)); *device.Plaintext && device.CAFile != "" {
+			v.Get("ca_file").Failf("plaintext turns TLS off; give only one of them")
+		}
+	}
+}
+
+func parseIfPresent(v document.Value, parse func(string) error) {
+	if !v.Present() {
+		return
+	}
+	if err := parse(strings.Clone(v.Text())); err != nil {
 		v.Failf("%v", err)
 	}
+}
+
+// checkDescribedPort holds for a config in which the network file says what the links are.
+func checkDescribedPort(v document.Value) bool {
+	v.Need("link")
+	for _, key := range []string{"peer", "capacity_bps", "delay_s", "metric"} {
+		if v.Get(key).Present() {
+			v.Get(key).Failf("this is for discovery; here the network file describes the links")
+		}
+	}
+	return true
+}
+
+func readName(v document.Value) (text string) {
+	parseIfPresent(v, name(&text))
 	return text
 }
 
@@ -60,17 +108,6 @@ func readUnique(v document.Value, seen map[string]bool) string {
 	}
 	seen[text] = true
 	return text
-}
-
-func checkAddress(v document.Value) {
-	// Not repeated in the error, because it would be a password.
-	if strings.Contains(v.Text(), "@") {
-		v.Failf("want host:port; the login goes in gnmi.username and gnmi.password")
-	}
-	host, port, _ := net.SplitHostPort(v.Text())
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" || strings.ContainsAny(host, "/?# ") {
-		v.Failf("want host:port, such as router1:57400 or [2001:db8::1]:57400, not %q", v.Text())
-	}
 }
 
 func readPrefix(v document.Value) netip.Prefix {
@@ -84,8 +121,17 @@ func readPrefix(v document.Value) netip.Prefix {
 }
 
 func readPort(v document.Value) Port {
-	v.Only("link", "interface", "next_hops", "queues")
-	port := Port{Link: strings.Clone(v.Need("link").Text()), Interface: readName(v.Need("interface"))}
+	v.Only("link", "interface", "next_hops", "unnumbered", "queues", "peer", "capacity_bps", "delay_s", "metric")
+	port := Port{Link: strings.Clone(v.Get("link").Text()), Interface: readName(v.Need("interface")), Unnumbered: v.Get("unnumbered").Bool(false)}
+	parseIfPresent(v.Get("peer"), func(text string) error {
+		if port.PeerNode, port.PeerInterface, _ = strings.Cut(text, ":"); port.PeerNode == "" || port.PeerInterface == "" {
+			return fmt.Errorf("want NODE:INTERFACE, not %q", text)
+		}
+		return nil
+	})
+	parseIfPresent(v.Get("capacity_bps"), positive(&port.CapacityBPS, maxCapacity))
+	parseIfPresent(v.Get("delay_s"), number(&port.DelaySeconds, 1e4))
+	parseIfPresent(v.Get("metric"), whole(&port.Metric, 1, math.MaxUint32))
 	queues := make(map[string]bool)
 	port.Queues = document.List(v.Get("queues"), func(v document.Value) string { return readUnique(v, queues) })
 	document.List(v.Get("next_hops"), func(v document.Value) netip.Addr {

@@ -30,11 +30,13 @@ func Default() *Config {
 }
 
 // Load reads a YAML or JSON file, and lays TWINROUTE_ variables and flags over
-// it. Of flags, which may be nil, it takes mode and those named like the policy's
-// keys, such as max-changes. The error says where the bad value came from.
+// it. Of flags, which may be nil, it takes mode, clab, onos, history and those named like the policy's
+// keys, such as max-changes. An empty path stands for no file. The error says where the bad value came from.
 func Load(path string, flags *pflag.FlagSet) (*Config, error) {
-	data, err := textfile.Read(path)
-	if err != nil {
+	data, err := []byte(`{"version": 1}`), error(nil)
+	if path == "" {
+		path = "the settings"
+	} else if data, err = textfile.Read(path); err != nil {
 		return nil, err
 	}
 	// Viper layers the values. The file is parsed here, so that errors have lines.
@@ -132,11 +134,18 @@ func (l *loader) fromFile(s setting) string {
 	switch text := strings.Clone(value.Text()); {
 	case !value.Present():
 		return s.otherwise
-	case s.path && text != "" && !filepath.IsAbs(text):
-		return filepath.Join(filepath.Dir(l.config.File), text)
+	case s.path:
+		return l.besideFile(text)
 	default:
 		return text
 	}
+}
+
+func (l *loader) besideFile(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(l.config.File), path)
 }
 
 // blame names the layer that a setting's value came from.
@@ -154,8 +163,10 @@ func (l *loader) blame(s setting, err error) error {
 func (l *loader) checkTogether() error {
 	c := l.config
 	switch {
-	case c.Network == "":
-		return l.blame(setting{key: "network"}, errors.New("give the path of the network file"))
+	case c.Clab != "" && c.ONOS.URL != "":
+		return l.blame(setting{key: "clab", flag: "clab"}, errors.New("onos.url is set too; give only one of them"))
+	case c.ONOS.Steer && c.ONOS.URL == "":
+		return l.blame(setting{key: "onos.steer"}, errors.New("onos.url is missing"))
 	case c.Telemetry.StaleAfter < 2*c.Telemetry.SampleInterval:
 		return l.blame(setting{key: "telemetry.stale_after"},
 			fmt.Errorf("%v must be at least twice telemetry.sample_interval, which is %v", c.Telemetry.StaleAfter, c.Telemetry.SampleInterval))

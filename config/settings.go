@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/suggest"
 )
 
@@ -23,9 +26,21 @@ type setting struct {
 	names *[]string
 }
 
+const maxCapacity = 1e15
+
+var dialects = append([]string{Detect}, dialect.Names...)
+
 func (c *Config) settings() []setting {
 	return []setting{
 		{key: "network", path: true, parse: text(&c.Network)},
+		{key: "clab", path: true, flag: "clab", parse: text(&c.Clab)},
+		{key: "onos.url", flag: "onos", parse: webAddress(&c.ONOS.URL)},
+		{key: "onos.username", parse: text(&c.ONOS.Username)},
+		{key: "onos.password", parse: func(value string) error { c.ONOS.Password = Secret(value); return nil }},
+		{key: "onos.ca_file", path: true, parse: text(&c.ONOS.CAFile)},
+		{key: "onos.steer", otherwise: "false", parse: boolean(&c.ONOS.Steer)},
+		{key: "onos.app_id", otherwise: "org.twinroute", parse: name(&c.ONOS.AppID)},
+		{key: "discovery.capacity_bps", otherwise: "0", parse: number(&c.Discovery.CapacityBPS, maxCapacity)},
 		{key: "mode", otherwise: string(DryRun), flag: "mode", parse: choice(&c.Mode, string(DryRun), string(Auto))},
 		{key: "interval", otherwise: "30s", parse: duration(&c.Interval)},
 		{key: "predictor.model", path: true, parse: text(&c.Predictor.Model)},
@@ -48,6 +63,9 @@ func (c *Config) settings() []setting {
 		{key: "gnmi.password", parse: credential(&c.GNMI.Password)},
 		{key: "gnmi.timeout", otherwise: "10s", parse: duration(&c.GNMI.Timeout)},
 		{key: "gnmi.network_instance", otherwise: "default", parse: name(&c.GNMI.NetworkInstance)},
+		{key: "gnmi.dialect", otherwise: Detect, parse: choice(&c.GNMI.Dialect, dialects...)},
+		{key: "gnmi.proxy", parse: address(&c.GNMI.Proxy)},
+		{key: "telemetry.proxy", parse: address(&c.Telemetry.Proxy)},
 		{key: "telemetry.sample_interval", otherwise: "10s", parse: duration(&c.Telemetry.SampleInterval)},
 		{key: "telemetry.stale_after", otherwise: "30s", parse: duration(&c.Telemetry.StaleAfter)},
 		{key: "telemetry.traffic_policy", otherwise: "twinroute-traffic", parse: name(&c.Telemetry.TrafficPolicy)},
@@ -73,6 +91,33 @@ func name(into *string) func(string) error {
 	return func(value string) error {
 		if *into = value; value == "" || value == "*" {
 			return fmt.Errorf("want a name, not %q", value)
+		}
+		return nil
+	}
+}
+
+// address may be empty.
+func address(into *string) func(string) error {
+	return func(value string) error {
+		// Not repeated in the error, because it would be a password.
+		if *into = value; strings.Contains(value, "@") {
+			return errors.New("want host:port; the login goes in gnmi.username and gnmi.password")
+		}
+		host, port, _ := net.SplitHostPort(value)
+		if number, err := strconv.ParseUint(port, 10, 16); value != "" && (err != nil || number == 0 || host == "" || strings.ContainsAny(host, "/?# ")) {
+			return fmt.Errorf("want host:port, such as router1:57400 or [2001:db8::1]:57400, not %q", value)
+		}
+		return nil
+	}
+}
+
+func webAddress(into *string) func(string) error {
+	return func(value string) error {
+		if *into = value; strings.Contains(value, "@") {
+			return errors.New("the login goes in onos.username and onos.password, not in the URL")
+		}
+		if u, err := url.Parse(value); value != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+			return fmt.Errorf("want a URL such as http://localhost:8181, not %q", value)
 		}
 		return nil
 	}

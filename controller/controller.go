@@ -2,10 +2,10 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/variation"
@@ -45,15 +45,24 @@ type Controller struct {
 	Mode       Mode
 	// Observed, if set, is shown each observation that was measured, at the end of its cycle.
 	Observed func(*telemetry.Observation)
+	// Discover, if set, is asked for the topology at the start of each cycle that no failure has hurried.
+	Discover func(context.Context) (*Topology, error)
 
-	cycles    int
+	cycles int
+	// assumed and undiscovered are what Discover said last.
+	assumed      []string
+	undiscovered error
+	// leases is set while Run renews them.
+	leases    *renewal
 	variation variation.Tracker
 }
 
 // Cycle is the record of one cycle. What it did not get to is nil.
 type Cycle struct {
 	// Number starts at 1.
-	Number      int
+	Number int
+	// Assumed says what discovery had to guess or leave out.
+	Assumed     []string
 	Observation *telemetry.Observation
 	Plan        *twin.Plan
 	// Held says that the plan is empty because its snapshot could not be trusted. The plan's reason says why.
@@ -66,11 +75,18 @@ type Cycle struct {
 
 // Step runs one cycle. It returns the record even with an error.
 func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
+	return c.step(ctx, len(c.Telemetry.Changed()) > 0)
+}
+
+func (c *Controller) step(ctx context.Context, hurried bool) (*Cycle, error) {
+	if !hurried {
+		c.discover(ctx)
+	}
 	c.cycles++
-	cycle := &Cycle{Number: c.cycles}
+	cycle := &Cycle{Number: c.cycles, Assumed: c.assumed}
 	var err error
 	if cycle.Observation, err = c.Telemetry.Observe(ctx); err != nil {
-		return cycle, c.repairUnobserved(ctx, cycle, err)
+		return cycle, c.repairUnobserved(ctx, cycle, cmp.Or(c.undiscovered, err))
 	}
 	snapshot := cycle.Observation.Snapshot
 	if !cycle.Observation.Stale {
@@ -112,19 +128,20 @@ func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
 // Unless it is a dry run, it renews the devices' leases meanwhile.
 func (c *Controller) Run(ctx context.Context, interval time.Duration, report func(*Cycle, error) error) error {
 	if c.Mode != DryRun {
-		defer c.keepAlive(ctx)()
+		c.leases = c.renewLeases(ctx)
+		defer func() { c.leases.stop(); c.leases = nil }()
 	}
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for {
-		cycle, err := c.Step(ctx)
+	for hurried := false; ; {
+		cycle, err := c.step(ctx, hurried)
 		if ctx.Err() != nil && cycle.Rollout == nil {
 			return nil
 		}
 		if err := report(cycle, err); err != nil {
 			return err
 		}
-		if cycle.Applied && cycle.Plan != nil && cycle.Plan.Repair {
+		if hurried = cycle.Applied && cycle.Plan != nil && cycle.Plan.Repair; hurried {
 			continue
 		}
 		select {
@@ -132,17 +149,7 @@ func (c *Controller) Run(ctx context.Context, interval time.Duration, report fun
 			return nil
 		case <-ticker.C:
 		case <-c.Telemetry.Changed():
+			hurried = true
 		}
-	}
-}
-
-func (c *Controller) keepAlive(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var renewing sync.WaitGroup
-	// Devices that do not fit the network fail every cycle too, which says so.
-	renewing.Go(func() { _ = c.Southbound.KeepAlive(ctx, c.Telemetry.Network()) })
-	return func() {
-		cancel()
-		renewing.Wait()
 	}
 }

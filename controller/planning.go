@@ -13,6 +13,9 @@ import (
 // plan asks the planner, unless the twin is known to be wrong. It gives up if the network changes meanwhile, since a repair may be due.
 func (c *Controller) plan(ctx context.Context, s *twin.Snapshot, cycle *Cycle) (*twin.Plan, error) {
 	observation := cycle.Observation
+	if c.undiscovered != nil {
+		return c.hold(s, cycle, c.undiscovered.Error()), nil
+	}
 	if len(observation.Disagreements) > 0 {
 		return c.hold(s, cycle, describeDisagreements(observation)), nil
 	}

@@ -40,6 +40,16 @@ type Request struct {
 	tuning, untuning tuning
 }
 
+// Calls returns what the request becomes at a device that is reached through another system, such as ONOS, or else nil.
+func (q *Request) Calls() []string {
+	if bridge, ok := q.member.Conn.(interface {
+		Explain(*gnmi.SetRequest) []string
+	}); ok {
+		return bridge.Explain(q.Set)
+	}
+	return nil
+}
+
 // Routes counts the static routes that the rollout writes or removes.
 func (r *Rollout) Routes() int {
 	n := 0

@@ -34,7 +34,7 @@ type Config struct {
 	SampleInterval time.Duration
 	// StaleAfter is how long to wait for a device's next sample. The default is 30 s.
 	StaleAfter time.Duration
-	// Tolerance is how far a link's load in the twin may be from its counters, as a share of its capacity. The default is 0.15.
+	// Tolerance is how far a link's load in the twin may be from its counters, as a share of its capacity or its load. The default is 0.15.
 	Tolerance float64
 	// Log, if set, hears of streams that break.
 	Log *slog.Logger
@@ -42,8 +42,12 @@ type Config struct {
 
 // Collector keeps subscriptions open, and reconnects with backoff.
 type Collector struct {
-	fleet      *fleet.Fleet
-	staleAfter time.Duration
+	config Config
+	// life ends with the context that Start was given.
+	life    func() (context.Context, context.CancelFunc)
+	changed chan struct{}
+
+	fleet *fleet.Fleet
 	// devices is in the order of the fleet's members.
 	devices []*device
 	watcher *watcher
@@ -54,25 +58,38 @@ type Collector struct {
 
 // Start subscribes to the devices, without waiting for them. Close ends the subscriptions.
 func Start(ctx context.Context, config Config) (*Collector, error) {
-	bound, err := fleet.Bind(config.Network, config.Devices)
-	if err != nil {
+	config.StaleAfter, config.Log = cmp.Or(config.StaleAfter, 30*time.Second), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	c := &Collector{config: config, changed: make(chan struct{}, 1), stop: func() {}}
+	c.life = func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) }
+	if err := c.Restart(config.Network, config.Devices); err != nil {
 		return nil, err
 	}
-	config.StaleAfter, config.Log = cmp.Or(config.StaleAfter, 30*time.Second), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	c := &Collector{fleet: bound, staleAfter: config.StaleAfter, watcher: newWatcher(bound)}
-	c.traffic.tolerance = cmp.Or(config.Tolerance, 0.15)
+	return c, nil
+}
+
+// Restart subscribes afresh, for another topology. Rates are measured from the next sample.
+// If the devices do not fit the network, nothing changes. No other call may run meanwhile.
+func (c *Collector) Restart(network *twin.Snapshot, devices []Device) error {
+	bound, err := fleet.Bind(network, devices)
+	if err != nil {
+		return err
+	}
+	c.Close()
+	c.fleet, c.devices, c.watcher = bound, nil, newWatcher(bound, c.changed)
+	c.traffic = trafficModel{tolerance: cmp.Or(c.config.Tolerance, 0.15)}
 	for _, m := range bound.Members {
-		c.devices = append(c.devices, newDevice(bound, m, config, c.watcher.news))
+		c.devices = append(c.devices, newDevice(bound, m, c.config, c.watcher.news))
 	}
 	c.watcher.devices = c.devices
-	ctx, c.stop = context.WithCancel(ctx)
+	var ctx context.Context
+	ctx, c.stop = c.life()
 	for _, d := range c.devices {
 		for _, s := range d.streams() {
 			c.running.Go(func() { s.run(ctx) })
 		}
 	}
 	c.running.Go(func() { c.watcher.run(ctx) })
-	return c, nil
+	return nil
 }
 
 // Close ends the subscriptions. It leaves the connections open.
@@ -92,7 +109,7 @@ func (c *Collector) Network() *twin.Snapshot {
 }
 
 // Changed delivers a value when a link has gone up or down since the last observation, or our routes have become unsafe.
-func (c *Collector) Changed() <-chan struct{} { return c.watcher.changed }
+func (c *Collector) Changed() <-chan struct{} { return c.changed }
 
 // UntilChanged returns a context that ends when that next happens, with ErrChanged as its cause. Only one may be in use at a time.
 func (c *Collector) UntilChanged(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -104,7 +121,7 @@ var ErrChanged = errors.New("the network has changed")
 
 // Ready waits until every device has sent its first sample, from which rates are measured.
 func (c *Collector) Ready(ctx context.Context) error {
-	deadline, cancel := context.WithTimeout(ctx, c.staleAfter)
+	deadline, cancel := context.WithTimeout(ctx, c.config.StaleAfter)
 	defer cancel()
 	_, err := c.await(deadline, func(*stream) bool { return true })
 	return cmp.Or(ctx.Err(), err)
@@ -113,7 +130,7 @@ func (c *Collector) Ready(ctx context.Context) error {
 // Observe waits until every counter has a new sample, and returns the mean rates since the last observation,
 // or since forwarding last changed. It does not wait if our routes need repair. Only one call may run at a time.
 func (c *Collector) Observe(ctx context.Context) (*Observation, error) {
-	deadline, cancel := context.WithTimeout(ctx, c.staleAfter)
+	deadline, cancel := context.WithTimeout(ctx, c.config.StaleAfter)
 	defer cancel()
 	for {
 		waiting, stop := c.watcher.untilChanged(deadline)

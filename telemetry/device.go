@@ -38,15 +38,15 @@ func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struc
 	open := func(t topic) *stream { return newStream(m, t, agreed, config) }
 	counted := slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Interfaces(), m.Edges))))
 	d.main = open(topic{
-		main: true, moved: moved, rules: onlyInterfaces(counted, m.Dialect.TableRules(f.Covers)),
+		name: PortsTopic, main: true, moved: moved, rules: onlyInterfaces(counted, m.Dialect.TableRules(f.Covers)),
 		watched: m.Dialect.ForwardingPaths(m.Interfaces()), table: m.Dialect.TablePaths(), sampled: m.Dialect.PortPaths(counted),
 		counters: func(tree *datatree.Node) readings { return portReadings(m.Dialect.Ports(tree)) },
 	})
-	d.rules = open(topic{sampled: m.Dialect.RulePaths(), counters: func(tree *datatree.Node) readings { return ruleReadings(m.Dialect.Rules(tree)) }})
-	d.queues = open(topic{sampled: m.Dialect.QueuePaths(), counters: func(tree *datatree.Node) readings { return queueReadings(m.Dialect.Queues(tree)) }})
-	d.probes = open(topic{sampled: []datatree.Path{dialect.ProbesPath}, counters: func(tree *datatree.Node) readings { return probeReadings(dialect.Probes(tree)) }})
+	d.rules = open(topic{name: RulesTopic, sampled: m.Dialect.RulePaths(), counters: func(tree *datatree.Node) readings { return ruleReadings(m.Dialect.Rules(tree)) }})
+	d.queues = open(topic{name: QueuesTopic, sampled: m.Dialect.QueuePaths(), counters: func(tree *datatree.Node) readings { return queueReadings(m.Dialect.Queues(tree)) }})
+	d.probes = open(topic{name: ProbesTopic, sampled: []datatree.Path{dialect.ProbesPath}, counters: func(tree *datatree.Node) readings { return probeReadings(dialect.Probes(tree)) }})
 	for _, paths := range m.Dialect.AdjacencyPaths() {
-		d.adjacencies = append(d.adjacencies, open(topic{watched: paths, moved: moved, counters: func(*datatree.Node) readings { return nil }}))
+		d.adjacencies = append(d.adjacencies, open(topic{name: AdjacenciesTopic, watched: paths, moved: moved, counters: func(*datatree.Node) readings { return nil }}))
 	}
 	return d
 }

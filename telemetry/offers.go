@@ -14,6 +14,7 @@ import (
 
 // topic is what one stream is about.
 type topic struct {
+	name Topic
 	// main marks the stream that a device cannot do without.
 	main bool
 	// watched and table are asked for on change where the device allows, and table may be refused.

@@ -30,8 +30,8 @@ type watcher struct {
 	interrupt context.CancelCauseFunc
 }
 
-func newWatcher(f *fleet.Fleet) *watcher {
-	return &watcher{fleet: f, news: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+func newWatcher(f *fleet.Fleet, changed chan struct{}) *watcher {
+	return &watcher{fleet: f, news: make(chan struct{}, 1), changed: changed}
 }
 
 // run spends at most half of its time looking, however much the devices say.

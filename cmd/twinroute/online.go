@@ -28,9 +28,28 @@ func (f *outputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.showSets, "show-sets", false, "print the exact gNMI SetRequests, wave by wave")
 }
 
-func configFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "config", "", "read the devices and settings from `FILE`")
-	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+// configFlags say where the devices are.
+func configFlags(cmd *cobra.Command) {
+	cmd.Flags().String("config", "", "read the devices and settings from `FILE`")
+	cmd.Flags().String("clab", "", "take the devices from the containerlab topology in `FILE`")
+	cmd.Flags().String("onos", "", "take the devices from the ONOS at `URL`")
+}
+
+// openApp loads what configFlags name.
+func openApp(cmd *cobra.Command) (*config.Config, *app.App, error) {
+	value := func(name string) string { return cmd.Flags().Lookup(name).Value.String() }
+	switch {
+	case value("clab") != "" && value("onos") != "":
+		return nil, nil, usagef("give --clab or --onos, not both")
+	case value("config") == "" && value("clab") == "" && value("onos") == "":
+		return nil, nil, usagef("give --config, --clab or --onos")
+	}
+	c, err := config.Load(value("config"), cmd.Flags())
+	if err != nil {
+		return nil, nil, err
+	}
+	a, err := app.Open(c)
+	return c, a, err
 }
 
 func newLog(cmd *cobra.Command) *slog.Logger {
@@ -44,6 +63,8 @@ type setJSON struct {
 	Wave    int             `json:"wave"`
 	Node    string          `json:"node"`
 	Request json.RawMessage `json:"request"`
+	// Calls are what a bridge, such as the one to ONOS, makes of the request.
+	Calls []string `json:"calls,omitzero"`
 }
 
 func (f *outputFlags) setsJSON(rollout *southbound.Rollout) ([]setJSON, error) {
@@ -57,7 +78,7 @@ func (f *outputFlags) setsJSON(rollout *southbound.Rollout) ([]setJSON, error) {
 			if err != nil {
 				return nil, err
 			}
-			sets = append(sets, setJSON{i + 1, request.Node, encoded})
+			sets = append(sets, setJSON{i + 1, request.Node, encoded, request.Calls()})
 		}
 	}
 	return sets, nil
@@ -69,6 +90,13 @@ func (f *outputFlags) writeSets(w *strings.Builder, rollout *southbound.Rollout)
 	}
 	for i, wave := range rollout.Waves {
 		for _, request := range wave {
+			if calls := request.Calls(); calls != nil {
+				fmt.Fprintf(w, "wave %d, calls for %s:\n", i+1, report.Printable(request.Node))
+				for _, call := range calls {
+					fmt.Fprintf(w, "  %s\n", report.Printable(call))
+				}
+				continue
+			}
 			fmt.Fprintf(w, "wave %d, SetRequest to %s, origin %s:\n", i+1, report.Printable(request.Node), request.Set.GetPrefix().GetOrigin())
 			for _, path := range request.Set.GetDelete() {
 				fmt.Fprintf(w, "  delete %s\n", datatree.Path(path.GetElem()))

@@ -28,6 +28,7 @@ func newRootCommand() *cobra.Command {
 		newKeeperCommand(),
 		newRunCommand(app.LoadModels),
 		newWithdrawCommand(),
+		newCheckCommand(),
 		newAgentCommand(),
 		newImportCommand(),
 		newPredictCommand(),

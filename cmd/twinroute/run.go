@@ -3,13 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/controller"
-	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/twin"
@@ -17,26 +17,21 @@ import (
 
 func newRunCommand(loadModels modelLoader) *cobra.Command {
 	var (
-		path         string
 		dryRun, once bool
 		output       outputFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "run --config FILE",
+		Use:   "run (--config FILE | --clab FILE | --onos URL)",
 		Short: "Run the controller; it changes nothing without --mode auto",
 		Long: "Run the controller: read telemetry, plan, and print or apply each plan.\n" +
 			"Routes and queue weights stay when it stops; withdraw takes them back.",
-		Example: "  twinroute run --config lab.yaml --once --show-sets\n  twinroute run --config lab.yaml --mode auto",
+		Example: "  twinroute run --config lab.yaml --once --show-sets\n  twinroute run --config lab.yaml --mode auto\n  twinroute run --clab lab.clab.yml --once",
 		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := checkRunFlags(cmd, dryRun); err != nil {
 				return err
 			}
-			c, err := config.Load(path, cmd.Flags())
-			if err != nil {
-				return err
-			}
-			a, err := app.Open(c)
+			c, a, err := openApp(cmd)
 			if err != nil {
 				return err
 			}
@@ -58,7 +53,7 @@ func newRunCommand(loadModels modelLoader) *cobra.Command {
 				}
 				return failure
 			}
-			log.Info("running until interrupted", "mode", c.Mode, "devices", len(c.Devices), "interval", c.Interval)
+			log.Info("running until interrupted", "mode", c.Mode, "devices", len(loop.Southbound.Devices), "interval", c.Interval)
 			return loop.Run(cmd.Context(), c.Interval, func(cycle *controller.Cycle, failure error) error {
 				if failure != nil {
 					log.Error("cycle failed", "cycle", cycle.Number, "error", failure)
@@ -67,7 +62,7 @@ func newRunCommand(loadModels modelLoader) *cobra.Command {
 			})
 		},
 	}
-	configFlag(cmd, &path)
+	configFlags(cmd)
 	output.register(cmd)
 	cmd.Flags().String("mode", "", "`dry-run` (the default) only prints plans; auto applies them")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "the same as --mode dry-run")
@@ -194,9 +189,9 @@ func (p *cyclePrinter) printUnobserved(cycle *controller.Cycle) error {
 
 func observedWarnings(cycle *controller.Cycle) []string {
 	if cycle.Observation == nil {
-		return nil
+		return cycle.Assumed
 	}
-	return append(report.Stranded(cycle.Observation.Snapshot), cycle.Observation.Warnings...)
+	return slices.Concat(cycle.Assumed, report.Stranded(cycle.Observation.Snapshot), cycle.Observation.Warnings)
 }
 
 func (p *cyclePrinter) warn(warnings []string) {

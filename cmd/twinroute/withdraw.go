@@ -7,31 +7,24 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twinroute/twinroute/config"
-	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/southbound"
 )
 
 func newWithdrawCommand() *cobra.Command {
 	var (
-		path   string
 		dryRun bool
 		output outputFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "withdraw --config FILE",
+		Use:   "withdraw (--config FILE | --clab FILE | --onos URL)",
 		Short: "Take back every route and queue weight that twinroute installed",
 		Long: "Take back every static route that has twinroute's tag, in loop-free waves, and give every port its own\n" +
 			"scheduler policy back, whatever the config's mode. If a device does not answer, do what is safe without it, and fail.\n" +
 			"Stop the controller first, or it will install them again.",
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := config.Load(path, nil)
-			if err != nil {
-				return err
-			}
-			a, err := app.Open(c)
+			_, a, err := openApp(cmd)
 			if err != nil {
 				return err
 			}
@@ -49,7 +42,7 @@ func newWithdrawCommand() *cobra.Command {
 			return fmt.Errorf("the withdrawal is not complete: %s", strings.Join(rollout.Left, "; "))
 		},
 	}
-	configFlag(cmd, &path)
+	configFlags(cmd)
 	output.register(cmd)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say what would be withdrawn, and send nothing")
 	return cmd

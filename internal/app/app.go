@@ -6,11 +6,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/controller"
-	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/discovery"
 	"github.com/twinroute/twinroute/internal/history"
 	"github.com/twinroute/twinroute/internal/importer"
 	"github.com/twinroute/twinroute/southbound"
@@ -20,11 +19,11 @@ import (
 
 // App is a network and the connections to its devices.
 type App struct {
-	config    *config.Config
-	network   *twin.Snapshot
-	writer    *southbound.Writer
-	collector *telemetry.Collector
-	hangUp    func()
+	config     *config.Config
+	discoverer *discovery.Discoverer
+	network    *twin.Snapshot
+	writer     *southbound.Writer
+	collector  *telemetry.Collector
 }
 
 // Models are what decides.
@@ -33,8 +32,11 @@ type Models struct {
 	Predictor controller.Predictor
 }
 
-// Open reads a config's network and checks the devices against it. Connections are made when first used.
+// Open reads the files that a config names, and checks them against each other. Connections are made when first used.
 func Open(c *config.Config) (*App, error) {
+	if c.Network == "" {
+		return open(c, nil)
+	}
 	network, err := importer.ReadNetwork(c.Network)
 	if err != nil {
 		return nil, err
@@ -43,33 +45,32 @@ func Open(c *config.Config) (*App, error) {
 }
 
 func open(c *config.Config, network *twin.Snapshot) (*App, error) {
-	network = withPrefixes(network, c.Devices)
-	devices, hangUp, err := dial(c)
+	discoverer, err := discovery.New(c, network)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := fleet.Bind(network, devices); err != nil {
-		hangUp()
-		return nil, fmt.Errorf("%s: %w", c.File, err)
+	a := &App{config: c, discoverer: discoverer, writer: &southbound.Writer{Timeout: c.GNMI.Timeout, InstallTimeout: c.Routes.InstallTimeout}}
+	if described := discoverer.Last(); described != nil {
+		a.network, a.writer.Devices = described.Network, described.Devices
 	}
-	writer := &southbound.Writer{Devices: devices, Timeout: c.GNMI.Timeout, InstallTimeout: c.Routes.InstallTimeout}
-	return &App{config: c, network: network, writer: writer, hangUp: hangUp}, nil
+	return a, nil
 }
 
-func withPrefixes(network *twin.Snapshot, devices []config.Device) *twin.Snapshot {
-	changed := *network
-	changed.Nodes = slices.Clone(network.Nodes)
-	for _, device := range devices {
-		if id, ok := network.NodeNamed(device.Node); ok && len(device.Prefixes) > 0 {
-			changed.Nodes[id].Prefixes = device.Prefixes
-		}
+// Discover finds the topology as it is now.
+func (a *App) Discover(ctx context.Context) (*discovery.Result, error) {
+	found, err := a.discoverer.Discover(ctx)
+	if err == nil {
+		a.network, a.writer.Devices = found.Network, found.Devices
 	}
-	return &changed
+	return found, err
 }
 
 // Controller starts telemetry, and returns a controller that uses it until Close. Call it at most once.
 func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (*controller.Controller, error) {
-	err := checkPolicyNames(a.config, a.network)
+	first, err := a.Discover(ctx)
+	if err == nil {
+		err = checkPolicyNames(a.config, a.network)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +86,17 @@ func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (
 		return nil, err
 	}
 	c := &controller.Controller{Telemetry: a.collector, Planner: models.Planner, Predictor: models.Predictor, Southbound: a.writer, Observed: record}
+	c.Discover = func(ctx context.Context) (*controller.Topology, error) {
+		if first != nil {
+			defer func() { first = nil }()
+			return &controller.Topology{Assumed: first.Assumed}, nil
+		}
+		found, err := a.discoverer.Discover(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return &controller.Topology{Changed: found.Changed, Network: found.Network, Devices: found.Devices, Assumed: found.Assumed}, nil
+	}
 	if a.config.Mode == config.Auto {
 		c.Mode = controller.Auto
 	}
@@ -110,7 +122,11 @@ func recorder(c config.History, log *slog.Logger) (func(*telemetry.Observation),
 
 // Withdrawal prepares to take back every route and scheduler policy of ours.
 func (a *App) Withdrawal(ctx context.Context) (*southbound.Rollout, error) {
-	return a.writer.PrepareWithdrawal(ctx, a.network)
+	found, err := a.Discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.writer.PrepareWithdrawal(ctx, found.Network)
 }
 
 // Close ends telemetry and the connections. Routes stay installed.
@@ -118,5 +134,5 @@ func (a *App) Close() {
 	if a.collector != nil {
 		a.collector.Close()
 	}
-	a.hangUp()
+	a.discoverer.Close()
 }

@@ -20,7 +20,9 @@ func labDevices(described []wiring.Device) []config.Device {
 	for _, d := range described {
 		device := config.Device{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes, Edges: d.Edges}
 		for _, port := range d.Ports {
-			device.Ports = append(device.Ports, config.Port(port))
+			device.Ports = append(device.Ports, config.Port{
+				Link: port.Link, Interface: port.Interface, NextHops: port.NextHops, Unnumbered: port.Unnumbered, Queues: port.Queues,
+			})
 		}
 		devices = append(devices, device)
 	}
@@ -77,7 +79,7 @@ func writeLabConfig(path, networkPath string, devices []config.Device, sampleInt
 	for _, d := range devices {
 		device := labDevice{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes, Edges: d.Edges}
 		for _, port := range d.Ports {
-			device.Ports = append(device.Ports, labPort(port))
+			device.Ports = append(device.Ports, labPort{port.Link, port.Interface, port.NextHops, port.Unnumbered, port.Queues})
 		}
 		file.Devices = append(file.Devices, device)
 	}

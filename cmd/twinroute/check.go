@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/internal/checkup"
+	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/telemetry"
+	"github.com/twinroute/twinroute/twin"
+)
+
+func newCheckCommand() *cobra.Command {
+	var (
+		output string
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "check (--config FILE | --clab FILE | --onos URL)",
+		Short: "See whether each device is ready, and what to do if it is not",
+		Long: "For each device, say whether it is reachable, whether the login works, its dialect, and which paths answer.\n" +
+			"List what discovery had to assume. It changes nothing, so it cannot tell whether the user may write. It fails if there is a fault.",
+		Example: "  twinroute check --clab lab.clab.yml\n  twinroute check --config lab.yaml -o found.yaml",
+		Args:    arguments(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, a, err := openApp(cmd)
+			if err != nil {
+				return err
+			}
+			defer a.Close()
+			for _, input := range []string{c.File, c.Network, c.Clab} {
+				if sameFile(output, input) {
+					return usagef("--output would overwrite %s, which is an input", output)
+				}
+			}
+			found, failure := a.Discover(cmd.Context())
+			outcome, err := checkup.Run(cmd.Context(), c, found, failure)
+			if err == nil && failure == nil && output != "" {
+				err = twin.WriteFile(output, found.Network)
+			}
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = report.JSON(cmd.OutOrStdout(), outcome)
+			} else {
+				_, err = io.WriteString(cmd.OutOrStdout(), describeCheck(outcome))
+			}
+			if err == nil && outcome.FaultCount() > 0 {
+				err = fmt.Errorf("found %s", report.Count(outcome.FaultCount(), "fault"))
+			}
+			return err
+		},
+	}
+	configFlags(cmd)
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the network that was found to `FILE`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func describeCheck(r *checkup.Report) string {
+	var text strings.Builder
+	list := func(label string, lines ...string) {
+		for _, line := range lines {
+			fmt.Fprintf(&text, "%s %s\n", label, report.Printable(line))
+		}
+	}
+	for _, device := range r.Devices {
+		list(report.Printable(device.Node)+":", device.Summary())
+		for _, served := range []bool{true, false} {
+			var topics []string
+			for _, topic := range telemetry.Topics() {
+				if is, asked := device.Paths[topic]; asked && is == served {
+					topics = append(topics, string(topic))
+				}
+			}
+			if len(topics) > 0 {
+				list(map[bool]string{true: "  answers:", false: "  lacks:  "}[served], strings.Join(topics, ", "))
+			}
+		}
+		list("  warning:", device.Warnings...)
+		list("  FAULT:  ", device.Faults...)
+	}
+	text.WriteString("\n")
+	list("assumed:", r.Assumed...)
+	list("FAULT:", r.Faults...)
+	if r.Nodes > 0 {
+		fmt.Fprintf(&text, "Found %s and %s. ", report.Count(r.Nodes, "router"), report.Count(r.Links, "link"))
+	}
+	text.WriteString("Nothing was changed.\n")
+	return text.String()
+}

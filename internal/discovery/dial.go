@@ -1,0 +1,147 @@
+package discovery
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/textfile"
+)
+
+// accessOf lays the config's gnmi section over what a source says, and the device's own entry, if it has one, over both.
+func accessOf(c *config.Config, a inventory.Access, device *config.Device) inventory.Access {
+	layer := func(plaintext *bool, caFile, username string, password config.Secret) {
+		if plaintext != nil {
+			a.Plaintext = *plaintext
+		}
+		if a.CAFile = cmp.Or(caFile, a.CAFile); caFile != "" {
+			a.Plaintext = false
+		}
+		// A default password must not go out under someone's own name.
+		if username != "" && username != a.Username {
+			a.Username, a.Password = username, ""
+		}
+		a.Password = cmp.Or(string(password), a.Password)
+	}
+	if c.GNMI.Proxy != "" {
+		// What a source knows of the way to the device says nothing of the way to the proxy.
+		a = inventory.Access{Address: c.GNMI.Proxy, Dialect: a.Dialect, NetworkInstance: a.NetworkInstance, Optional: a.Optional, Bridge: a.Bridge}
+	}
+	var plaintext *bool
+	if c.GNMI.Plaintext {
+		plaintext = new(true)
+	}
+	layer(plaintext, c.GNMI.CAFile, c.GNMI.Username, c.GNMI.Password)
+	if a.NetworkInstance == "" || c.GNMI.NetworkInstance != config.Default().GNMI.NetworkInstance {
+		a.NetworkInstance = c.GNMI.NetworkInstance
+	}
+	if device != nil {
+		layer(device.Plaintext, device.CAFile, device.Username, device.Password)
+		a.Address, a.Target, a.ServerName = cmp.Or(device.Address, a.Address), cmp.Or(device.Target, a.Target), cmp.Or(device.ServerName, a.ServerName)
+		a.NetworkInstance, a.Optional = cmp.Or(device.NetworkInstance, a.NetworkInstance), a.Optional && device.Address == ""
+	}
+	return a
+}
+
+// line is what makes two connections the same.
+type line struct {
+	address            string
+	plaintext          bool
+	caFile, serverName string
+	username, password string
+}
+
+// dialer keeps one connection for each line, so that devices behind a proxy share theirs.
+type dialer struct {
+	timeout time.Duration
+	mu      sync.Mutex
+	conns   map[line]*grpc.ClientConn
+}
+
+func newDialer(c *config.Config) *dialer {
+	return &dialer{timeout: c.GNMI.Timeout, conns: make(map[line]*grpc.ClientConn)}
+}
+
+// dial opens no connection yet.
+func (d *dialer) dial(a inventory.Access) (*grpc.ClientConn, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l := line{a.Address, a.Plaintext, a.CAFile, a.ServerName, a.Username, a.Password}
+	if conn := d.conns[l]; conn != nil {
+		return conn, nil
+	}
+	transport, err := l.transport()
+	if err != nil {
+		return nil, err
+	}
+	// gRPC's own ceiling would leave a rebooted device unheard for two minutes.
+	retry := backoff.DefaultConfig
+	retry.MaxDelay = 10 * time.Second
+	options := []grpc.DialOption{
+		grpc.WithTransportCredentials(transport),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: d.timeout}),
+	}
+	if l.username != "" {
+		options = append(options, grpc.WithPerRPCCredentials(login{l}))
+	}
+	// Passthrough keeps a host that is named like a gRPC scheme, such as "unix", a host.
+	conn, err := grpc.NewClient("passthrough:///"+l.address, options...)
+	if err == nil {
+		d.conns[l] = conn
+	}
+	return conn, err
+}
+
+func (d *dialer) close() {
+	for _, conn := range d.conns {
+		_ = conn.Close()
+	}
+}
+
+// retryNow gives a device that has just come up the chance to be seen in this cycle.
+func retryNow(ctx context.Context, conn *grpc.ClientConn) {
+	if conn.GetState() == connectivity.TransientFailure {
+		ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+		defer cancel()
+		conn.ResetConnectBackoff()
+		conn.WaitForStateChange(ctx, connectivity.TransientFailure)
+	}
+}
+
+func (l line) transport() (credentials.TransportCredentials, error) {
+	if l.plaintext {
+		return insecure.NewCredentials(), nil
+	}
+	settings := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: l.serverName}
+	if l.caFile != "" {
+		pem, err := textfile.Read(l.caFile)
+		if err != nil {
+			return nil, fmt.Errorf("ca_file: %w", err)
+		}
+		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", l.caFile)
+		}
+	}
+	return credentials.NewTLS(settings), nil
+}
+
+// login puts the username and password on every call, as gNMI specifies.
+type login struct{ line }
+
+func (l login) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{"username": l.username, "password": l.password}, nil
+}
+
+func (l login) RequireTransportSecurity() bool { return !l.plaintext }

@@ -1,0 +1,60 @@
+package telemetry
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+)
+
+// Topic names something that a device may stream.
+type Topic string
+
+// The topics. Only the first is required.
+const (
+	PortsTopic       Topic = "ports and static routes"
+	TableTopic       Topic = "forwarding table"
+	RulesTopic       Topic = "flow counters"
+	QueuesTopic      Topic = "queues"
+	AdjacenciesTopic Topic = "routing adjacencies"
+	ProbesTopic      Topic = "probes"
+)
+
+// Topics lists them all.
+func Topics() []Topic {
+	return []Topic{PortsTopic, TableTopic, RulesTopic, QueuesTopic, AdjacenciesTopic, ProbesTopic}
+}
+
+// Status says what one device streams.
+type Status struct {
+	Node string
+	// Err is why it streams nothing, or nil.
+	Err error
+	// Served has the topics that bring data.
+	Served map[Topic]bool
+	// Sampled says that link state comes only with each sample, and not when it changes.
+	Sampled bool
+}
+
+// Status waits until each subscription has been answered, for at most StaleAfter. It may not run beside Observe.
+func (c *Collector) Status(ctx context.Context) []Status {
+	ctx, cancel := context.WithTimeout(ctx, c.config.StaleAfter)
+	defer cancel()
+	synced := func(*stream) bool { return true }
+	var all []Status
+	for _, d := range c.devices {
+		status := Status{Node: d.Node, Err: d.main.await(ctx, synced), Served: make(map[Topic]bool)}
+		for _, s := range d.streams() {
+			if status.Err == nil && s.await(ctx, synced) == nil {
+				s.read(func(tree *datatree.Node) {
+					status.Served[s.name] = cmp.Or(status.Served[s.name], len(tree.Children()) > 0)
+					if s.main {
+						status.Served[TableTopic], status.Sampled = s.offer.table, s.offer.sampleWatched
+					}
+				})
+			}
+		}
+		all = append(all, status)
+	}
+	return all
+}
