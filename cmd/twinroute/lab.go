@@ -20,6 +20,7 @@ func newLabCommand() *cobra.Command {
 		configPath string
 		delay      time.Duration
 		failing    []string
+		dialects   []string
 		kernel     kernelLabFlags
 	)
 	cmd := &cobra.Command{
@@ -33,8 +34,8 @@ func newLabCommand() *cobra.Command {
 			}
 			if err := kernel.check(cmd); err != nil {
 				return err
-			} else if kernel.on && (delay != 0 || len(failing) > 0) {
-				return usagef("--program-delay and --fail-sets are for the simulated lab, not for --kernel")
+			} else if kernel.on && (delay != 0 || len(failing)+len(dialects) > 0) {
+				return usagef("--dialect, --program-delay and --fail-sets are for the simulated lab, not for --kernel")
 			}
 			if beside := app.NetworkBeside(configPath); kernel.on && configPath != "" && (sameFile(beside, args[0]) || sameFile(beside, network.demands)) {
 				return usagef("--write-config would overwrite %s, which is an input", beside)
@@ -50,8 +51,12 @@ func newLabCommand() *cobra.Command {
 			if kernel.on {
 				return kernel.serve(cmd, s, configPath)
 			}
+			played, err := lab.AssignDialects(s, dialects)
+			if err != nil {
+				return usagef("--dialect: %v", err)
+			}
 			log := newLog(cmd)
-			l, err := lab.Start(s, lab.Options{RouteTag: config.Default().Routes.Tag, Log: log})
+			l, err := lab.Start(s, lab.Options{RouteTag: config.Default().Routes.Tag, Log: log, Dialects: played})
 			if err != nil {
 				return err
 			}
@@ -84,6 +89,7 @@ func newLabCommand() *cobra.Command {
 	cmd.Flags().StringVar(&configPath, "write-config", "", "once the lab is ready, write a config for it to `FILE`")
 	cmd.Flags().DurationVar(&delay, "program-delay", 0, "make devices wait this long between answering a Set and forwarding by it")
 	cmd.Flags().StringArrayVar(&failing, "fail-sets", nil, "make `NODE` refuse every Set; may be repeated")
+	cmd.Flags().StringArrayVar(&dialects, "dialect", nil, "make devices play `NAME`: openconfig, eos, srlinux or mixed; NODE=NAME sets one; may be repeated")
 	return cmd
 }
 

@@ -18,7 +18,7 @@ import (
 func labDevices(described []wiring.Device) []config.Device {
 	var devices []config.Device
 	for _, d := range described {
-		device := config.Device{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes, Edges: d.Edges}
+		device := config.Device{Node: d.Node, Address: d.Address, Dialect: d.Dialect, Prefixes: d.Prefixes, Edges: d.Edges}
 		for _, port := range d.Ports {
 			device.Ports = append(device.Ports, config.Port{
 				Link: port.Link, Interface: port.Interface, NextHops: port.NextHops, Unnumbered: port.Unnumbered, Queues: port.Queues,
@@ -50,6 +50,7 @@ type labConfig struct {
 type labDevice struct {
 	Node     string         `json:"node"`
 	Address  string         `json:"address"`
+	Dialect  string         `json:"dialect,omitempty" yaml:",omitempty"`
 	Prefixes []netip.Prefix `json:"prefixes" yaml:",flow"`
 	Edges    []string       `json:"edges,omitempty" yaml:",flow,omitempty"`
 	Ports    []labPort      `json:"ports"`
@@ -77,7 +78,7 @@ func writeLabConfig(path, networkPath string, devices []config.Device, sampleInt
 	file := labConfig{Version: config.Version, Network: networkPath, Mode: config.DryRun, Interval: (5 * sampleInterval).String()}
 	file.GNMI.Plaintext, file.Telemetry.SampleInterval, file.Queues.TakeOver = true, sampleInterval.String(), true
 	for _, d := range devices {
-		device := labDevice{Node: d.Node, Address: d.Address, Prefixes: d.Prefixes, Edges: d.Edges}
+		device := labDevice{Node: d.Node, Address: d.Address, Dialect: d.Dialect, Prefixes: d.Prefixes, Edges: d.Edges}
 		for _, port := range d.Ports {
 			device.Ports = append(device.Ports, labPort{port.Link, port.Interface, port.NextHops, port.Unnumbered, port.Queues})
 		}

@@ -2,15 +2,10 @@ package lab
 
 import (
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 
-	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/twin"
 )
-
-var probesPath = target.Root.To("probes")
 
 // probesPerSecond is how many probes each flow is taken to have.
 const probesPerSecond = 100
@@ -81,84 +76,43 @@ func ruleIndex(network *twin.Snapshot, to twin.NodeID, class twin.ClassID) int {
 	return int(to)*len(network.Classes) + int(class)
 }
 
-// countingRules has one for each other node and class.
-func (d *device) countingRules(network *twin.Snapshot) []target.Rule {
-	var rules []target.Rule
-	for to, node := range network.Nodes {
-		for id, class := range network.Classes {
-			if twin.NodeID(to) != d.id && d.lab.options.Counters == FlowCounters {
-				index := ruleIndex(network, twin.NodeID(to), twin.ClassID(id))
-				rules = append(rules, target.Rule{Sequence: index + 1, Destination: node.Prefixes[0], Class: class.Name, DSCP: class.DSCP})
-			}
-		}
-	}
-	return rules
+// counts is a copy of a device's counters, to be rendered if someone reads them.
+type counts struct {
+	// sent and received are by port, then by queue.
+	sent, received [][]queueCounters
+	offered        []count
+	probed         map[int]probeCounters
+	delivered      count
 }
 
-// counters copies the present counts. They are rendered only if someone reads them.
-func (d *device) counters() *target.Part {
-	network, offered, delivered, probed := d.lab.network, slices.Clone(d.offered), d.delivered, maps.Clone(d.probed)
-	sent, received := make([][]queueCounters, len(d.ports)), make([][]queueCounters, len(d.ports))
-	for i, p := range d.ports {
-		sent[i], received[i] = slices.Clone(p.sent), slices.Clone(p.peer.sent)
+func (d *device) counts() counts {
+	c := counts{offered: slices.Clone(d.offered), probed: maps.Clone(d.probed), delivered: d.delivered}
+	for _, p := range d.ports {
+		c.sent, c.received = append(c.sent, slices.Clone(p.sent)), append(c.received, slices.Clone(p.peer.sent))
 	}
-	return target.Lazy(d.lab.now, func() (data []target.Container) {
-		for i, p := range d.ports {
-			data = append(data, renderPortCounters(p, sent[i], received[i])...)
-		}
-		if d.lab.options.Counters < LinkCounters {
-			var entered count
-			for _, c := range offered {
-				entered.add(twin.Bytes(c.octets), c.packets, 1)
-			}
-			data = append(data, renderInterfaceCounters(d.edgeName(), entered, delivered, 0))
-		}
-		for _, rule := range d.countingRules(network) {
-			c := offered[rule.Sequence-1]
-			data = append(data, rule.Count(uint64(math.Round(c.octets)), uint64(math.Round(c.packets))))
-		}
-		for _, rule := range slices.Sorted(maps.Keys(probed)) {
-			data = append(data, renderProbe(network, rule, probed[rule]))
-		}
-		return data
-	}, target.PortCountersPath, target.QueueCountersPath, target.RuleCountersPath, probesPath)
+	return c
 }
 
-func renderPortCounters(p *port, sent, received []queueCounters) []target.Container {
-	var data []target.Container
-	var out, in count
-	var discards float64
-	for q, c := range sent {
-		out.add(twin.Bytes(c.sent.octets), c.sent.packets, 1)
-		discards += c.dropped.packets
-		data = append(data, target.Container{Path: target.QueuePath(p.name, p.queues[q]).To("state"), Leaves: []target.Leaf{
-			target.Counter("avg-queue-len", float64(c.backlog)),
-			target.Counter("transmit-octets", c.sent.octets), target.Counter("transmit-pkts", c.sent.packets),
-			target.Counter("dropped-octets", c.dropped.octets), target.Counter("dropped-pkts", c.dropped.packets),
-		}})
-	}
-	for _, c := range received {
-		in.add(twin.Bytes(c.sent.octets), c.sent.packets, 1)
-	}
-	return append(data, renderInterfaceCounters(p.name, in, out, discards))
+type interfaceCounts struct {
+	in, out  count
+	discards float64
 }
 
-func renderInterfaceCounters(name string, in, out count, discards float64) target.Container {
-	return target.Container{Path: target.InterfacePath(name).To("state", "counters"), Leaves: []target.Leaf{
-		target.Counter("in-octets", in.octets), target.Counter("in-pkts", in.packets),
-		target.Counter("out-octets", out.octets), target.Counter("out-pkts", out.packets), target.Counter("out-discards", discards),
-	}}
+func (c counts) port(i int) (total interfaceCounts) {
+	for _, queue := range c.sent[i] {
+		total.out.add(twin.Bytes(queue.sent.octets), queue.sent.packets, 1)
+		total.discards += queue.dropped.packets
+	}
+	for _, queue := range c.received[i] {
+		total.in.add(twin.Bytes(queue.sent.octets), queue.sent.packets, 1)
+	}
+	return total
 }
 
-func renderProbe(network *twin.Snapshot, rule int, c probeCounters) target.Container {
-	to, class := &network.Nodes[rule/len(network.Classes)], &network.Classes[rule%len(network.Classes)]
-	dscp := 0
-	if len(class.DSCP) > 0 {
-		dscp = int(class.DSCP[0])
+func (c counts) edge() interfaceCounts {
+	total := interfaceCounts{out: c.delivered}
+	for _, offered := range c.offered {
+		total.in.add(twin.Bytes(offered.octets), offered.packets, 1)
 	}
-	path := probesPath.Entry("probe", "address", to.Prefixes[0].Addr().String(), "dscp", strconv.Itoa(dscp))
-	return target.Container{Path: path.To("state"), Leaves: []target.Leaf{
-		target.Counter("sent-pkts", c.sent), target.Counter("answered-pkts", c.answered), target.Counter("lost-pkts", c.sent-c.answered),
-		target.Counter("delay-sum", 1e9*c.delays), target.Counter("delay-square-sum", 1e12*c.squares), target.Bool("synchronized", true),
-	}}
+	return total
 }

@@ -8,13 +8,9 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/twinroute/twinroute/internal/oc"
 	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/twin"
 )
-
-// igpPreference is OSPF's usual one. A static route must have a lower one to be used.
-const igpPreference = 110
 
 // device is one node's gNMI target.
 type device struct {
@@ -24,16 +20,17 @@ type device struct {
 	name    string
 	dialect string
 	names   names
+	persona persona
 	gate    *gate
 	server  *grpc.Server
 	ports   []*port
 	faults  Faults
 	absent  bool
 
-	// setting is held through a Set. Either it or the lab's lock is enough to read config and settings.
+	// setting is held through a Set. Either it or the lab's lock is enough to read config.
 	setting sync.Mutex
 	// config is replaced by each Set, never altered.
-	config *oc.Device
+	config configuration
 	// committed counts Sets that were accepted, and programmed is the last of them in force.
 	committed, programmed int
 	static                map[netip.Prefix][]twin.NextHop
@@ -43,9 +40,36 @@ type device struct {
 	probed    map[int]probeCounters
 	delivered count
 
-	settings []target.Container
 	// These parts are the data tree, but for its counters.
 	configured, facts, rules, state *target.Part
+}
+
+// boot gives a device its first configuration.
+func (d *device) boot() (err error) {
+	network := d.lab.network
+	d.persona = d.newPersona()
+	if d.config, err = d.persona.boot(); err != nil {
+		return err
+	}
+	d.program(d.config, 0)
+	d.target.Step, d.target.Commit = d.lab.options.Step, d.set
+	d.configured = d.lab.part(d.config.leaves())
+	d.facts = target.Lazy(d.lab.now, func() []target.Container { return d.persona.renderFacts(network) })
+	for rule := range d.offered {
+		if d.lab.options.Probes && rule/len(network.Classes) != int(d.id) {
+			d.probed[rule] = probeCounters{}
+		}
+	}
+	return nil
+}
+
+// publish makes the device's present data visible.
+func (d *device) publish() {
+	d.target.Publish(d.lab.now, d.configured, d.facts, d.state, d.rules, d.persona.renderCounters(d.counts()))
+}
+
+func (d *device) portOf(link twin.LinkID) *port {
+	return d.ports[slices.IndexFunc(d.ports, func(p *port) bool { return p.out == link })]
 }
 
 func (d *device) outgoing() []*port {
@@ -53,13 +77,13 @@ func (d *device) outgoing() []*port {
 }
 
 // program puts a configuration's static routes in force, unless a later one got there first.
-func (d *device) program(config *oc.Device, commit int) {
+func (d *device) program(config configuration, commit int) {
 	if commit < d.programmed {
 		return
 	}
 	d.programmed = commit
 	d.static = make(map[netip.Prefix][]twin.NextHop)
-	for prefix, candidates := range d.usableNextHops(config) {
+	for prefix, candidates := range config.usableNextHops() {
 		best := slices.MinFunc(candidates, candidate.compare)
 		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.compare(best) > 0 })
 		slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.Link, b.Link) })
@@ -89,36 +113,32 @@ func (c candidate) compare(other candidate) int {
 	return cmp.Or(cmp.Compare(c.preference, other.preference), cmp.Compare(c.metric, other.metric))
 }
 
-// usableNextHops lists the static next hops that are a neighbour's address and beat the IGP.
-func (d *device) usableNextHops(config *oc.Device) map[netip.Prefix][]candidate {
-	usable := make(map[netip.Prefix][]candidate)
-	ports := d.outgoing()
-	for _, protocol := range config.GetNetworkInstance(target.NetworkInstance).Protocol {
-		for key, static := range protocol.Static {
-			prefix, _ := netip.ParsePrefix(key)
-			for _, hop := range static.NextHop {
-				text, _ := hop.NextHop.(oc.UnionString)
-				address, _ := netip.ParseAddr(string(text))
-				weight, _ := hop.WecmpWeight.(oc.UnionUint64)
-				preference, metric := *cmp.Or(hop.Preference, new(uint32(1))), *cmp.Or(hop.Metric, new(uint32))
-				through := *cmp.Or(hop.GetInterfaceRef(), &oc.NetworkInstance_Protocol_Static_NextHop_InterfaceRef{})
-				at := slices.IndexFunc(ports, func(p *port) bool { return p.reaches(address, *cmp.Or(through.Interface, new(""))) })
-				if at >= 0 && preference < igpPreference {
-					usable[prefix] = append(usable[prefix], candidate{twin.NextHop{Link: ports[at].out, Weight: int32(weight)}, preference, metric})
-				}
-			}
-		}
-	}
-	return usable
-}
-
 // weighted returns a link's queues with the weights that are configured.
 func (d *device) weighted(p *port, queues []twin.Queue) []twin.Queue {
 	queues = slices.Clone(queues)
-	for i, weight := range p.qos(d.lab.network.Links).Weights(d.config) {
+	for i, weight := range d.config.weights(p, d.lab.network.Links) {
 		if weight > 0 {
 			queues[i].Weight = float64(weight)
 		}
 	}
 	return queues
+}
+
+func hasCarrier(link *twin.Link) bool { return !link.Down || link.Silent }
+
+func (d *device) igpRoutes() map[netip.Prefix][]twin.NextHop {
+	routes := make(map[netip.Prefix][]twin.NextHop)
+	for to, node := range d.lab.network.Nodes {
+		if hops := d.lab.igp.NextHops(d.id, twin.NodeID(to)); len(hops) > 0 {
+			for _, prefix := range node.Prefixes {
+				routes[prefix] = hops
+			}
+		}
+	}
+	return routes
+}
+
+// liveStatic returns a static route's next hops that have a carrier.
+func (d *device) liveStatic(prefix netip.Prefix) []twin.NextHop {
+	return slices.DeleteFunc(slices.Clone(d.static[prefix]), func(h twin.NextHop) bool { return !hasCarrier(&d.lab.network.Links[h.Link]) })
 }

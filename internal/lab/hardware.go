@@ -117,3 +117,17 @@ func meanPacket(network *twin.Snapshot) twin.Bytes {
 	}
 	return twin.Bytes(octets / packets)
 }
+
+func familyOf(prefix netip.Prefix) int {
+	if prefix.Addr().Is4() {
+		return 0
+	}
+	return 1
+}
+
+func queueWeights(link *twin.Link) (weights []float64) {
+	for _, queue := range link.Queues {
+		weights = append(weights, queue.Weight)
+	}
+	return weights
+}

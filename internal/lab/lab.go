@@ -259,7 +259,7 @@ func (l *Lab) converge(changed *device) {
 	l.network = &network
 	for _, d := range l.devices {
 		if linksMoved || d == changed {
-			d.state = l.part(d.renderState())
+			d.state = l.part(d.persona.renderState())
 			d.publish()
 		}
 	}

@@ -8,21 +8,13 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-// listing gathers containers.
-type listing []target.Container
-
-func (l *listing) add(path datatree.Path, leaves ...target.Leaf) {
-	*l = append(*l, target.Container{Path: path, Leaves: leaves})
-}
-
 // mirror adds OpenConfig's twin containers.
 func (l *listing) mirror(path datatree.Path, leaves ...target.Leaf) {
 	l.add(path.To("config"), leaves...)
 	l.add(path.To("state"), leaves...)
 }
 
-// renderFacts lists what no Set can change. It is kept out of the configuration, which each Set copies and validates.
-func (d *device) renderFacts(network *twin.Snapshot) []target.Container {
+func (d openConfig) renderFacts(network *twin.Snapshot) []target.Container {
 	var data listing
 	join := func(instance, name string) {
 		path := target.Root.To("network-instances").Entry("network-instance", "name", instance).To("interfaces").Entry("interface", "id", name+".0")
@@ -33,7 +25,7 @@ func (d *device) renderFacts(network *twin.Snapshot) []target.Container {
 		capacity := p.link(network).Capacity
 		if speed, ok := standardSpeed(capacity); ok {
 			data.add(target.InterfacePath(p.name).To("ethernet", "state"), target.Identity("port-speed", "SPEED_"+speed+"B"))
-		} else {
+		} else if d.dialect != EOS {
 			data.add(target.InterfacePath(p.name).To("state"), target.Counter(target.ShapedRate, float64(capacity)))
 		}
 	}
@@ -41,7 +33,7 @@ func (d *device) renderFacts(network *twin.Snapshot) []target.Container {
 		kind, instance, path := "ethernetCsmacd", target.NetworkInstance, target.InterfacePath(s.name)
 		if s.role == loopback {
 			kind = "softwareLoopback"
-		} else if s.role == management {
+		} else if s.role == management && d.dialect != EOS {
 			instance = "mgmt"
 		}
 		join(instance, s.name)
@@ -59,13 +51,15 @@ func (d *device) renderFacts(network *twin.Snapshot) []target.Container {
 	}
 	data.mirror(systemPath, target.Text("hostname", d.name))
 	d.renderClassifiers(&data, network)
-	d.renderBuffers(&data, network)
+	if d.dialect != EOS {
+		d.renderBuffers(&data, network)
+	}
 	return data
 }
 
 var systemPath = target.Root.To("system")
 
-func (d *device) renderClassifiers(data *listing, network *twin.Snapshot) {
+func (d openConfig) renderClassifiers(data *listing, network *twin.Snapshot) {
 	qos := target.Root.To("qos")
 	for id, queue := range d.classQueues(network) {
 		class := network.Classes[id]
@@ -90,7 +84,7 @@ func (d *device) renderClassifiers(data *listing, network *twin.Snapshot) {
 	}
 }
 
-func (d *device) renderBuffers(data *listing, network *twin.Snapshot) {
+func (d openConfig) renderBuffers(data *listing, network *twin.Snapshot) {
 	qos := target.Root.To("qos")
 	for _, p := range d.outgoing() {
 		data.mirror(qos.To("interfaces").Entry("interface", "interface-id", p.name).To("output"), target.Text("buffer-allocation-profile", p.name))

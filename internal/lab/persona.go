@@ -3,8 +3,16 @@ package lab
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/suggest"
+	"github.com/twinroute/twinroute/internal/target"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // The dialects that a device can play.
@@ -16,6 +24,46 @@ const (
 
 // Dialects lists them.
 var Dialects = []string{OpenConfig, EOS, SRLinux}
+
+// persona is how a kind of device shows itself. Unless it says otherwise, a method needs the lab's lock.
+type persona interface {
+	// boot sets up the device's server, and returns its first configuration.
+	boot() (configuration, error)
+	// renderFacts needs no lock. It lists what never changes, and is kept out of the configuration to keep Sets quick.
+	renderFacts(*twin.Snapshot) []target.Container
+	// renderState lists what follows from link state: port status, neighbours and the forwarding table.
+	renderState() []target.Container
+	renderCounters(counts) *target.Part
+}
+
+// configuration is what Sets have made of a device. It is never altered.
+type configuration interface {
+	leaves() []target.Container
+	enabled(*port) bool
+	// weights has 0 for a strict queue.
+	weights(*port, []twin.Link) []uint64
+	// usableNextHops lists the static next hops that lead to a neighbour and beat the IGP.
+	usableNextHops() map[netip.Prefix][]candidate
+	// edited returns a changed copy, or a gRPC status.
+	edited(*gnmi.SetRequest, *twin.Snapshot) (configuration, error)
+}
+
+func (d *device) newPersona() persona {
+	switch d.dialect {
+	case SRLinux:
+		return srLinux{d}
+	case EOS:
+		return &eos{openConfig: openConfig{d}}
+	}
+	return openConfig{d}
+}
+
+// listing gathers containers.
+type listing []target.Container
+
+func (l *listing) add(path datatree.Path, leaves ...target.Leaf) {
+	*l = append(*l, target.Container{Path: path, Leaves: leaves})
+}
 
 // names is what a kind of device calls its interfaces.
 type names struct {
@@ -41,12 +89,49 @@ var namesOf = map[string]names{
 func (l *Lab) checkDialects() error {
 	for _, node := range slices.Sorted(maps.Keys(l.options.Dialects)) {
 		d, err := l.deviceNamed(node)
+		if err == nil {
+			err = checkDialect(d.dialect)
+		}
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(Dialects, d.dialect) {
-			return fmt.Errorf("no dialect %q; there are %s", d.dialect, strings.Join(Dialects, ", "))
-		}
 	}
 	return nil
+}
+
+func checkDialect(name string) error {
+	if !slices.Contains(Dialects, name) {
+		return fmt.Errorf("no dialect %q; there are %s", name, strings.Join(Dialects, ", "))
+	}
+	return nil
+}
+
+// AssignDialects makes Options.Dialects. Each choice is a dialect for all nodes,
+// "mixed" to give them each dialect in turn, or NODE=DIALECT, which wins over those.
+func AssignDialects(network *twin.Snapshot, choices []string) (map[string]string, error) {
+	var nodes []string
+	for _, node := range network.Nodes {
+		nodes = append(nodes, node.Name)
+	}
+	assigned, named := make(map[string]string), make(map[string]string)
+	for _, choice := range choices {
+		at, turns := strings.LastIndexByte(choice, '='), Dialects
+		if name := choice[at+1:]; choice != "mixed" {
+			if err := checkDialect(name); err != nil {
+				return nil, err
+			}
+			turns = []string{name}
+		}
+		if at < 0 {
+			for i, node := range nodes {
+				assigned[node] = turns[i%len(turns)]
+			}
+		} else if node := choice[:at]; slices.Contains(nodes, node) {
+			named[node] = turns[0]
+		} else {
+			return nil, fmt.Errorf("no node %q%s", node, suggest.Hint(node, nodes))
+		}
+	}
+	maps.Copy(assigned, named)
+	return assigned, nil
 }

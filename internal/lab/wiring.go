@@ -56,10 +56,7 @@ func (p *port) reaches(address netip.Addr, through string) bool {
 	return slices.Contains(p.peer.addresses[:], address) && (through == p.name || through == "" && !p.device.lab.options.Unnumbered)
 }
 
-func (p *port) enabled() bool {
-	enabled := p.device.config.GetInterface(p.name).Enabled
-	return enabled == nil || *enabled
-}
+func (p *port) enabled() bool { return p.device.config.enabled(p) }
 
 func (p *port) qos(links []twin.Link) target.Port {
 	return target.Port{Interface: p.name, Queues: p.queues, Strict: links[p.out].StrictQueues()}
@@ -76,6 +73,9 @@ func (l *Lab) wire() {
 		}
 		d.dialect = cmp.Or(l.options.Dialects[d.name], OpenConfig)
 		d.names = namesOf[d.dialect]
+		if node := &network.Nodes[id]; d.dialect != OpenConfig && node.Split == twin.SplitWeighted {
+			node.Split = twin.SplitEven
+		}
 		for i, end := range ends {
 			if l.options.Unnumbered {
 				end.Addresses = d.routerAddresses()

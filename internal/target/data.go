@@ -17,6 +17,16 @@ type Container struct {
 	Leaves []Leaf
 }
 
+// Value returns a leaf's value, or nil.
+func (c Container) Value(name string) *gnmi.TypedValue {
+	for _, l := range c.Leaves {
+		if l.Name == name {
+			return l.Value
+		}
+	}
+	return nil
+}
+
 // Part is a piece of a device's data that changes together. It is never altered,
 // so a subscriber looks again only at the parts that were replaced.
 type Part struct {
@@ -33,6 +43,9 @@ func Fixed(data []Container) *Part { return &Part{data: func() []Container { ret
 func Lazy(at time.Time, render func() []Container, under ...datatree.Path) *Part {
 	return &Part{data: sync.OnceValue(render), time: at, under: under}
 }
+
+// Holds reports whether anything lies at or under a pattern.
+func (p *Part) Holds(pattern datatree.Path) bool { return len(p.selection(pattern)) > 0 }
 
 // selection returns what lies at or under a pattern.
 func (p *Part) selection(pattern datatree.Path) []Container {

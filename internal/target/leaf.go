@@ -2,9 +2,11 @@ package target
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"github.com/openconfig/gnmi/value"
@@ -17,6 +19,20 @@ type Leaf struct {
 	// JSON_IETF puts a wide number in quotes, and an identity's module before it.
 	wide   bool
 	module string
+	// changed, if it is set, is the leaf's timestamp in a subscription.
+	changed int64
+}
+
+// ChangedAt stamps a leaf with its last change in place of the time of the sample.
+func (l Leaf) ChangedAt(at time.Time) Leaf {
+	l.changed = at.UnixNano()
+	return l
+}
+
+// text is how a scalar stands in a key.
+func (l Leaf) text() string {
+	scalar, _ := value.ToScalar(l.Value)
+	return fmt.Sprint(scalar)
 }
 
 // Text makes a string or an enumeration.

@@ -31,7 +31,7 @@ func (p Port) Configure(qos *oc.Qos, weights []float64) {
 		qos.GetOrCreateQueue(name)
 		port.GetOrCreateOutput().GetOrCreateQueue(name)
 	}
-	schedulers := p.schedulers(p.whole(weights))
+	schedulers := p.schedulers(p.Whole(weights))
 	for n := 1; ; n++ {
 		policy := qos.GetOrCreateSchedulerPolicy(fmt.Sprint("egress-", n))
 		if policy.Scheduler == nil || reflect.DeepEqual(policy.Scheduler, schedulers) {
@@ -58,8 +58,8 @@ func (p Port) schedulers(weights []uint64) map[uint32]*oc.Qos_SchedulerPolicy_Sc
 	return policy.Scheduler
 }
 
-// whole scales weights by a power of ten that makes them whole, as OpenConfig wants them, or nearly so.
-func (p Port) whole(weights []float64) []uint64 {
+// Whole scales weights by a power of ten that makes them whole, as OpenConfig wants them, or nearly so.
+func (p Port) Whole(weights []float64) []uint64 {
 	scale := 1.0
 	fractional := func(weight float64) bool { return math.Abs(weight*scale-math.Round(weight*scale)) > 1e-4*weight*scale }
 	for scale < 1e12 && slices.ContainsFunc(weights[p.Strict:], fractional) {

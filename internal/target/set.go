@@ -32,7 +32,7 @@ func (s *Server) resolveEdits(request *gnmi.SetRequest) (*gnmi.SetRequest, []*gn
 	var failure error
 	whole := func(path *gnmi.Path, op gnmi.UpdateResult_Operation) *gnmi.Path {
 		resolved, err := s.resolve(request.GetPrefix(), path)
-		if err == nil && isState(resolved) {
+		if err == nil && s.isState(resolved) {
 			err = status.Errorf(codes.InvalidArgument, "%s is read-only", resolved)
 		}
 		if failure == nil {

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -98,7 +99,7 @@ func (s *session) parse() error {
 		}
 		s.subscriptions = append(s.subscriptions, sub)
 	}
-	return checkEncoding(s.list.GetEncoding())
+	return s.server.checkEncoding(s.list.GetEncoding())
 }
 
 // encoding gives scalars in place of plain JSON, which is what a client that names no encoding asks for.
@@ -171,7 +172,7 @@ func (s *session) update(now *view) error {
 		}
 		if before, after, stamp := sub.look(now); sub.onlyChanges {
 			changes.Timestamp = min(changes.Timestamp, stamp)
-			s.addDifference(changes, before, after)
+			s.addDifference(changes, before, after, sub)
 		}
 		if !sub.onlyChanges || sub.heartbeat > 0 && due(sub.sentInFull, sub.heartbeat) {
 			inFull = append(inFull, sub)
@@ -194,11 +195,7 @@ func (s *session) sendAll(now *view, sub *subscription) error {
 	sub.sentInFull = now.time
 	for i, data := range sub.selected {
 		for _, c := range data {
-			notification := &gnmi.Notification{Timestamp: now.stamp(sub.parts[i]), Prefix: echo(s.list.GetPrefix(), c.Path)}
-			for _, l := range c.Leaves {
-				notification.Update = append(notification.Update, &gnmi.Update{Path: Root.To(l.Name).Proto(), Val: l.encode(s.encoding())})
-			}
-			if err := s.send(notification); err != nil {
+			if err := s.sendContainer(c, now.stamp(sub.parts[i])); err != nil {
 				return err
 			}
 		}
@@ -206,8 +203,31 @@ func (s *session) sendAll(now *view, sub *subscription) error {
 	return nil
 }
 
-func (s *session) addDifference(to *gnmi.Notification, before, after []Container) {
+// sendContainer takes one notification, or more if its leaves have stamps of their own.
+func (s *session) sendContainer(c Container, stamp int64) error {
+	if native := s.server.Native; native != nil {
+		return s.send(&gnmi.Notification{Timestamp: stamp, Prefix: echo(s.list.GetPrefix(), nil), Update: native.updates([]Container{c}, len(c.Path))})
+	}
+	var updates []*gnmi.Update
+	for i, l := range c.Leaves {
+		updates = append(updates, &gnmi.Update{Path: Root.To(l.Name).Proto(), Val: l.encode(s.encoding())})
+		if i+1 < len(c.Leaves) && c.Leaves[i+1].changed == l.changed {
+			continue
+		}
+		if err := s.send(&gnmi.Notification{Timestamp: cmp.Or(l.changed, stamp), Prefix: echo(s.list.GetPrefix(), c.Path), Update: updates}); err != nil {
+			return err
+		}
+		updates = nil
+	}
+	return nil
+}
+
+func (s *session) addDifference(to *gnmi.Notification, before, after []Container, sub *subscription) {
 	changed, gone := Difference(before, after)
+	if s.server.Native != nil {
+		s.server.Native.addDifference(to, changed, gone, sub)
+		return
+	}
 	for _, p := range gone {
 		to.Delete = append(to.Delete, p.Path.Proto())
 	}

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/twinroute/twinroute/internal/datatree"
@@ -15,39 +14,15 @@ var models = []string{
 	"openconfig-local-routing", "openconfig-policy-forwarding", "openconfig-aft", "openconfig-ospfv2",
 }
 
-// boot gives a device its first configuration.
-func (d *device) boot() error {
+// openConfig plays a device that has all of OpenConfig that twinroute can use, and the agent's additions.
+type openConfig struct{ *device }
+
+func (d openConfig) boot() (configuration, error) {
 	network := d.lab.network
-	d.config = new(oc.Device)
-	for _, p := range d.ports {
-		configureInterface(d.config, p)
-	}
-	for _, p := range d.outgoing() {
-		var weights []float64
-		for _, queue := range network.Links[p.out].Queues {
-			weights = append(weights, queue.Weight)
-		}
-		p.qos(network.Links).Configure(d.config.GetOrCreateQos(), weights)
-	}
-	instance := d.config.GetOrCreateNetworkInstance(target.NetworkInstance)
-	instance.Type = oc.NetworkInstanceTypes_NETWORK_INSTANCE_TYPE_DEFAULT_INSTANCE
-	protocol := instance.GetOrCreateProtocol(oc.PolicyTypes_INSTALL_PROTOCOL_TYPE_STATIC, "DEFAULT")
-	for _, route := range network.Routes {
-		if route.Node == d.id {
-			d.configureRoute(protocol, route)
-		}
-	}
-	d.program(d.config, 0)
-	d.target.Step, d.target.Commit, d.target.Models = d.lab.options.Step, d.set, models
-	d.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath, target.ShapedRatePath, systemPath.To("state", "hostname"), systemPath.To("config", "hostname")}
-	d.facts = target.Lazy(d.lab.now, func() []target.Container { return d.renderFacts(network) })
+	d.target.Models = models
+	d.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath, target.ShapedRatePath, systemPath.To("*", "hostname")}
 	if d.lab.options.Probes {
 		d.target.Unmodelled = append(d.target.Unmodelled, probesPath)
-		for rule := range d.offered {
-			if rule/len(network.Classes) != int(d.id) {
-				d.probed[rule] = probeCounters{}
-			}
-		}
 	}
 	d.rules = target.Lazy(d.lab.now, func() (data []target.Container) {
 		for _, rule := range d.countingRules(network) {
@@ -55,10 +30,27 @@ func (d *device) boot() error {
 		}
 		return data
 	}, target.RulesPath)
-	var err error
-	d.settings, err = target.RenderConfig(d.config)
-	d.configured = d.lab.part(d.settings)
-	return err
+	return d.configure("DEFAULT")
+}
+
+func (d openConfig) configure(staticName string) (configuration, error) {
+	network, config := d.lab.network, new(oc.Device)
+	for _, p := range d.ports {
+		configureInterface(config, p)
+	}
+	for _, p := range d.outgoing() {
+		p.qos(network.Links).Configure(config.GetOrCreateQos(), queueWeights(&network.Links[p.out]))
+	}
+	instance := config.GetOrCreateNetworkInstance(target.NetworkInstance)
+	instance.Type = oc.NetworkInstanceTypes_NETWORK_INSTANCE_TYPE_DEFAULT_INSTANCE
+	protocol := instance.GetOrCreateProtocol(oc.PolicyTypes_INSTALL_PROTOCOL_TYPE_STATIC, staticName)
+	for _, route := range network.Routes {
+		if route.Node == d.id {
+			d.configureRoute(protocol, route)
+		}
+	}
+	settings, err := target.RenderConfig(config)
+	return &ocConfig{d.device, config, settings}, err
 }
 
 func configureInterface(config *oc.Device, p *port) {
@@ -76,7 +68,7 @@ func configureInterface(config *oc.Device, p *port) {
 	sub.GetOrCreateIpv6().GetOrCreateAddress(p.addresses[1].String()).PrefixLength = new(uint8(127))
 }
 
-func (d *device) configureRoute(protocol *oc.NetworkInstance_Protocol, route twin.Route) {
+func (d openConfig) configureRoute(protocol *oc.NetworkInstance_Protocol, route twin.Route) {
 	network := d.lab.network
 	prefix := network.Nodes[route.To].Prefixes[0]
 	static := protocol.GetOrCreateStatic(prefix.String())
@@ -91,8 +83,4 @@ func (d *device) configureRoute(protocol *oc.NetworkInstance_Protocol, route twi
 			entry.WecmpWeight = oc.UnionUint64(hop.Weight)
 		}
 	}
-}
-
-func (d *device) portOf(link twin.LinkID) *port {
-	return d.ports[slices.IndexFunc(d.ports, func(p *port) bool { return p.out == link })]
 }

@@ -2,27 +2,13 @@ package lab
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/twin"
 )
 
-func familyOf(prefix netip.Prefix) int {
-	if prefix.Addr().Is4() {
-		return 0
-	}
-	return 1
-}
-
-// publish makes the device's present data visible.
-func (d *device) publish() {
-	d.target.Publish(d.lab.now, d.configured, d.facts, d.state, d.rules, d.counters())
-}
-
-// renderState lists what follows from link state: port status, neighbours and the forwarding table.
-func (d *device) renderState() []target.Container {
+func (d openConfig) renderState() []target.Container {
 	var data []target.Container
 	add := func(path datatree.Path, leaves ...target.Leaf) {
 		data = append(data, target.Container{Path: path.To("state"), Leaves: leaves})
@@ -44,25 +30,18 @@ func (d *device) renderState() []target.Container {
 	return append(data, d.forwardingTable().Render()...)
 }
 
-func hasCarrier(link *twin.Link) bool { return !link.Down || link.Silent }
-
-func (d *device) forwardingTable() target.Table {
-	network, table := d.lab.network, make(target.Table)
-	for to, node := range network.Nodes {
-		hops := d.lab.igp.NextHops(d.id, twin.NodeID(to))
-		for _, prefix := range node.Prefixes {
-			if len(hops) > 0 {
-				table[prefix] = target.Entry{Protocol: "OSPF", Hops: d.addressed(prefix, hops)}
-			}
-		}
+func (d openConfig) forwardingTable() target.Table {
+	table := make(target.Table)
+	for prefix, hops := range d.igpRoutes() {
+		table[prefix] = target.Entry{Protocol: "OSPF", Hops: d.addressed(prefix, hops)}
 	}
-	for prefix, hops := range d.static {
-		live := slices.DeleteFunc(slices.Clone(hops), func(h twin.NextHop) bool { return !hasCarrier(&network.Links[h.Link]) })
+	for prefix := range d.static {
+		live := d.liveStatic(prefix)
 		if len(live) == 0 {
 			continue
 		}
 		entry := target.Entry{Protocol: "STATIC", Hops: d.addressed(prefix, live)}
-		if !d.lab.options.HideInactive {
+		if !d.lab.options.HideInactive && d.dialect != EOS {
 			entry.Inactive = new(table[prefix].Hops)
 		}
 		table[prefix] = entry
@@ -70,7 +49,7 @@ func (d *device) forwardingTable() target.Table {
 	return table
 }
 
-func (d *device) addressed(prefix netip.Prefix, hops []twin.NextHop) []target.Hop {
+func (d openConfig) addressed(prefix netip.Prefix, hops []twin.NextHop) []target.Hop {
 	addressed := make([]target.Hop, len(hops))
 	for i, hop := range hops {
 		p := d.portOf(hop.Link)

@@ -1,0 +1,82 @@
+package lab
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/twinroute/twinroute/internal/target"
+	"github.com/twinroute/twinroute/twin"
+)
+
+var probesPath = target.Root.To("probes")
+
+// countingRules has one for each other node and class.
+func (d openConfig) countingRules(network *twin.Snapshot) []target.Rule {
+	var rules []target.Rule
+	for to, node := range network.Nodes {
+		for id, class := range network.Classes {
+			if twin.NodeID(to) != d.id && d.lab.options.Counters == FlowCounters {
+				index := ruleIndex(network, twin.NodeID(to), twin.ClassID(id))
+				rules = append(rules, target.Rule{Sequence: index + 1, Destination: node.Prefixes[0], Class: class.Name, DSCP: class.DSCP})
+			}
+		}
+	}
+	return rules
+}
+
+func (d openConfig) renderCounters(counts counts) *target.Part {
+	network := d.lab.network
+	return target.Lazy(d.lab.now, func() []target.Container {
+		data := d.renderPortCounters(counts)
+		for _, rule := range d.countingRules(network) {
+			c := counts.offered[rule.Sequence-1]
+			data = append(data, rule.Count(uint64(math.Round(c.octets)), uint64(math.Round(c.packets))))
+		}
+		for _, rule := range slices.Sorted(maps.Keys(counts.probed)) {
+			data = append(data, renderProbe(network, rule, counts.probed[rule]))
+		}
+		return data
+	}, target.PortCountersPath, target.QueueCountersPath, target.RuleCountersPath, probesPath)
+}
+
+func (d openConfig) renderPortCounters(counts counts) []target.Container {
+	var data listing
+	addInterface := func(name string, c interfaceCounts) {
+		data.add(target.InterfacePath(name).To("state", "counters"),
+			target.Counter("in-octets", c.in.octets), target.Counter("in-pkts", c.in.packets),
+			target.Counter("out-octets", c.out.octets), target.Counter("out-pkts", c.out.packets), target.Counter("out-discards", c.discards))
+	}
+	for i, p := range d.ports {
+		for q, c := range counts.sent[i] {
+			leaves := []target.Leaf{
+				target.Counter("avg-queue-len", float64(c.backlog)),
+				target.Counter("transmit-octets", c.sent.octets), target.Counter("transmit-pkts", c.sent.packets),
+				target.Counter("dropped-octets", c.dropped.octets), target.Counter("dropped-pkts", c.dropped.packets),
+			}
+			if d.dialect == EOS {
+				leaves = leaves[1:]
+			}
+			data.add(target.QueuePath(p.name, p.queues[q]).To("state"), leaves...)
+		}
+		addInterface(p.name, counts.port(i))
+	}
+	if d.lab.options.Counters < LinkCounters {
+		addInterface(d.edgeName(), counts.edge())
+	}
+	return data
+}
+
+func renderProbe(network *twin.Snapshot, rule int, c probeCounters) target.Container {
+	to, class := &network.Nodes[rule/len(network.Classes)], &network.Classes[rule%len(network.Classes)]
+	dscp := 0
+	if len(class.DSCP) > 0 {
+		dscp = int(class.DSCP[0])
+	}
+	path := probesPath.Entry("probe", "address", to.Prefixes[0].Addr().String(), "dscp", strconv.Itoa(dscp))
+	return target.Container{Path: path.To("state"), Leaves: []target.Leaf{
+		target.Counter("sent-pkts", c.sent), target.Counter("answered-pkts", c.answered), target.Counter("lost-pkts", c.sent-c.answered),
+		target.Counter("delay-sum", 1e9*c.delays), target.Counter("delay-square-sum", 1e12*c.squares), target.Bool("synchronized", true),
+	}}
+}

@@ -1,0 +1,149 @@
+package lab
+
+import (
+	_ "embed"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/target"
+	"github.com/twinroute/twinroute/twin"
+)
+
+//go:embed srlinux.outline
+var srlOutline string
+
+// SRLinuxSchema outlines what an SR Linux device of the lab serves and takes.
+var SRLinuxSchema = target.ParseSchema(srlOutline)
+
+var srlModels = []string{
+	"chassis:interfaces", "general:system", "chassis:system-name", "lldp:lldp", "qos:qos", "net-inst:network-instance",
+	"static-route:static-routes", "static-route:next-hop-groups", "fib:ip-route-tables", "ospf:ospf",
+}
+
+const (
+	srlOSPFPreference = 10
+	srlMaxQueueWeight = 127
+	srlMaxNextHops    = 128
+	srlMaxPorts       = 128
+)
+
+var (
+	srlInstance = target.Root.Entry("network-instance", "name", target.NetworkInstance)
+	srlRoutes   = srlInstance.To("static-routes")
+	srlGroups   = srlInstance.To("next-hop-groups")
+	srlQoS      = target.Root.To("qos")
+	srlPolicies = srlQoS.To("scheduler-policies")
+)
+
+func srlInterface(name string) datatree.Path { return target.Root.Entry("interface", "name", name) }
+
+func srlQoSInterface(id string) datatree.Path {
+	return srlQoS.To("interfaces").Entry("interface", "interface-id", id)
+}
+
+func srlPolicy(name string) datatree.Path { return srlPolicies.Entry("scheduler-policy", "name", name) }
+
+// srLinux plays Nokia SR Linux in its native models.
+type srLinux struct{ *device }
+
+func (d srLinux) boot() (configuration, error) {
+	if len(d.ports) >= srlMaxPorts {
+		return nil, fmt.Errorf("SR Linux has %d ports on a card, and one is the edge", srlMaxPorts)
+	}
+	d.target.Native, d.target.Vendor, d.target.Encodings = SRLinuxSchema, "Nokia", []gnmi.Encoding{gnmi.Encoding_JSON_IETF}
+	for _, model := range srlModels {
+		_, module, _ := strings.Cut(model, ":")
+		d.target.Models = append(d.target.Models, "urn:nokia.com:srlinux:"+model+":srl_nokia-"+module)
+	}
+	var data listing
+	data.add(srlInstance, target.Text("name", target.NetworkInstance))
+	for _, p := range d.ports {
+		data.add(srlInterface(p.name), target.Text("admin-state", "enable"))
+	}
+	d.configureSchedulers(&data)
+	for _, route := range d.lab.network.Routes {
+		if route.Node == d.id {
+			d.configureRoute(&data, route)
+		}
+	}
+	return newSRLConfig(d.device, SRLinuxSchema.Settings(data)), nil
+}
+
+// configureSchedulers gives ports that are alike one policy.
+func (d srLinux) configureSchedulers(data *listing) {
+	links, policies := d.lab.network.Links, make(map[string]string)
+	for _, p := range d.outgoing() {
+		qos := p.qos(links)
+		weights := qos.Whole(queueWeights(&links[p.out]))
+		shrink(weights[qos.Strict:], srlMaxQueueWeight)
+		likeness := fmt.Sprintf("%q %d %v", p.queues, qos.Strict, weights[qos.Strict:])
+		if policies[likeness] == "" {
+			policies[likeness] = fmt.Sprint("egress-", len(policies)+1)
+		}
+		data.add(srlQoSInterface(p.name).To("output", "scheduler"), target.Text("scheduler-policy", policies[likeness]))
+		for q, name := range p.queues {
+			if policy := srlPolicy(policies[likeness]); q < qos.Strict {
+				data.add(policy.Entry("scheduler", "sequence", "0"), target.Text("priority", "strict"))
+				data.add(policy.Entry("scheduler", "sequence", "0").Entry("input", "id", name), target.Text("queue-name", name))
+			} else {
+				data.add(policy.Entry("scheduler", "sequence", "1").Entry("input", "id", name), target.Text("queue-name", name), target.Number("weight", weights[q]))
+			}
+		}
+	}
+}
+
+// shrink scales weights down to a limit, if they pass it.
+func shrink(weights []uint64, limit uint64) {
+	most := slices.Max(append([]uint64{limit}, weights...))
+	for i, weight := range weights {
+		weights[i] = uint64(max(1, math.Round(float64(weight)*float64(limit)/float64(most))))
+	}
+}
+
+func (d srLinux) configureRoute(data *listing, route twin.Route) {
+	prefix := d.lab.network.Nodes[route.To].Prefixes[0]
+	group, path := "to-"+prefix.String(), srlRoutes.Entry("route", "prefix", prefix.String())
+	data.add(path, target.Text("next-hop-group", group))
+	if tag := d.lab.options.RouteTag; tag != 0 {
+		data.add(path, target.Number("tag-value", uint64(tag)))
+	}
+	for i, hop := range route.NextHops {
+		p, entry := d.portOf(hop.Link), srlGroups.Entry("group", "name", group).Entry("nexthop", "index", strconv.Itoa(i+1))
+		data.add(entry, target.Bool("resolve", false))
+		if d.lab.options.Unnumbered {
+			data.add(entry.To("interface-ref"), target.Text("interface", p.name), target.Number("subinterface", 0))
+		} else {
+			data.add(entry, target.Text("ip-address", p.peer.addresses[familyOf(prefix)].String()))
+		}
+	}
+}
+
+func (d srLinux) renderCounters(counts counts) *target.Part {
+	statistics := func(name string, c interfaceCounts) target.Container {
+		return target.Container{Path: srlInterface(name).To("statistics"), Leaves: []target.Leaf{
+			target.Counter("in-octets", c.in.octets), target.Counter("in-packets", c.in.packets),
+			target.Counter("out-octets", c.out.octets), target.Counter("out-packets", c.out.packets), target.Counter("out-discarded-packets", c.discards),
+		}}
+	}
+	return target.Lazy(d.lab.now, func() []target.Container {
+		var data listing
+		for i, p := range d.ports {
+			data = append(data, statistics(p.name, counts.port(i)))
+			for q, c := range counts.sent[i] {
+				data.add(srlQoSInterface(p.name).To("output", "queues").Entry("queue", "queue-name", p.queues[q]).To("queue-statistics", "aggregate-statistics"),
+					target.Counter("transmitted-octets", c.sent.octets), target.Counter("transmitted-packets", c.sent.packets),
+					target.Counter("dropped-octets", c.dropped.octets), target.Counter("dropped-packets", c.dropped.packets))
+			}
+		}
+		if d.lab.options.Counters < LinkCounters {
+			data = append(data, statistics(d.edgeName(), counts.edge()))
+		}
+		return data
+	}, target.Root.To("interface", "statistics"), srlQoS.To("interfaces", "interface", "output", "queues"))
+}
