@@ -1,0 +1,289 @@
+package onos
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"math"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/oc"
+	"github.com/twinroute/twinroute/internal/target"
+)
+
+const (
+	maxPriority = 65535
+	// Our groups' ids start far from ONOS's own, which count up from 1.
+	firstGroupID, groupIDs = 0x7470_0000, 1 << 20
+)
+
+// change takes one device from the rules of ours that it has to those that a Set asks for.
+type change struct {
+	device, appID string
+	// wanted has nil for a route that is to go.
+	wanted map[netip.Prefix]*route
+	// The stages, in order. A rule takes the place of one with the same selector and priority in one step.
+	newGroups []group
+	newRules  []rule
+	oldRules  []rule
+	oldGroups []group
+	// replaced are the rules whose places newRules take.
+	replaced []rule
+}
+
+// wantedRoutes reads a Set. Its routes have no rewrites yet.
+func (d *device) wantedRoutes(request *gnmi.SetRequest) (map[netip.Prefix]*route, error) {
+	paths := slices.Clone(request.GetDelete())
+	for _, update := range request.GetReplace() {
+		paths = append(paths, update.GetPath())
+	}
+	wanted := make(map[netip.Prefix]*route)
+	for _, path := range paths {
+		whole := datatree.Path(slices.Concat(request.GetPrefix().GetElem(), path.GetElem()))
+		var prefix netip.Prefix
+		if len(whole) > 0 {
+			prefix, _ = netip.ParsePrefix(whole[len(whole)-1].GetKey()["prefix"])
+		}
+		if whole.String() != staticRoutesPath.Entry("static", "prefix", prefix.Masked().String()).String() || !prefix.IsValid() {
+			return nil, errOnlyRoutes
+		}
+		wanted[prefix] = nil
+	}
+	if len(request.GetUpdate()) > 0 {
+		return nil, errOnlyRoutes
+	}
+	config, _, err := target.Edit(new(oc.Device), &gnmi.SetRequest{Prefix: request.GetPrefix(), Replace: request.GetReplace()})
+	if err != nil {
+		return nil, err
+	}
+	for prefix := range wanted {
+		protocol := config.GetNetworkInstance(target.NetworkInstance).GetProtocol(oc.PolicyTypes_INSTALL_PROTOCOL_TYPE_STATIC, "DEFAULT")
+		if static := protocol.GetStatic(prefix.String()); static != nil {
+			if wanted[prefix], err = d.routeOf(prefix, static); err != nil {
+				return nil, fmt.Errorf("the route to %s: %w", prefix, err)
+			}
+		}
+	}
+	return wanted, nil
+}
+
+var errOnlyRoutes = errors.New("through ONOS, only whole static routes can be replaced or deleted")
+
+func (d *device) routeOf(prefix netip.Prefix, static *oc.NetworkInstance_Protocol_Static) (*route, error) {
+	tag, _ := static.SetTag.(oc.UnionUint32)
+	r := &route{tag: uint32(tag)}
+	for _, p := range d.ports {
+		for _, next := range static.NextHop {
+			text, _ := next.NextHop.(oc.UnionString)
+			if weight, _ := next.WecmpWeight.(oc.UnionUint64); weight > math.MaxInt16 {
+				return nil, fmt.Errorf("ONOS takes weights up to %d", math.MaxInt16)
+			} else if p.peer != nil && string(text) == p.nextHop(prefix).String() {
+				r.hops = append(r.hops, hop{port: p.Port, weight: max(1, int(weight))})
+			}
+		}
+	}
+	if len(r.hops) == 0 || len(r.hops) != len(static.NextHop) {
+		return nil, errors.New("a next hop is on none of the device's links")
+	}
+	return r, nil
+}
+
+// plan works out a Set's calls, and sends none.
+func (n *network) plan(d *device, request *gnmi.SetRequest, steer bool) (*change, error) {
+	wanted, err := d.wantedRoutes(request)
+	if err != nil {
+		return nil, err
+	}
+	c := &change{device: d.id, appID: n.appID, wanted: wanted}
+	for _, prefix := range slices.SortedFunc(maps.Keys(wanted), netip.Prefix.Compare) {
+		var keep rule
+		if want := wanted[prefix]; want != nil {
+			if !steer {
+				return nil, errors.New("steering through ONOS is off; set onos.steer")
+			} else if why := d.watchedOnly(); why != "" {
+				return nil, errors.New(why)
+			}
+			if keep, err = n.place(d, prefix, want); err != nil {
+				return nil, fmt.Errorf("%s cannot be steered: %w", prefix, err)
+			}
+			keep = c.install(d, prefix, keep)
+		}
+		c.retire(d.ours[prefix], keep)
+	}
+	return c, nil
+}
+
+// place returns our rule for a prefix without its treatment, just above the rule that forwards it now. It gives the hops their rewrites.
+func (n *network) place(d *device, prefix netip.Prefix, want *route) (rule, error) {
+	below := d.baseline[prefix]
+	if below.unknown != nil {
+		return rule{}, below.unknown
+	} else if len(below.hops) == 0 {
+		return rule{}, errors.New("no rule of ONOS's forwards it here")
+	} else if below.rule.Priority >= maxPriority {
+		return rule{}, fmt.Errorf("rule %s has the highest priority there is", below.rule.ID)
+	}
+	ours := rule{DeviceID: d.id, AppID: n.appID, TableID: below.rule.TableID, Priority: below.rule.Priority + 1}
+	ours.Selector.Criteria = []criterion{{Type: "ETH_TYPE", EthType: scalar(fmt.Sprintf("%#x", ethType(prefix)))}, {Type: "IPV4_DST", IP: prefix.String()}}
+	if prefix.Addr().Is6() {
+		ours.Selector.Criteria[1].Type = "IPV6_DST"
+	}
+	// Packets for a host's address that are on their way to a router are not ours to take.
+	for _, c := range below.rule.Selector.Criteria {
+		if c.Type == "ETH_DST" {
+			ours.Selector.Criteria = append(ours.Selector.Criteria, c)
+		}
+	}
+	for _, other := range d.rules {
+		if other.AppID == n.appID || other.TableID != ours.TableID || other.Priority != ours.Priority {
+			continue
+		}
+		// Posting a rule with another's selector and priority would replace it, even one that has failed.
+		if other.trapsControl() || other.Selector.prefix() == prefix {
+			return rule{}, fmt.Errorf("rule %s has the priority that twinroute's would need, %d", other.ID, ours.Priority)
+		}
+	}
+	for i := range want.hops {
+		var err error
+		if want.hops[i].rewrites, err = n.rewrites(d, below, want.hops[i].port); err != nil {
+			return rule{}, err
+		}
+	}
+	return ours, nil
+}
+
+// rewrites says what must be done to a packet that leaves by a port instead of by its baseline. MAC addresses
+// belong to a neighbour, so for a new port they are those on which all of the device's other routes over it agree.
+func (n *network) rewrites(d *device, below outcome, out portNumber) ([]instruction, error) {
+	var candidates [][]instruction
+	gather := func(hops []hop, keep func(hop) bool) {
+		for _, h := range hops {
+			if keep(h) && !slices.ContainsFunc(candidates, func(c []instruction) bool { return slices.Equal(c, h.rewrites) }) {
+				candidates = append(candidates, h.rewrites)
+			}
+		}
+	}
+	onPort := func(h hop) bool { return h.port == out }
+	setsMAC := func(h hop) bool {
+		return slices.ContainsFunc(h.rewrites, func(i instruction) bool { return i.MAC != "" })
+	}
+	setsHost := func(h hop) bool {
+		return slices.ContainsFunc(h.rewrites, func(i instruction) bool { return len(n.hostsByMAC[i.MAC]) > 0 })
+	}
+	switch {
+	case slices.ContainsFunc(below.hops, onPort):
+		gather(below.hops, onPort)
+	case !slices.ContainsFunc(below.hops, setsMAC):
+		gather(below.hops, func(hop) bool { return true })
+	case !slices.ContainsFunc(below.hops, setsHost):
+		for _, other := range d.baseline {
+			gather(other.hops, func(h hop) bool { return onPort(h) && setsMAC(h) && !setsHost(h) })
+		}
+	}
+	if len(candidates) != 1 {
+		return nil, fmt.Errorf("its packets' headers are rewritten, and the device's rules do not show how to for port %q", d.port(out).name)
+	}
+	return candidates[0], nil
+}
+
+// install adds a placed rule and its group, unless the device has them. It returns the rule.
+func (c *change) install(d *device, prefix netip.Prefix, placed rule) rule {
+	want := c.wanted[prefix]
+	g := group{DeviceID: d.id, Type: "SELECT"}
+	for _, h := range want.hops {
+		steps := append(slices.Clone(h.rewrites), instruction{Type: "OUTPUT", Port: h.port})
+		g.Buckets = append(g.Buckets, bucket{h.weight, treatment{Instructions: steps}})
+	}
+	if have := d.ours[prefix]; have != nil && have.tag == want.tag {
+		for _, r := range have.rules {
+			if r.samePlace(placed) && r.State == added && reflect.DeepEqual(d.groups[r.Treatment.group()].Buckets, g.Buckets) {
+				return *r
+			}
+		}
+	}
+	for offset := crc32.ChecksumIEEE(fmt.Append(nil, c.appID, prefix, g.Buckets)); ; offset++ {
+		g.ID = groupID(firstGroupID + offset%groupIDs)
+		if _, taken := d.groups[g.ID]; !taken && !slices.ContainsFunc(c.newGroups, func(other group) bool { return other.ID == g.ID }) {
+			break
+		}
+	}
+	g.AppCookie = mark{c.appID, want.tag, prefix, g.ID}.cookie()
+	placed.Treatment.Instructions = []instruction{{Type: "GROUP", GroupID: g.ID}}
+	c.newGroups, c.newRules = append(c.newGroups, g), append(c.newRules, placed)
+	return placed
+}
+
+// retire takes out all of a route but one rule and its group.
+func (c *change) retire(have *route, keep rule) {
+	if have == nil {
+		return
+	}
+	for _, r := range have.rules {
+		if !r.samePlace(keep) {
+			c.oldRules = append(c.oldRules, *r)
+		} else if r.ID != keep.ID {
+			c.replaced = append(c.replaced, *r)
+		}
+	}
+	for _, g := range have.groups {
+		if g.ID != keep.Treatment.group() {
+			c.oldGroups = append(c.oldGroups, g)
+		}
+	}
+}
+
+// samePlace is how ONOS and OpenFlow tell rules of ours apart.
+func (r rule) samePlace(other rule) bool {
+	mac := func(s selector) string {
+		if at := slices.IndexFunc(s.Criteria, func(c criterion) bool { return c.Type == "ETH_DST" }); at >= 0 {
+			return s.Criteria[at].MAC
+		}
+		return ""
+	}
+	return r.AppID == other.AppID && r.TableID == other.TableID && r.Priority == other.Priority &&
+		r.Selector.prefix() == other.Selector.prefix() && mac(r.Selector) == mac(other.Selector)
+}
+
+func (g group) create() call {
+	return post("/groups/"+url.PathEscape(g.DeviceID), struct {
+		Type      string   `json:"type"`
+		AppCookie string   `json:"appCookie"`
+		GroupID   groupID  `json:"groupId"`
+		Buckets   []bucket `json:"buckets"`
+	}{g.Type, g.AppCookie, g.ID, g.Buckets})
+}
+
+func (g group) remove() call {
+	return call{method: http.MethodDelete, path: "/groups/" + url.PathEscape(g.DeviceID) + "/" + url.PathEscape(g.AppCookie)}
+}
+
+func (r rule) create() call {
+	table, _ := strconv.Atoi(string(r.TableID))
+	return post("/flows/"+url.PathEscape(r.DeviceID)+"?appId="+url.QueryEscape(r.AppID), struct {
+		Priority    int       `json:"priority"`
+		IsPermanent bool      `json:"isPermanent"`
+		TableID     int       `json:"tableId"`
+		Selector    selector  `json:"selector"`
+		Treatment   treatment `json:"treatment"`
+	}{r.Priority, true, table, r.Selector, r.Treatment})
+}
+
+func (r rule) remove() call {
+	return call{method: http.MethodDelete, path: "/flows/" + url.PathEscape(r.DeviceID) + "/" + url.PathEscape(string(r.ID))}
+}
+
+func calls[T any](items []T, of func(T) call) (list []call) {
+	for _, item := range items {
+		list = append(list, of(item))
+	}
+	return list
+}

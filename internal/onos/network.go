@@ -1,0 +1,183 @@
+package onos
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+// network is what a reading means. It is never altered once it is built.
+type network struct {
+	*reading
+	appID string
+	// switches has those that are available, and those that are not but still get traffic from a rule of ours.
+	switches map[string]*device
+	cables   []cable
+	// cablesEver counts the cables that have had a number.
+	cablesEver   uint32
+	hostsByMAC   map[string][]netip.Addr
+	destinations []destination
+	notes        []string
+}
+
+type device struct {
+	id, name  string
+	available bool
+	settings  elementSettings
+	ports     []*port
+	rules     []rule
+	groups    map[groupID]group
+	prefixes  []netip.Prefix
+	// baseline is how other devices' prefixes are forwarded without our rules, and inForce how with them.
+	baseline, inForce map[netip.Prefix]outcome
+	ours              map[netip.Prefix]*route
+}
+
+type port struct {
+	point
+	name    string
+	enabled bool
+	speed   twin.BitsPerSecond
+	// The rest is set for the end of a cable. active says that ONOS has the link that leaves here.
+	peer      *port
+	active    bool
+	link      linkSettings
+	addresses [2]netip.Addr
+}
+
+func (p *port) up() bool { return p.enabled && (p.peer == nil || p.active) }
+
+// cable keeps its number, and so its addresses, for as long as it is known.
+type cable struct {
+	ends   [2]*port
+	number uint32
+}
+
+func (d *device) port(number portNumber) *port {
+	if at := slices.IndexFunc(d.ports, func(p *port) bool { return p.Port == number }); at >= 0 {
+		return d.ports[at]
+	}
+	return nil
+}
+
+func (n *network) port(at point) *port {
+	if d := n.switches[at.Device]; d != nil {
+		return d.port(at.Port)
+	}
+	return nil
+}
+
+func (n *network) sorted() []*device {
+	return slices.SortedFunc(maps.Values(n.switches), func(a, b *device) int { return cmp.Compare(a.id, b.id) })
+}
+
+func (n *network) notef(format string, args ...any) {
+	n.notes = append(n.notes, fmt.Sprintf(format, args...))
+}
+
+func newNetwork(r *reading, before *network, appID string) *network {
+	n := &network{reading: r, appID: appID, switches: make(map[string]*device), cablesEver: before.cablesEver}
+	n.addDevices()
+	for _, d := range n.switches {
+		d.findOurs(appID)
+	}
+	n.keepDeadEnds(before)
+	n.nameDevices()
+	n.addCables(before)
+	n.addDestinations()
+	for _, d := range n.switches {
+		n.traceAll(d)
+	}
+	return n
+}
+
+func (n *network) addDevices() {
+	for _, listed := range n.devices {
+		if !listed.Available {
+			n.notef("ONOS has lost device %q, so it is left out; any rule of twinroute's stays on it until it is back", listed.ID)
+			continue
+		}
+		settings := listed.Annotations.or(n.config.Devices[listed.ID].Basic)
+		n.switches[listed.ID] = &device{id: listed.ID, available: true, settings: settings, groups: make(map[groupID]group)}
+	}
+	for _, p := range n.ports {
+		if d := n.switches[p.Element]; d != nil && !p.Port.logical() && d.port(p.Port) == nil {
+			name := p.Annotations.PortName
+			if !fitName(name) || slices.ContainsFunc(d.ports, func(other *port) bool { return other.name == name }) || !portNumber(name).logical() {
+				name = string(p.Port)
+			}
+			d.ports = append(d.ports, &port{point: point{d.id, p.Port}, name: name, enabled: p.IsEnabled, speed: megabits(p.PortSpeed)})
+		}
+	}
+	for _, r := range n.rules {
+		if d := n.switches[r.DeviceID]; d != nil && r.State != removed {
+			d.rules = append(d.rules, r)
+		}
+	}
+	for _, g := range n.groups {
+		if d := n.switches[g.DeviceID]; d != nil {
+			d.groups[g.ID] = g
+		}
+	}
+}
+
+func megabits(rate scalar) twin.BitsPerSecond {
+	return twin.BitsPerSecond(min(rate.positive(), 1e9) * 1e6)
+}
+
+func (s elementSettings) or(other elementSettings) elementSettings {
+	return elementSettings{
+		cmp.Or(s.Name, other.Name), cmp.Or(s.Latitude, other.Latitude), cmp.Or(s.Longitude, other.Longitude),
+		cmp.Or(s.ManagementAddress, other.ManagementAddress), s.Protocol,
+	}
+}
+
+// fitName leaves room for a link's name, which is made of two, and keeps out what a path would take for a wildcard.
+func fitName(name string) bool { return name != "" && name != "*" && len(name) <= 120 }
+
+// keepDeadEnds keeps a device that is gone while a rule of ours sends to it, since only a known link can be repaired.
+func (n *network) keepDeadEnds(before *network) {
+	for _, c := range before.cables {
+		for _, end := range c.ends {
+			near, far := n.switches[end.Device], before.switches[end.peer.Device]
+			if near == nil || !near.steersInto(end.Port) || n.switches[far.id] != nil {
+				continue
+			}
+			gone := &device{id: far.id, settings: far.settings, prefixes: far.prefixes}
+			for _, p := range far.ports {
+				gone.ports = append(gone.ports, &port{point: p.point, name: p.name, speed: p.speed})
+			}
+			n.switches[far.id] = gone
+		}
+	}
+}
+
+// nameDevices falls back on the id for a name that is not one device's alone.
+func (n *network) nameDevices() {
+	uses := make(map[string]int)
+	for _, d := range n.switches {
+		uses[d.id]++
+		uses[string(d.settings.Name)]++
+	}
+	for _, d := range n.switches {
+		if d.name = string(d.settings.Name); !fitName(d.name) || uses[d.name] > 1 {
+			d.name = d.id
+		}
+	}
+}
+
+// watchedOnly says why ONOS cannot steer a device, or returns "".
+func (d *device) watchedOnly() string {
+	switch {
+	case !strings.HasPrefix(d.id, "of:"):
+		return "ONOS's REST API makes groups only for OpenFlow switches"
+	case d.settings.Protocol == "OF_10":
+		return "OpenFlow 1.0 has no groups"
+	}
+	return ""
+}
