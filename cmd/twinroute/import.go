@@ -1,10 +1,15 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/twinroute/twinroute/internal/importer"
+	"github.com/twinroute/twinroute/internal/onos"
 	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -15,19 +20,85 @@ type importCounts struct {
 	Flows int `json:"flows"`
 }
 
+// maxImportLoad catches a load that is given in percent.
+const maxImportLoad = 10
+
+// importFlags say where an imported network's traffic comes from.
+type importFlags struct {
+	networkFlags
+	load float64
+	seed uint64
+}
+
+func (f *importFlags) read(cmd *cobra.Command, source string) (*twin.Snapshot, error) {
+	switch given := cmd.Flags().Changed; {
+	case given("load") && !(f.load > 0 && f.load <= maxImportLoad):
+		return nil, usagef("--load must be above 0 and at most %d, such as 0.9 for 90%%", maxImportLoad)
+	case given("load") && f.demands != "":
+		return nil, usagef("--load and --demands both give the traffic; give one")
+	case given("seed") && !given("load"):
+		return nil, usagef("--seed needs --load")
+	}
+	imported, err := importFrom(cmd.Context(), source)
+	if err != nil {
+		return nil, err
+	}
+	warn(cmd, imported.Assumed...)
+	switch {
+	case f.demands != "":
+		return importer.ReadDemands(f.demands, imported.Network)
+	case f.load > 0:
+		return imported.WithGravity(f.load, f.seed)
+	case len(imported.Network.Flows) == 0:
+		warn(cmd, "the network has no flows; --demands adds them, or --load makes some up")
+	}
+	return imported.Network, nil
+}
+
+func importFrom(ctx context.Context, source string) (*importer.Imported, error) {
+	if !strings.Contains(source, "://") {
+		return importer.Import(source)
+	}
+	// The URL is printed, so it may hold no secret.
+	if strings.ContainsAny(source, "@?#") {
+		return nil, usagef("the URL must hold no login and no query; set TWINROUTE_ONOS_USERNAME and TWINROUTE_ONOS_PASSWORD")
+	}
+	cluster, err := onos.Open(onos.Config{
+		URL: source, Username: os.Getenv("TWINROUTE_ONOS_USERNAME"), Password: os.Getenv("TWINROUTE_ONOS_PASSWORD"),
+		CAFile: os.Getenv("TWINROUTE_ONOS_CA_FILE"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer cluster.Close()
+	found, err := cluster.Inventory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return importer.FromInventory(source, found)
+}
+
 func newImportCommand() *cobra.Command {
 	var (
-		network networkFlags
+		network importFlags
 		output  string
 		asJSON  bool
 	)
 	cmd := &cobra.Command{
-		Use:   "import FILE [-o OUT]",
-		Short: "Turn another tool's file into a network file",
-		Long: `Import reads a REPETITA graph or a network file, gzipped or not, and writes a
-network file. The format is detected. With no -o, it only checks and counts.`,
-		Example: "  twinroute import Abilene.graph --demands Abilene.0000.demands -o abilene.yaml",
-		Args:    arguments("FILE"),
+		Use:   "import FILE|URL [-o OUT]",
+		Short: "Turn another tool's file, or what ONOS knows, into a network file",
+		Long: `Import reads a containerlab topology, a Topology Zoo graph (GML or GraphML), a
+REPETITA graph or a network file, gzipped or not, and writes a network file.
+The format is detected, and what had to be assumed is printed as warnings. With
+no -o, it only checks and counts. Importing a file opens no connection.
+
+A URL is that of ONOS. Its login comes from TWINROUTE_ONOS_USERNAME and
+TWINROUTE_ONOS_PASSWORD, and a private CA from TWINROUTE_ONOS_CA_FILE.`,
+		Example: `  twinroute import lab.clab.yml -o lab.yaml
+  twinroute import Geant2012.gml --load 1.1 -o geant.yaml
+  twinroute import Abilene.graph --demands Abilene.0000.demands -o abilene.yaml
+  twinroute import http://localhost:8181 -o onos.yaml`,
+		Args: arguments("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := network.read(cmd, args[0])
 			if err != nil {
@@ -50,6 +121,8 @@ network file. The format is detected. With no -o, it only checks and counts.`,
 		},
 	}
 	network.register(cmd)
+	cmd.Flags().Float64Var(&network.load, "load", 0, "make up gravity traffic whose peak utilisation under ECMP is `X`, such as 0.9")
+	cmd.Flags().Uint64Var(&network.seed, "seed", 1, "the seed of that traffic")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the network to `OUT`, as YAML if it ends in .yaml or .yml and else as JSON")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the counts as JSON")
 	return cmd

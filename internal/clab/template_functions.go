@@ -14,7 +14,7 @@ import (
 	"github.com/twinroute/twinroute/internal/document"
 )
 
-// templateFunctions are those that containerlab adds to Go's own, but for its "slice".
+// templateFunctions are those that containerlab adds to Go's own.
 var templateFunctions = template.FuncMap{
 	"add":      arithmetic(func(a, b float64) float64 { return a + b }),
 	"subtract": arithmetic(func(a, b float64) float64 { return a - b }),
@@ -23,6 +23,7 @@ var templateFunctions = template.FuncMap{
 	"idiv":     arithmetic(func(a, b float64) float64 { return math.Trunc(a / b) }),
 	"rem":      arithmetic(math.Mod),
 	"seq":      sequence,
+	"slice":    func(entries ...any) []any { return entries },
 	"ToJSON": func(v any) (string, error) {
 		text, err := json.Marshal(v)
 		return string(text), err

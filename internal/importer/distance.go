@@ -1,0 +1,62 @@
+package importer
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/twinroute/twinroute/twin"
+)
+
+const (
+	earthRadiusMeters    = 6_371_000
+	fibreMetersPerSecond = 2e8
+)
+
+// delayByDistance sets each link's delay, and returns the nodes that have no position.
+func delayByDistance(s *twin.Snapshot) (unplaced []string) {
+	directions, neighbours := make([]r3.Vec, len(s.Nodes)), make([][]twin.NodeID, len(s.Nodes))
+	for _, link := range s.Links {
+		neighbours[link.From], neighbours[link.To] = append(neighbours[link.From], link.To), append(neighbours[link.To], link.From)
+	}
+	var placed []twin.NodeID
+	for id, node := range s.Nodes {
+		if node.Position == nil {
+			unplaced = append(unplaced, node.Name)
+			continue
+		}
+		lat, lon := node.Position.Latitude*math.Pi/180, node.Position.Longitude*math.Pi/180
+		directions[id] = r3.Vec{X: math.Cos(lat) * math.Cos(lon), Y: math.Cos(lat) * math.Sin(lon), Z: math.Sin(lat)}
+		placed = append(placed, twin.NodeID(id))
+	}
+	// Outwards from the known positions, a ring at a time, each node goes to the mean of the ring before.
+	for len(placed) > 0 {
+		sums := make(map[twin.NodeID]r3.Vec)
+		var ring []twin.NodeID
+		for _, id := range placed {
+			for _, next := range neighbours[id] {
+				if directions[next] != (r3.Vec{}) {
+					continue
+				} else if _, seen := sums[next]; !seen {
+					ring = append(ring, next)
+				}
+				sums[next] = r3.Add(sums[next], directions[id])
+			}
+		}
+		placed = placed[:0]
+		for _, id := range ring {
+			if r3.Norm(sums[id]) > 0 {
+				directions[id], placed = r3.Unit(sums[id]), append(placed, id)
+			}
+		}
+	}
+	for i := range s.Links {
+		a, b := directions[s.Links[i].From], directions[s.Links[i].To]
+		angle := math.Atan2(r3.Norm(r3.Cross(a, b)), math.Abs(r3.Dot(a, b)))
+		if r3.Dot(a, b) < 0 {
+			angle = math.Pi - angle
+		}
+		s.Links[i].Delay = twin.Seconds(math.Round(angle*earthRadiusMeters/fibreMetersPerSecond*microsecondsPerSecond) / microsecondsPerSecond)
+	}
+	return unplaced
+}
