@@ -112,7 +112,7 @@ func (r *Rollout) addTunings(ctx context.Context, wanted map[twin.NodeID]tuning)
 				continue
 			}
 			link, scheduler := &r.fleet.Network.Links[m.Links[p]], schedulers[port.Interface]
-			if err := fleet.Tunable(port, link, scheduler); err != nil {
+			if err := fleet.Tunable(r.fleet.Network, port, link, scheduler); err != nil {
 				return weightsError(link, err)
 			}
 			before := maps.Clone(scheduler.Weights)

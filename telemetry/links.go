@@ -28,7 +28,7 @@ func (o *Observation) addLinkState(f *fleet.Fleet, reports []report) {
 			if len(port.Queues) > 0 && !reports[i].fillQueues(port, link, measured) {
 				unreported = append(unreported, link.Name)
 			} else if f.Offered(m, port, &f.Network.Links[m.Links[p]]) == nil {
-				err := fleet.Tunable(port, link, reports[i].schedulers[port.Interface])
+				err := fleet.Tunable(s, port, link, reports[i].schedulers[port.Interface])
 				if link.FixedWeights = err != nil; link.FixedWeights {
 					untunable, obstacle = append(untunable, link.Name), cmp.Or(obstacle, err)
 				}

@@ -30,6 +30,8 @@ func Named(name string, settings Settings) (Dialect, error) {
 		return OpenConfig{settings, withoutWeights}, nil
 	case EOSName:
 		return OpenConfig{settings, eos}, nil
+	case SRLinuxName:
+		return SRLinux{settings}, nil
 	}
 	return nil, fmt.Errorf("no dialect %q; there are %s", name, strings.Join(Names, ", "))
 }

@@ -163,6 +163,8 @@ type Queue struct {
 // Scheduler is how an interface serves its output queues.
 type Scheduler struct {
 	Weights Weights
+	// MaxWeight is the most that a queue can have, or 0 if the model sets no limit.
+	MaxWeight uint64
 	// Cloned says that the policy is our clone, and Orphaned that its original is gone.
 	Cloned, Orphaned bool
 	// Fixed says why the interface's own policy cannot be cloned, or is nil.

@@ -3,6 +3,7 @@ package dialect
 import (
 	"net/netip"
 
+	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -55,4 +56,23 @@ type Traits struct {
 	Split twin.Split
 	// Unnumbered says that a static next hop can name its interface.
 	Unnumbered bool
+}
+
+// lldpNeighbor reads the leaves that all models share.
+func lldpNeighbor(node *datatree.Node) Neighbor {
+	return Neighbor{node.At("system-name").Text(), node.At("chassis-id").Text(), node.At("port-id").Text(), node.At("port-description").Text()}
+}
+
+func routable(address netip.Addr) bool {
+	return !address.IsLoopback() && (address.Is4() || !address.IsLinkLocalUnicast())
+}
+
+// texts has the values of those leaves that have one.
+func texts(leaves ...*datatree.Node) (list []string) {
+	for _, leaf := range leaves {
+		if leaf.Text() != "" {
+			list = append(list, leaf.Text())
+		}
+	}
+	return list
 }

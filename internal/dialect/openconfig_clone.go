@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"github.com/openconfig/goyang/pkg/yang"
@@ -15,71 +13,50 @@ import (
 	"github.com/twinroute/twinroute/internal/oc"
 )
 
+// Schedulers implements Dialect.
+func (o OpenConfig) Schedulers(tree *datatree.Node) map[string]Scheduler {
+	return o.schedulers(openConfigPolicies{tree}, 0)
+}
+
 // SetWeights implements Dialect.
 func (o OpenConfig) SetWeights(tree *datatree.Node, wanted map[string]Weights) (*gnmi.SetRequest, error) {
-	request := &gnmi.SetRequest{Prefix: o.Prefix()}
-	users, written := make(map[string]int), make(map[string]bool)
-	for _, port := range qosPorts(tree) {
-		policy := setting(binding(port), "name").Text()
-		if weights, ok := wanted[interfaceOf(port)]; ok {
-			var updates []*gnmi.Update
-			var err error
-			if policy, updates, err = o.rebind(tree, port, weights); err != nil {
-				return nil, fmt.Errorf("interface %q: %w", interfaceOf(port), err)
-			}
-			request.Replace = append(request.Replace, updates...)
-			if _, cloned := o.originalOf(port, policy); cloned {
-				written[policy] = true
-			}
-		}
-		users[policy]++
-	}
-	for _, name := range slices.Sorted(maps.Keys(written)) {
-		if users[name] > 1 {
-			return nil, fmt.Errorf("scheduler policy %q is for one port, but another is bound to it too", name)
-		}
-	}
-	for _, policy := range tree.At("qos", "scheduler-policies").Entries("scheduler-policy") {
-		if name := policy.Key("name"); strings.HasPrefix(name, o.clonePrefix()) && users[name] == 0 {
-			request.Delete = append(request.Delete, policyPath(name).Proto())
-		}
-	}
-	return request, nil
+	return o.setWeights(o.Prefix(), openConfigPolicies{tree}, wanted)
 }
 
-func policyPath(name string) datatree.Path {
-	return policiesPath.Entry("scheduler-policy", "name", name)
+// openConfigPolicies implements policies.
+type openConfigPolicies struct{ tree *datatree.Node }
+
+func (p openConfigPolicies) names() []string { return policyNames(p.tree) }
+
+func (p openConfigPolicies) bindings() (bindings []policyBinding) {
+	for _, port := range qosPorts(p.tree) {
+		bindings = append(bindings, policyBinding{
+			interfaceOf(port), port.Key("interface-id"), setting(binding(port), "name").Text(), inForce(binding(port), "name").Text(),
+		})
+	}
+	return bindings
 }
 
-// rebind returns the policy that gives a port some weights, and the updates that get it there.
-func (o OpenConfig) rebind(tree, port *datatree.Node, weights Weights) (policy string, updates []*gnmi.Update, err error) {
-	holds := func(name string) bool {
-		have, _ := roundRobinWeights(policyNamed(tree, name), setting)
-		return have.Include(weights)
+func (p openConfigPolicies) weights(policy string, applied bool) Weights {
+	read := setting
+	if applied {
+		read = inForce
 	}
-	bound := setting(binding(port), "name").Text()
-	policy, _ = o.originalOf(port, bound)
-	if original := policy; !holds(original) {
-		if policy = o.cloneName(port, original); policy == bound && holds(bound) {
-			return bound, nil, nil
-		}
-		update, err := clone(tree, original, policy, weights)
-		if err != nil {
-			return "", nil, err
-		}
-		updates = append(updates, update)
-	}
-	if policy == bound {
-		return policy, updates, nil
-	}
-	path := qosPortPath(port.Key("interface-id")).To("output", "scheduler-policy")
-	update, err := validated(path, &oc.Qos_Interface_Output_SchedulerPolicy{Name: &policy})
-	return policy, append(updates, update), err
+	weights, _ := roundRobinWeights(policyNamed(p.tree, policy), read)
+	return weights
 }
 
-// clone copies a policy under another name, with some of its round-robin weights replaced.
-func clone(tree *datatree.Node, original, name string, weights Weights) (*gnmi.Update, error) {
-	body, err := cloneable(tree, original)
+func (p openConfigPolicies) fixed(policy string) error {
+	_, err := cloneable(p.tree, policy)
+	return err
+}
+
+func (openConfigPolicies) bind(id, policy string) (*gnmi.Update, error) {
+	return validated(qosPortPath(id).To("output", "scheduler-policy"), &oc.Qos_Interface_Output_SchedulerPolicy{Name: &policy})
+}
+
+func (p openConfigPolicies) clone(original, name string, weights Weights) (*gnmi.Update, error) {
+	body, err := cloneable(p.tree, original)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +65,6 @@ func clone(tree *datatree.Node, original, name string, weights Weights) (*gnmi.U
 		return nil, fmt.Errorf("scheduler policy %q is not valid OpenConfig: %w", original, err)
 	}
 	policy.Name = &name
-	missing := maps.Clone(weights)
 	for _, scheduler := range policy.Scheduler {
 		for _, input := range scheduler.Input {
 			if input.Queue == nil || scheduler.Priority == oc.Scheduler_Priority_STRICT {
@@ -96,12 +72,8 @@ func clone(tree *datatree.Node, original, name string, weights Weights) (*gnmi.U
 			}
 			if weight, ok := weights[*input.Queue]; ok {
 				input.Weight = &weight
-				delete(missing, *input.Queue)
 			}
 		}
-	}
-	if len(missing) > 0 {
-		return nil, fmt.Errorf("scheduler policy %q does not serve queue %q by weight", original, slices.Sorted(maps.Keys(missing))[0])
 	}
 	return validated(policyPath(name), policy)
 }
@@ -110,7 +82,7 @@ func clone(tree *datatree.Node, original, name string, weights Weights) (*gnmi.U
 func cloneable(tree *datatree.Node, name string) ([]byte, error) {
 	policy := policyNamed(tree, name)
 	if policy == nil {
-		return nil, fmt.Errorf("the device has no scheduler policy %q", name)
+		return nil, noPolicyError(name)
 	}
 	if _, rounds := roundRobinWeights(policy, setting); rounds != 1 {
 		return nil, fmt.Errorf("scheduler policy %q has %d weighted schedulers, not one", name, rounds)

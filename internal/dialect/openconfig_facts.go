@@ -43,11 +43,9 @@ func (o OpenConfig) Facts(ctx context.Context, get Getter) (*Facts, error) {
 	if err := getOptional(ctx, get, tree, o.optionalFactPaths()...); err != nil {
 		return nil, err
 	}
-	facts := &Facts{ChassisID: inForce(tree.At("lldp"), "chassis-id").Text()}
-	for _, name := range []*datatree.Node{inForce(tree.At("lldp"), "system-name"), tree.At("system", "state", "hostname"), tree.At("agent", "state", "name")} {
-		if name.Text() != "" {
-			facts.Names = append(facts.Names, name.Text())
-		}
+	facts := &Facts{
+		ChassisID: inForce(tree.At("lldp"), "chassis-id").Text(),
+		Names:     texts(inForce(tree.At("lldp"), "system-name"), tree.At("system", "state", "hostname"), tree.At("agent", "state", "name")),
 	}
 	metrics, queues := o.metrics(tree), queueFacts(tree)
 	for _, entry := range tree.At("interfaces").Entries("interface") {
@@ -103,8 +101,7 @@ func (o OpenConfig) portFacts(tree, entry *datatree.Node) PortFacts {
 		}
 	}
 	for _, neighbor := range tree.At("lldp", "interfaces").Entry("interface", "name", port.Name).At("neighbors").Entries("neighbor") {
-		leaf := func(name string) string { return neighbor.At("state", name).Text() }
-		port.Neighbors = append(port.Neighbors, Neighbor{leaf("system-name"), leaf("chassis-id"), leaf("port-id"), leaf("port-description")})
+		port.Neighbors = append(port.Neighbors, lldpNeighbor(neighbor.At("state")))
 	}
 	return port
 }
@@ -125,7 +122,7 @@ func (o OpenConfig) inInstance(tree *datatree.Node, port, index string) bool {
 func addresses(ip *datatree.Node) (list []netip.Prefix) {
 	for _, entry := range ip.At("addresses").Entries("address") {
 		address, err := netip.ParsePrefix(entry.Key("ip") + "/" + inForce(entry, "prefix-length").Text())
-		if err == nil && !address.Addr().IsLoopback() && !(address.Addr().Is6() && address.Addr().IsLinkLocalUnicast()) {
+		if err == nil && routable(address.Addr()) {
 			list = append(list, address)
 		}
 	}

@@ -2,31 +2,15 @@ package dialect
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 )
-
-var policiesPath = root.To("qos", "scheduler-policies")
-
-func qosPortPath(id string) datatree.Path {
-	return root.To("qos", "interfaces").Entry("interface", "interface-id", id)
-}
-
-func qosPorts(tree *datatree.Node) []*datatree.Node {
-	return tree.At("qos", "interfaces").Entries("interface")
-}
 
 func interfaceOf(port *datatree.Node) string {
 	return cmp.Or(setting(port.At("interface-ref"), "interface").Text(), port.Key("interface-id"))
 }
 
 func binding(port *datatree.Node) *datatree.Node { return port.At("output", "scheduler-policy") }
-
-func policyNamed(tree *datatree.Node, name string) *datatree.Node {
-	return tree.At("qos", "scheduler-policies").Entry("scheduler-policy", "name", name)
-}
 
 // inForce is setting, but trusts what a device has applied over what it was told.
 func inForce(parent *datatree.Node, leaf string) *datatree.Node {
@@ -65,33 +49,6 @@ func (OpenConfig) Queues(tree *datatree.Node) map[QueueID]Queue {
 // SchedulerPaths implements Dialect.
 func (OpenConfig) SchedulerPaths() []datatree.Path {
 	return []datatree.Path{policiesPath, qosPortPath("*").To("interface-ref"), qosPortPath("*").To("output", "scheduler-policy")}
-}
-
-// Schedulers implements Dialect.
-func (o OpenConfig) Schedulers(tree *datatree.Node) map[string]Scheduler {
-	schedulers := make(map[string]Scheduler)
-	for _, port := range qosPorts(tree) {
-		bound := inForce(binding(port), "name").Text()
-		original, cloned := o.originalOf(port, bound)
-		_, soonCloned := o.originalOf(port, setting(binding(port), "name").Text())
-		scheduler := Scheduler{Cloned: cloned || soonCloned, Orphaned: cloned && policyNamed(tree, original) == nil}
-		scheduler.Weights, _ = roundRobinWeights(policyNamed(tree, bound), inForce)
-		_, scheduler.Fixed = cloneable(tree, original)
-		schedulers[interfaceOf(port)] = scheduler
-	}
-	return schedulers
-}
-
-// clonePrefix marks our scheduler policies, as the tag does our routes.
-func (o OpenConfig) clonePrefix() string { return fmt.Sprintf("twinroute-%d_", o.RouteTag) }
-
-// cloneName ends in the original's, so that the device alone says how to go back.
-func (o OpenConfig) cloneName(port *datatree.Node, original string) string {
-	return o.clonePrefix() + port.Key("interface-id") + "_" + original
-}
-
-func (o OpenConfig) originalOf(port *datatree.Node, policy string) (original string, cloned bool) {
-	return strings.CutPrefix(policy, o.cloneName(port, ""))
 }
 
 // roundRobinWeights skips strict schedulers, under which a weight is a rank. It also counts the others.

@@ -28,7 +28,7 @@ func (f *Fleet) Offered(m *Member, port Port, link *twin.Link) error {
 }
 
 // Tunable says why an offered link's weights cannot be set on the device as it is, or returns nil.
-func Tunable(port Port, link *twin.Link, scheduler dialect.Scheduler) error {
+func Tunable(s *twin.Snapshot, port Port, link *twin.Link, scheduler dialect.Scheduler) error {
 	if scheduler.Fixed != nil {
 		return scheduler.Fixed
 	}
@@ -43,6 +43,18 @@ func Tunable(port Port, link *twin.Link, scheduler dialect.Scheduler) error {
 		if !slices.Contains(weighted, name) {
 			return fmt.Errorf("the device also serves queue %q by weight, and the network file does not", name)
 		}
+	}
+	// Beside a control queue, a plan deals out the sum of the others' weights, and one may get nearly all of it.
+	sum, control := uint64(0), false
+	for i, name := range weighted {
+		if s.CarriesControl(link, link.StrictQueues()+i) {
+			control = true
+		} else {
+			sum += scheduler.Weights[name]
+		}
+	}
+	if control && scheduler.MaxWeight > 0 && sum > scheduler.MaxWeight {
+		return fmt.Errorf("the weights beside the control queue's sum to %d, and the device takes none over %d; scale them all down", sum, scheduler.MaxWeight)
 	}
 	return nil
 }
