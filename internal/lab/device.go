@@ -34,6 +34,7 @@ type device struct {
 	// committed counts Sets that were accepted, and programmed is the last of them in force.
 	committed, programmed int
 	static                map[netip.Prefix][]twin.NextHop
+	preferences           map[netip.Prefix]uint32
 	routes                []twin.Route
 	// offered and probed are by ruleIndex.
 	offered   []count
@@ -82,9 +83,10 @@ func (d *device) program(config configuration, commit int) {
 		return
 	}
 	d.programmed = commit
-	d.static = make(map[netip.Prefix][]twin.NextHop)
+	d.static, d.preferences = make(map[netip.Prefix][]twin.NextHop), make(map[netip.Prefix]uint32)
 	for prefix, candidates := range config.usableNextHops() {
 		best := slices.MinFunc(candidates, candidate.compare)
+		d.preferences[prefix] = best.preference
 		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.compare(best) > 0 })
 		slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.Link, b.Link) })
 		even := slices.ContainsFunc(candidates, func(c candidate) bool { return c.Weight == 0 })

@@ -11,7 +11,7 @@ import (
 
 const eosStaticName = "STATIC"
 
-// eos plays Arista EOS: OpenConfig without weights, rule counters, queue lengths, buffer sizes or anything of the agent's.
+// eos plays Arista EOS: OpenConfig without weights, rule counters, queue lengths, buffer sizes, OSPF's state or anything of the agent's.
 type eos struct {
 	openConfig
 	// counted is what was last published.

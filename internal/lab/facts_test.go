@@ -29,6 +29,7 @@ func reader(t *testing.T, rig *labtest.Rig, node twin.NodeID) (dialect.Dialect, 
 		t.Fatal(err)
 	}
 	return speaker, func(ctx context.Context, into *datatree.Node, paths []datatree.Path) error {
+		into.NameKeys(speaker.ListKeys())
 		for _, at := range paths {
 			response, err := rig.Client(node).Get(ctx, &gnmi.GetRequest{Prefix: speaker.Prefix(), Path: []*gnmi.Path{at.Proto()}, Encoding: gnmi.Encoding_JSON_IETF})
 			if err != nil && status.Code(err) != codes.NotFound {

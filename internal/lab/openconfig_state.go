@@ -17,8 +17,13 @@ func (d openConfig) renderState() []target.Container {
 		link := p.link(d.lab.network)
 		ospf := target.OSPFPath.To("areas").Entry("area", "identifier", "0").To("interfaces").Entry("interface", "id", p.name)
 		add(target.InterfacePath(p.name), target.Status("admin-status", p.enabled()), target.Status("oper-status", hasCarrier(link)))
-		add(ospf, target.Text("id", p.name), target.Bool("passive", false), target.Number("metric", uint64(link.Metric)))
-		if !link.Down {
+		settings := []target.Leaf{target.Text("id", p.name), target.Bool("passive", false), target.Number("metric", uint64(link.Metric))}
+		if d.dialect == EOS {
+			data = append(data, target.Container{Path: ospf.To("config"), Leaves: settings})
+		} else {
+			add(ospf, settings...)
+		}
+		if !link.Down && d.dialect != EOS {
 			add(ospf.To("neighbors").Entry("neighbor", "router-id", p.peer.addresses[0].String()), target.Identity("adjacency-state", "FULL"))
 		}
 		if !link.Down && !d.lab.options.NoLLDP {

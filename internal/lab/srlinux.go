@@ -109,10 +109,11 @@ func shrink(weights []uint64, limit uint64) {
 func (d srLinux) configureRoute(data *listing, route twin.Route) {
 	prefix := d.lab.network.Nodes[route.To].Prefixes[0]
 	group, path := "to-"+prefix.String(), srlRoutes.Entry("route", "prefix", prefix.String())
-	data.add(path, target.Text("next-hop-group", group))
 	if tag := d.lab.options.RouteTag; tag != 0 {
-		data.add(path, target.Number("tag-value", uint64(tag)))
+		// Only some platforms take a tag, so twinroute marks a route by its group's name.
+		group = fmt.Sprintf("twinroute-%d_%s", tag, prefix)
 	}
+	data.add(path, target.Text("next-hop-group", group))
 	for i, hop := range route.NextHops {
 		p, entry := d.portOf(hop.Link), srlGroups.Entry("group", "name", group).Entry("nexthop", "index", strconv.Itoa(i+1))
 		data.add(entry, target.Bool("resolve", false))

@@ -78,7 +78,7 @@ func (c *srlConfig) usableNextHops() map[netip.Prefix][]candidate {
 		}
 		for _, p := range c.device.outgoing() {
 			if slices.ContainsFunc(c.entries(group.Path, "nexthop"), func(hop target.Container) bool { return c.leavesBy(p, prefix, hop) }) {
-				usable[prefix] = append(usable[prefix], candidate{NextHop: twin.NextHop{Link: p.out}})
+				usable[prefix] = append(usable[prefix], candidate{NextHop: twin.NextHop{Link: p.out}, preference: uint32(number(route, "preference"))})
 			}
 		}
 	}

@@ -47,12 +47,12 @@ func (d srLinux) renderRouteTable() []target.Container {
 	learnt := d.igpRoutes()
 	for _, prefix := range slices.SortedFunc(maps.Keys(learnt), netip.Prefix.Compare) {
 		if active := len(d.liveStatic(prefix)) == 0; active || !d.lab.options.HideInactive {
-			table.route(prefix, "ospfv2", "ospf_mgr", active, learnt[prefix])
+			table.route(prefix, "ospfv2", "ospf_mgr", srlOSPFPreference, active, learnt[prefix])
 		}
 	}
 	for _, prefix := range slices.SortedFunc(maps.Keys(d.static), netip.Prefix.Compare) {
 		if hops := d.liveStatic(prefix); len(hops) > 0 {
-			table.route(prefix, "static", "static_route_mgr", true, hops)
+			table.route(prefix, "static", "static_route_mgr", uint64(d.preferences[prefix]), true, hops)
 		}
 	}
 	return table.data
@@ -73,7 +73,7 @@ func (t *srlTable) index(description ...any) (index uint64, key string, fresh bo
 	return index, strconv.FormatUint(index, 10), fresh
 }
 
-func (t *srlTable) route(prefix netip.Prefix, kind, owner string, active bool, hops []twin.NextHop) {
+func (t *srlTable) route(prefix netip.Prefix, kind, owner string, preference uint64, active bool, hops []twin.NextHop) {
 	family := target.Family(prefix.Addr())
 	path := srlRouteTable.To(family+"-unicast").Entry("route", family+"-prefix", prefix.String(),
 		"route-type", "srl_nokia-common:"+kind, "route-owner", owner, "id", "0", "origin-network-instance", target.NetworkInstance)
@@ -84,7 +84,7 @@ func (t *srlTable) route(prefix netip.Prefix, kind, owner string, active bool, h
 				target.WideNumber("next-hop", t.nextHop(prefix, kind, hop.Link)), target.Text("resolved", "not-applicable"))
 		}
 	}
-	t.data.add(path, target.Bool("active", active),
+	t.data.add(path, target.Bool("active", active), target.Number("preference", preference),
 		target.WideNumber("next-hop-group", group), target.Text("next-hop-group-network-instance", target.NetworkInstance))
 }
 

@@ -59,6 +59,16 @@ func Numbers(name string, values []uint8) Leaf {
 	return Leaf{Name: name, Value: &gnmi.TypedValue{Value: &gnmi.TypedValue_LeaflistVal{LeaflistVal: list}}}
 }
 
+// Texts makes a leaf-list of strings.
+func Texts(name string, values ...string) Leaf {
+	l := Numbers(name, nil)
+	for _, value := range values {
+		list := l.Value.GetLeaflistVal()
+		list.Element = append(list.Element, Text("", value).Value)
+	}
+	return l
+}
+
 // WideNumber makes an integer of 64 bits.
 func WideNumber(name string, value uint64) Leaf {
 	l := Number(name, value)
