@@ -16,6 +16,9 @@ type scaling struct {
 	Link  []featureScale `json:"link"`
 	// LongestPath is the most hops of a path in training.
 	LongestPath int `json:"longest_path"`
+	// Unsent is the share of transmission time that a network's packets are spared. A token bucket
+	// on a faster port makes a packet wait for those before it, but not for itself.
+	Unsent float32 `json:"unsent,omitempty"`
 }
 
 // featureScale describes one feature in the training set. Values are held
@@ -36,7 +39,7 @@ func (s *scaling) valid() bool {
 			}
 		}
 	}
-	return len(s.Path) == pathFeatures && len(s.Queue) == queueFeatures && len(s.Link) == linkFeatures
+	return s.Unsent >= 0 && s.Unsent < 1 && len(s.Path) == pathFeatures && len(s.Queue) == queueFeatures && len(s.Link) == linkFeatures
 }
 
 // leastDeviation keeps a rare one-hot feature from becoming a huge number.
@@ -85,13 +88,18 @@ func (s scaling) widened(other scaling) scaling {
 		}
 		return wide
 	}
-	return scaling{widen(s.Path, other.Path), widen(s.Queue, other.Queue), widen(s.Link, other.Link), max(s.LongestPath, other.LongestPath)}
+	return scaling{widen(s.Path, other.Path), widen(s.Queue, other.Queue), widen(s.Link, other.Link), max(s.LongestPath, other.LongestPath), s.Unsent}
 }
 
 func (s *scaling) apply(in *input) {
 	zScore(in.path, s.Path)
 	zScore(in.queue, s.Queue)
 	zScore(in.link, s.Link)
+	for row := 0; s.Unsent > 0 && row < len(in.hops); row++ {
+		hop, wait := &in.hops[row], in.queues[in.hopQueue[row]].wait
+		send := hop.send * (1 - s.Unsent)
+		hop.send, hop.spread = send, hop.spread*(wait+hop.send)/(wait+send)
+	}
 }
 
 func zScore(m nn.Matrix, scales []featureScale) {

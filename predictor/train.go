@@ -126,8 +126,24 @@ func newTrainer(training Training) (*trainer, error) {
 	t.solver = nn.NewSolver(t.params)
 	if t.Resume {
 		return t, t.loadCheckpoint()
+	} else if t.From != nil {
+		t.fitUnsent()
 	}
 	return t, nil
+}
+
+// fitUnsent searches for the one figure that no readout can correct. It takes a clear gain to move it.
+func (t *trainer) fitUnsent() {
+	const enough, clearGain = 200, 0.9
+	few := &DataSet{examples: t.Train.examples[:min(enough, t.Train.Len())]}
+	_, cost := t.score(few)
+	best, least := t.header.Scaling.Unsent, clearGain*cost
+	for _, t.header.Scaling.Unsent = range []float32{0, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99} {
+		if _, cost := t.score(few); cost < least {
+			best, least = t.header.Scaling.Unsent, cost
+		}
+	}
+	t.header.Scaling.Unsent = best
 }
 
 func (t *trainer) runEpoch(ctx context.Context) error {

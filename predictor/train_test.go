@@ -187,3 +187,28 @@ func TestDataSetChecksItsSamples(t *testing.T) {
 		t.Errorf("a sample with no label gives %v, and leaves %d", err, set.Len())
 	}
 }
+
+func TestFineTuningFindsThatShapersSparePacketsTheirOwnTransmission(t *testing.T) {
+	shipped := must(Shipped())
+	shaped := func(load float64) *Sample {
+		network := chain(3, load)
+		sample := &Sample{Network: network}
+		for i, flow := range must(New(shipped).Predict(network)).Flows {
+			for _, link := range network.Links {
+				flow.Delay -= twin.Seconds(network.Flows[i].PacketBytes.Bits() / float64(link.Capacity))
+			}
+			sample.Labels = append(sample.Labels, Label{Delay: flow.Delay, Jitter: flow.Jitter, Loss: flow.Loss})
+		}
+		return sample
+	}
+	set := new(DataSet)
+	for _, load := range []float64{0.2, 0.4, 0.6} {
+		if err := set.Add(shaped(load)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	tuned, _ := train(t, Training{Train: set, From: shipped, Epochs: 1})
+	if before, after := delayMAPE(shipped, shaped(0.3)), delayMAPE(tuned, shaped(0.3)); before < 100 || after > 10 {
+		t.Errorf("delay MAPE %.0f%% before and %.0f%% after", before, after)
+	}
+}

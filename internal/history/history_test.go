@@ -64,7 +64,7 @@ func TestSamplesHoldWhatThePacketsMet(t *testing.T) {
 	for i, label := range probed[0].Labels {
 		want := truth.Flows[i]
 		if math.Abs(float64(label.Delay/want.Delay)-1) > 0.01 || math.Abs(float64(label.Jitter/want.Jitter)-1) > 0.02 ||
-			math.Abs(label.Loss-want.Loss) > 0.001 || math.Abs(label.Packets-6000) > 1 {
+			math.Abs(label.Loss-want.Loss) > 0.01 || math.Abs(observation.Probes[i].Loss-want.Loss) > 0.001 || math.Abs(label.Packets-6000) > 1 {
 			t.Errorf("flow %d: %+v, want %+v", i, label, want)
 		}
 	}

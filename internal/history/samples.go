@@ -15,7 +15,7 @@ import (
 )
 
 // Samples streams the observations in a folder that have something to learn from, oldest first, and says how many there are to go through.
-// A flow keeps its probes' figures if they rest on enough probes. Otherwise its loss is what the queues on its paths dropped.
+// A flow keeps its probes' figures if they rest on enough probes. Its loss is what the queues on its paths dropped, if they all count that.
 func Samples(dir string, minProbes int) (iter.Seq2[*sample.Sample, error], int, error) {
 	entries, err := list(dir)
 	if err == nil && len(entries) == 0 {
@@ -67,7 +67,8 @@ func label(s *sample.Sample, minProbes int) bool {
 		if s.Labels[i].Packets < float64(minProbes) {
 			s.Labels[i] = sample.Unlabelled()
 		}
-		if math.IsNaN(s.Labels[i].Loss) {
+		// Drop counters see every packet, and at once. Probes are few, and are known to be lost only seconds later.
+		if !math.IsNaN(dropped[i]) {
 			s.Labels[i].Loss = dropped[i]
 		}
 	}
