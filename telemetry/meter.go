@@ -31,6 +31,8 @@ const (
 	shortestWindow = time.Second
 	// longestPoll is how long a repeated timestamp may mean that the device has not read its hardware again.
 	longestPoll = 15 * time.Second
+	// shortestIdle is how long a counter must stand still on a device that is known to stamp it with its last change.
+	shortestIdle = 3 * time.Second
 )
 
 // meter measures rates from a starting point. It goes by the device's timestamps
@@ -39,6 +41,8 @@ type meter struct {
 	start readings
 	// clock is the device's newest timestamp at the start.
 	clock int64
+	// stampsChanges says that the device's timestamps stand still while it is idle, and stood that they did until the start.
+	stampsChanges, stood bool
 }
 
 func (r readings) newest() int64 {
@@ -49,7 +53,10 @@ func (r readings) newest() int64 {
 	return newest
 }
 
-func (m *meter) restart(now readings) { m.start, m.clock = now, now.newest() }
+func (m *meter) restart(now readings) {
+	clock := now.newest()
+	m.start, m.clock, m.stood = now, clock, m.stampsChanges && clock == m.clock
+}
 
 // rates reports whether every counter has a rate. One that is new, or was reset, starts again from here.
 func (m *meter) rates(now readings) (rates, bool) {
@@ -84,11 +91,17 @@ func (m *meter) rate(start, now datatree.Counter) (float64, bool) {
 	if now.Reports == start.Reports || now.Unsettled {
 		return 0, false
 	}
-	counted := now.Since(start)
+	counted, received := now.Since(start), now.Received-start.Received
+	if m.stampsChanges && counted == 0 && received >= shortestIdle {
+		return 0, true
+	}
 	if counted == 0 && start.Time != 0 && now.Time != 0 {
 		return m.rateOfUnchanged(start, now)
 	}
 	elapsed := window(start, now)
+	if m.stood && received >= shortestWindow && elapsed > received+longestPoll {
+		elapsed = received
+	}
 	if elapsed <= 0 {
 		return 0, false
 	}

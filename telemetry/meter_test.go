@@ -198,3 +198,23 @@ func TestASteadyRateIsNeverMisread(t *testing.T) {
 		})
 	}
 }
+
+func TestAnIdleDeviceThatStampsChangesIsIdleAndNotStale(t *testing.T) {
+	id := counterID{owner: "port"}
+	const hour = int64(time.Hour)
+	reading := func(reports, value uint64, stamp int64, received time.Duration) readings {
+		return readings{id: {Value: value, Time: stamp, Changed: stamp, Clock: stamp, Reports: reports, Received: received, Repeated: value == 5}}
+	}
+	for _, known := range []bool{false, true} {
+		m := meter{stampsChanges: known}
+		m.restart(reading(1, 5, hour, 0))
+		idle := reading(2, 5, hour, 10*time.Second)
+		if measured, ok := m.rates(idle); ok != known || measured[id] != 0 {
+			t.Errorf("known to stamp changes: %v; got %v, %v", known, measured, ok)
+		}
+		m.restart(idle)
+		if measured, _ := m.rates(reading(3, 1005, 2*hour, 20*time.Second)); known && measured[id] != 100 {
+			t.Errorf("the first traffic after an idle hour: %v", measured)
+		}
+	}
+}

@@ -44,7 +44,7 @@ func (s *span) settle(now readings) {
 			return
 		}
 	}
-	s.before, s.clean = nil, new(meter)
+	s.before, s.clean = nil, &meter{stampsChanges: s.whole.stampsChanges}
 	s.clean.restart(maps.Clone(now))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/openconfig/gnmi/proto/gnmi"
 
 	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
 )
 
@@ -72,7 +73,7 @@ func (s *stream) sync(declared bool) {
 		s.hangUp(errMute)
 		return
 	}
-	s.synced, s.failure, s.span, s.taken = true, nil, span{}, time.Now()
+	s.synced, s.failure, s.span, s.taken = true, nil, span{whole: meter{stampsChanges: s.member.Dialect.Traits().Name == dialect.EOSName}}, time.Now()
 	s.span.whole.restart(s.counters(s.tree))
 	if s.main {
 		s.agreed.reach(s.offer)
