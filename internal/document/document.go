@@ -58,6 +58,9 @@ func extension(name string) string {
 // error is that of the format that its name, or else its first character, suggests.
 func Parse(name string, text []byte) (*Document, error) {
 	d := &Document{name: name}
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")) {
+		return d, fmt.Errorf("%s: the text is inside a Markdown code fence; remove the lines of backticks", name)
+	}
 	braced := bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 	notJSON := d.parseJSON(text)
 	if notJSON == nil || braced && !IsYAML(name) {

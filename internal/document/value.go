@@ -216,7 +216,7 @@ func (v Value) Bool(otherwise bool) bool {
 	if !v.is(scalar, "true or false") {
 		return otherwise
 	}
-	switch strings.ToLower(v.item().text) {
+	switch strings.ToLower(strings.TrimSpace(v.item().text)) {
 	case "true", "yes", "on":
 		return true
 	case "false", "no", "off":
@@ -235,7 +235,7 @@ func Choice[E interface {
 		return otherwise
 	}
 	for e := range last + 1 {
-		if strings.EqualFold(e.String(), v.item().text) {
+		if strings.EqualFold(e.String(), strings.TrimSpace(v.item().text)) {
 			return e
 		}
 	}

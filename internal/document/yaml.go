@@ -23,6 +23,9 @@ var (
 	yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	// parserMessage matches the errors for which the library counts lines from 0.
 	parserMessage = regexp.MustCompile(`^did not find expected (',' or|key|'-'|node content|<document)`)
+	// layout matches a line up to its value. Text copied from a web page has no-break spaces there, which YAML takes for letters.
+	layout       = regexp.MustCompile(`(?m)^[ \x{a0}]*(-[ \x{a0}]+)*([\w.-]+:[ \x{a0}]+)?`)
+	noBreakSpace = []byte("\u00a0")
 )
 
 func (d *Document) parseYAML(text []byte) error {
@@ -33,6 +36,9 @@ func (d *Document) parseYAML(text []byte) error {
 		return nil
 	}
 	d.items = nil
+	if bytes.Contains(text, noBreakSpace) {
+		text = layout.ReplaceAllFunc(text, func(start []byte) []byte { return bytes.ReplaceAll(start, noBreakSpace, []byte(" ")) })
+	}
 	return d.parseAnyYAML(text)
 }
 

@@ -188,7 +188,7 @@ func (t *Table) Next() bool {
 			filled--
 		}
 		switch {
-		case filled == 0, filled == 1 && strings.HasPrefix(row[0], "#"), slices.Equal(row, t.header):
+		case filled == 0, filled == 1 && (strings.HasPrefix(row[0], "#") || row[0] == "```"), slices.Equal(row, t.header):
 		case filled > len(t.header):
 			t.fail(fmt.Errorf("the row has %d cells and the header %d; put quotes around a cell that holds %q", filled, len(t.header), t.separator))
 		case len(row) <= slices.Max(t.cellOf):
@@ -211,7 +211,22 @@ func (t *Table) fail(err error) {
 
 // Failf records an error in a cell of the current row, unless the table has one.
 func (t *Table) Failf(column int, format string, args ...any) {
-	t.fail(fmt.Errorf("%s: %w", t.columns[column].Names[0], fmt.Errorf(format, args...)))
+	if t.err == nil {
+		t.fail(fmt.Errorf("%s: %w%s", t.columns[column].Names[0], fmt.Errorf(format, args...), t.strayRowHint()))
+	}
+}
+
+// strayRowHint names the rows that spreadsheets put around their data.
+func (t *Table) strayRowHint() string {
+	cells := strings.Join(t.row, " ")
+	switch words := strings.Fields(cells); {
+	case len(words) > 0 && slices.Contains([]string{"total", "totals", "sum"}, simplified(words[0])):
+		return "; remove the row of totals"
+	case t.line == t.headerLine+1 && t.row[0] == "" && !strings.ContainsAny(cells, "0123456789"):
+		return "; if this row gives units, remove it: the header has them"
+	default:
+		return ""
+	}
 }
 
 // Text returns a cell with no space around it. An absent column is blank.
