@@ -75,11 +75,11 @@ type Cycle struct {
 
 // Step runs one cycle. It returns the record even with an error.
 func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
-	return c.step(ctx, len(c.Telemetry.Changed()) > 0)
+	return c.step(ctx, false)
 }
 
 func (c *Controller) step(ctx context.Context, hurried bool) (*Cycle, error) {
-	if !hurried {
+	if !hurried && !c.Telemetry.Failed() {
 		c.discover(ctx)
 	}
 	c.cycles++
@@ -149,7 +149,6 @@ func (c *Controller) Run(ctx context.Context, interval time.Duration, report fun
 			return nil
 		case <-ticker.C:
 		case <-c.Telemetry.Changed():
-			hurried = true
 		}
 	}
 }

@@ -111,6 +111,15 @@ func (c *Collector) Network() *twin.Snapshot {
 // Changed delivers a value when a link has gone up or down since the last observation, or our routes have become unsafe.
 func (c *Collector) Changed() <-chan struct{} { return c.changed }
 
+// Failed reports whether a link has gone down since the last observation, or our routes have become unsafe.
+func (c *Collector) Failed() (failed bool) {
+	c.watcher.using(func() {
+		c.watcher.update()
+		failed = c.watcher.failed
+	})
+	return failed
+}
+
 // UntilChanged returns a context that ends when that next happens, with ErrChanged as its cause. Only one may be in use at a time.
 func (c *Collector) UntilChanged(ctx context.Context) (context.Context, context.CancelFunc) {
 	return c.watcher.untilChanged(ctx)

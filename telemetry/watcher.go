@@ -26,7 +26,9 @@ type watcher struct {
 	// unread lists the nodes that latest does without.
 	unread []twin.NodeID
 	// alarmed says that latest is unsafe, and has not been observed.
-	alarmed   bool
+	alarmed bool
+	// failed says that a link has gone down, or our routes have become unsafe, since the last observation.
+	failed    bool
 	interrupt context.CancelCauseFunc
 }
 
@@ -90,7 +92,7 @@ func (w *watcher) takeAlarm() *sight {
 }
 
 func (w *watcher) acknowledge() {
-	w.alarmed = false
+	w.alarmed, w.failed = false, false
 	select {
 	case <-w.changed:
 	default:
@@ -128,6 +130,9 @@ func (w *watcher) update() {
 	// What an unread node does is a guess, so only the devices themselves can say whether there is a loop.
 	w.alarmed = w.latest.unsafe && len(fleet.CutOff(w.latest.snapshot.Links, w.unread)) == len(w.unread)
 	linksMoved := before != nil && before.err == nil && w.latest.err == nil && !sameLinksDown(before.snapshot.Links, w.latest.snapshot.Links)
+	w.failed = w.failed || w.latest.unsafe || linksMoved && !slices.EqualFunc(before.snapshot.Links, w.latest.snapshot.Links, func(was, is twin.Link) bool {
+		return was.Down || !is.Down
+	})
 	if w.latest.unsafe || linksMoved {
 		signal(w.changed)
 		if w.interrupt != nil {
