@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
@@ -41,6 +42,8 @@ type Bridge struct {
 	// setting is held through a Set, and guards job.
 	setting sync.Mutex
 	job     *job
+	// unreported is a job whose Set was answered before it ended.
+	unreported atomic.Pointer[job]
 
 	// The source's lock guards the rest. wanted has the routes of the change under way.
 	wanted          map[netip.Prefix]*route
@@ -55,6 +58,15 @@ type Bridge struct {
 type job struct {
 	done chan struct{}
 	err  error
+}
+
+func (j *job) failed() bool {
+	select {
+	case <-j.done:
+		return j.err != nil
+	default:
+		return false
+	}
 }
 
 func (s *Source) newBridge(id string) (*Bridge, error) {
@@ -116,7 +128,11 @@ type service struct {
 	bridge *Bridge
 }
 
+// Get fails once after a change that failed late, which tells the client that is reading it back why.
 func (s service) Get(ctx context.Context, request *gnmi.GetRequest) (*gnmi.GetResponse, error) {
+	if j := s.bridge.unreported.Load(); j != nil && j.failed() && s.bridge.unreported.CompareAndSwap(j, nil) {
+		return nil, status.Error(codes.Aborted, "the last change failed: "+j.err.Error())
+	}
 	source := s.bridge.source
 	if _, _, err := source.device(ctx, s.bridge.id, time.Now().Add(-source.config.PollInterval)); err != nil {
 		return nil, status.Error(codes.Unavailable, err.Error())
@@ -151,6 +167,7 @@ func (b *Bridge) commit(ctx context.Context, request *gnmi.SetRequest) error {
 	if err != nil {
 		return status.Error(codes.FailedPrecondition, status.Convert(err).Message())
 	}
+	b.unreported.Store(nil)
 	j := b.start(c)
 	patience := s.setPatience
 	if deadline, ok := ctx.Deadline(); ok {
@@ -158,6 +175,7 @@ func (b *Bridge) commit(ctx context.Context, request *gnmi.SetRequest) error {
 	}
 	select {
 	case <-time.After(patience):
+		b.unreported.Store(j)
 		return nil
 	case <-j.done:
 	}

@@ -27,21 +27,17 @@ func (c cable) plug() {
 
 // addCables pairs ONOS's links. A cable whose links are gone stays, down, until one of its ports leads elsewhere.
 func (n *network) addCables(before *network) {
-	numbers := make(map[[2]point]uint32)
-	for _, c := range before.cables {
-		numbers[[2]point{c.ends[0].point, c.ends[1].point}] = c.number
-	}
 	connect := func(a, b point) {
 		if a.compare(b) > 0 {
 			a, b = b, a
 		}
-		c := cable{ends: [2]*port{n.port(a), n.port(b)}, number: numbers[[2]point{a, b}]}
+		c := cable{ends: [2]*port{n.port(a), n.port(b)}, number: n.numbers[[2]point{a, b}]}
 		if a.Device == b.Device || slices.ContainsFunc(c.ends[:], func(p *port) bool { return p == nil || p.peer != nil }) {
 			return
 		}
 		if c.number == 0 {
-			n.cablesEver++
-			c.number = n.cablesEver
+			c.number = uint32(len(n.numbers)) + 1
+			n.numbers[[2]point{a, b}] = c.number
 		}
 		c.plug()
 		n.cables = append(n.cables, c)
@@ -70,6 +66,17 @@ func (n *network) addCables(before *network) {
 		}
 	}
 	slices.SortFunc(n.cables, func(a, b cable) int { return a.ends[0].compare(b.ends[0].point) })
+}
+
+// markUnplugged keeps a port down whose far end has gone, for those who still take it for a link.
+func (n *network) markUnplugged() {
+	for ends := range n.numbers {
+		for _, end := range ends {
+			if p := n.port(end); p != nil && p.peer == nil {
+				p.unplugged = !slices.ContainsFunc(n.hosts, func(h wireHost) bool { return slices.Contains(h.points(), end) })
+			}
+		}
+	}
 }
 
 func (l wireLink) active() bool { return l.State != "INACTIVE" }

@@ -27,7 +27,7 @@ func (n *network) inventory(steer bool) *inventory.Inventory {
 			node.Split = twin.SplitNone
 		}
 		for _, p := range d.ports {
-			if p.peer == nil && p.enabled {
+			if p.peer == nil && p.up() {
 				node.Edges = append(node.Edges, p.name)
 			}
 		}

@@ -18,8 +18,8 @@ type network struct {
 	// switches has those that are available, and those that are not but still get traffic from a rule of ours.
 	switches map[string]*device
 	cables   []cable
-	// cablesEver counts the cables that have had a number.
-	cablesEver   uint32
+	// numbers has every cable that was ever seen, so that each keeps its addresses.
+	numbers      map[[2]point]uint32
 	hostsByMAC   map[string][]netip.Addr
 	destinations []destination
 	notes        []string
@@ -43,6 +43,8 @@ type port struct {
 	name    string
 	enabled bool
 	speed   twin.BitsPerSecond
+	// unplugged says that the port has had a cable, and now has neither that nor a host.
+	unplugged bool
 	// The rest is set for the end of a cable. active says that ONOS has the link that leaves here.
 	peer      *port
 	active    bool
@@ -50,9 +52,8 @@ type port struct {
 	addresses [2]netip.Addr
 }
 
-func (p *port) up() bool { return p.enabled && (p.peer == nil || p.active) }
+func (p *port) up() bool { return p.enabled && !p.unplugged && (p.peer == nil || p.active) }
 
-// cable keeps its number, and so its addresses, for as long as it is known.
 type cable struct {
 	ends   [2]*port
 	number uint32
@@ -81,7 +82,8 @@ func (n *network) notef(format string, args ...any) {
 }
 
 func newNetwork(r *reading, before *network, appID string) *network {
-	n := &network{reading: r, appID: appID, switches: make(map[string]*device), cablesEver: before.cablesEver}
+	n := &network{reading: r, appID: appID, switches: make(map[string]*device), numbers: make(map[[2]point]uint32)}
+	maps.Copy(n.numbers, before.numbers)
 	n.addDevices()
 	for _, d := range n.switches {
 		d.findOurs(appID)
@@ -89,6 +91,7 @@ func newNetwork(r *reading, before *network, appID string) *network {
 	n.keepDeadEnds(before)
 	n.nameDevices()
 	n.addCables(before)
+	n.markUnplugged()
 	n.addDestinations()
 	for _, d := range n.switches {
 		n.traceAll(d)
@@ -140,19 +143,22 @@ func (s elementSettings) or(other elementSettings) elementSettings {
 // fitName leaves room for a link's name, which is made of two, and keeps out what a path would take for a wildcard.
 func fitName(name string) bool { return name != "" && name != "*" && len(name) <= 120 }
 
-// keepDeadEnds keeps a device that is gone while a rule of ours sends to it, since only a known link can be repaired.
+// keepDeadEnds keeps the ports and the device of a cable while a rule of ours sends into it, since only a known link can be repaired.
 func (n *network) keepDeadEnds(before *network) {
 	for _, c := range before.cables {
 		for _, end := range c.ends {
 			near, far := n.switches[end.Device], before.switches[end.peer.Device]
-			if near == nil || !near.steersInto(end.Port) || n.switches[far.id] != nil {
+			if near == nil || !near.steersInto(end.Port) {
 				continue
 			}
-			gone := &device{id: far.id, settings: far.settings, prefixes: far.prefixes}
-			for _, p := range far.ports {
-				gone.ports = append(gone.ports, &port{point: p.point, name: p.name, speed: p.speed})
+			if n.switches[far.id] == nil {
+				n.switches[far.id] = &device{id: far.id, settings: far.settings, prefixes: far.prefixes}
 			}
-			n.switches[far.id] = gone
+			for _, p := range c.ends {
+				if d := n.switches[p.Device]; d.port(p.Port) == nil {
+					d.ports = append(d.ports, &port{point: p.point, name: p.name, speed: p.speed})
+				}
+			}
 		}
 	}
 }

@@ -15,7 +15,7 @@ const defaultTag = 29815
 // route is all that ONOS holds of ours for one prefix on one device.
 type route struct {
 	tag uint32
-	// hops is empty if only a group is left.
+	// hops is empty if the route forwards nothing, as when only a group is left.
 	hops []hop
 	// rules has the highest priority first.
 	rules  []*rule

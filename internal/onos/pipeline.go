@@ -37,8 +37,12 @@ func (n *network) traceAll(d *device) {
 		}
 		below := n.trace(d, to, func(r *rule) bool { return r.AppID == n.appID })
 		d.baseline[to.prefix], d.inForce[to.prefix] = below, below
-		if d.ours[to.prefix] != nil {
-			d.inForce[to.prefix] = n.trace(d, to, func(*rule) bool { return false })
+		if ours := d.ours[to.prefix]; ours != nil {
+			now := n.trace(d, to, func(*rule) bool { return false })
+			// A rule that has failed, or lies under another application's, must not pass for the way that packets go.
+			if d.inForce[to.prefix] = now; now.unknown == nil && (now.rule == nil || now.rule.AppID != n.appID) {
+				ours.hops = nil
+			}
 		}
 	}
 	// A rule of ours for a prefix that has gone still forwards.

@@ -1,0 +1,6 @@
+# For the four switches of network.py. See docs/onos.md.
+version: 1
+onos:
+  url: http://localhost:8181
+  # Lets plans use ONOS's switches. Nothing is sent without --mode auto.
+  steer: true
