@@ -29,7 +29,8 @@ func (r *router) table() target.Table {
 
 func originOf(protocol uint8, prefix netip.Prefix) string {
 	switch protocol {
-	case RouteProtocol, protocolStatic:
+	// Someone else's static route is not in static-routes, so as STATIC it would be taken for one of ours.
+	case RouteProtocol:
 		return "STATIC"
 	case protocolKernel:
 		return "DIRECTLY_CONNECTED"

@@ -67,7 +67,7 @@ type agent struct {
 
 // parts is the data tree, but for its counters.
 type parts struct {
-	about, expiries, omitted, settings, classifiers, interfaces, afts, adjacencies, rules *target.Part
+	about, expiries, omitted, settings, classifiers, interfaces, afts, adjacencies, connections, rules *target.Part
 	// sequences has the number of each counted prefix's first rule.
 	sequences map[netip.Prefix]int
 }
@@ -104,7 +104,7 @@ func newAgent(config Config, k kernel, log *slog.Logger) (*agent, error) {
 		router: router{kernel: k, log: log, standIns: make(map[netip.Prefix]standIn)},
 	}
 	a.target.Step, a.target.Commit = sampleStep, a.commit
-	a.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath, agentPath, probesPath}
+	a.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath, target.ShapedRatePath, connectionsPath, agentPath, probesPath}
 	for _, name := range []string{"interfaces", "if-ip", "if-ethernet", "qos", "network-instance", "local-routing", "policy-forwarding", "aft", "ospfv2"} {
 		a.target.Models = append(a.target.Models, "openconfig-"+name)
 	}
@@ -143,7 +143,7 @@ func (a *agent) publish(edit func(*parts)) {
 	if edit != nil {
 		edit(p)
 	}
-	all := []*target.Part{p.about, p.expiries, p.omitted, p.settings, p.classifiers, p.interfaces, p.afts, p.adjacencies, p.rules}
+	all := []*target.Part{p.about, p.expiries, p.omitted, p.settings, p.classifiers, p.interfaces, p.afts, p.adjacencies, p.connections, p.rules}
 	a.target.Publish(time.Now(), append(all, a.counters(p.sequences)...)...)
 }
 

@@ -172,6 +172,6 @@ func TestIdleAgentLeavesTheKernelAlone(t *testing.T) {
 		time.Sleep(sampleStep)
 	}
 	equal(t, k.looks.Load(), 1)
-	ip(t, "route add blackhole 10.5.0.0/24 proto static")
-	await(t, "STATIC", seen(entry("10.5.0.0/24")))
+	ip(t, "route add blackhole 10.5.0.0/24 proto bgp")
+	await(t, "BGP", seen(entry("10.5.0.0/24")))
 }

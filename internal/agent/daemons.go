@@ -94,7 +94,7 @@ func (a *agent) askZebra(prefixes iter.Seq[netip.Prefix]) (map[netip.Prefix]hidd
 			best = hiddenRoute{offered: true, protocol: zebraProtocols[routes[0].Protocol], distance: routes[0].Distance}
 			for _, h := range routes[0].NextHops {
 				if !h.Discard {
-					best.hops = append(best.hops, hop{h.Address, h.InterfaceIndex, min(max(1, h.Weight), maxWeight), h.OnLink})
+					best.hops = append(best.hops, hop{gateway: h.Address, link: h.InterfaceIndex, weight: min(max(1, h.Weight), maxWeight), onLink: h.OnLink})
 				}
 			}
 			best.hops = canonical(best.hops)

@@ -7,6 +7,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -234,6 +235,8 @@ func TestWithFRR(t *testing.T) {
 
 	must(t, farDaemons["ospfd"].Signal(syscall.SIGSTOP))
 	await(t, "eth1 10 false eth2 20 false lo 0 true", seen(adjacencies))
-	equal(t, ours(t), "")
+	// A stand-in may outlast the route, until zebra has heard too.
+	equal(t, slices.Contains(strings.Fields(ours(t)), "5"), false)
+	awaitOurs(t, "")
 	await(t, "absent", seen(entry(loopback)))
 }

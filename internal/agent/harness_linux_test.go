@@ -15,7 +15,9 @@ import (
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
@@ -127,6 +129,20 @@ func (r *running) route(routes ...dialect.Route) {
 func (r *running) get(paths ...datatree.Path) *datatree.Node {
 	r.t.Helper()
 	return read(r.t, func(request *gnmi.GetRequest) (*gnmi.GetResponse, error) { return r.Get(r.t.Context(), request) }, paths...)
+}
+
+// getInto is a dialect.Getter.
+func (r *running) getInto(ctx context.Context, into *datatree.Node, paths []datatree.Path) error {
+	for _, path := range paths {
+		response, err := r.Get(ctx, &gnmi.GetRequest{Path: []*gnmi.Path{path.Proto()}, Encoding: gnmi.Encoding_JSON_IETF})
+		if err != nil && status.Code(err) != codes.NotFound {
+			return err
+		}
+		for _, notification := range response.GetNotification() {
+			must(r.t, into.Apply(notification))
+		}
+	}
+	return nil
 }
 
 // watch follows paths on change. The function that it returns looks at what has arrived.

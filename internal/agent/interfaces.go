@@ -3,10 +3,13 @@ package agent
 import (
 	"maps"
 	"math"
+	"net/netip"
 	"slices"
 
 	"github.com/twinroute/twinroute/internal/target"
 )
+
+const loopbackKind = "softwareLoopback"
 
 // speedNames has OpenConfig's identities, by megabits a second.
 var speedNames = map[float64]string{
@@ -23,11 +26,25 @@ func (a *agent) renderInterfaces(links map[int]link) []target.Container {
 			target.Text("name", l.name), target.Identity("type", l.kind), target.Number("ifindex", uint64(index)),
 			target.Number("mtu", uint64(min(l.mtu, math.MaxUint16))), target.Bool("enabled", l.enabled),
 			target.Status("admin-status", l.enabled), target.Status("oper-status", l.live)))
-		if speed := speedNames[a.megabits(l)]; speed != "" {
+		megabits := float64(l.megabits)
+		// A shaped port's rate is what it can carry.
+		if i := slices.IndexFunc(a.ports, func(p *port) bool { return p.Interface == l.name }); i >= 0 {
+			rate := a.ports[i].shape.BitsPerSecond
+			megabits, data = float64(rate)/1e6, append(data, container(path.To("state"), target.WideNumber(target.ShapedRate, rate)))
+		}
+		if speed := speedNames[megabits]; speed != "" {
 			data = append(data, container(path.To("ethernet", "state"), target.Identity("port-speed", speed)))
 		}
 		sub := path.To("subinterfaces").Entry("subinterface", "index", "0")
+		lender, borrowed := lenderOf(l, links)
+		if borrowed.IsValid() {
+			data = append(data, container(sub.To("ipv4", "unnumbered", "state"), target.Bool("enabled", true)),
+				container(sub.To("ipv4", "unnumbered", "interface-ref", "state"), target.Text("interface", lender), target.Number("subinterface", 0)))
+		}
 		for _, address := range l.addresses {
+			if address == borrowed {
+				continue
+			}
 			ip := address.Addr().String()
 			data = append(data, container(sub.To(target.Family(address.Addr()), "addresses").Entry("address", "ip", ip).To("state"),
 				target.Text("ip", ip), target.Number("prefix-length", uint64(address.Bits()))))
@@ -36,10 +53,17 @@ func (a *agent) renderInterfaces(links map[int]link) []target.Container {
 	return data
 }
 
-// megabits is a shaped port's rate, because that is what it can carry.
-func (a *agent) megabits(l link) float64 {
-	if i := slices.IndexFunc(a.ports, func(p *port) bool { return p.Interface == l.name }); i >= 0 {
-		return float64(a.ports[i].shape.BitsPerSecond) / 1e6
+// lenderOf finds a loopback's /32 that is repeated on a link, which is how Linux leaves one unnumbered.
+func lenderOf(l link, links map[int]link) (name string, borrowed netip.Prefix) {
+	for _, address := range l.addresses {
+		if l.kind == loopbackKind || !address.Addr().Is4() || !address.IsSingleIP() {
+			continue
+		}
+		for _, index := range slices.Sorted(maps.Keys(links)) {
+			if lender := links[index]; lender.kind == loopbackKind && slices.Contains(lender.addresses, address) {
+				return lender.name, address
+			}
+		}
 	}
-	return float64(l.megabits)
+	return "", netip.Prefix{}
 }

@@ -71,6 +71,8 @@ type hop struct {
 	link    int
 	weight  int
 	onLink  bool
+	// through is the interface that a static names, if it names one.
+	through string
 }
 
 func (r route) ours() bool { return r.protocol == RouteProtocol }
@@ -85,7 +87,9 @@ func (r route) fromDaemon() bool {
 
 // canonical sorts hops, and drops the weight of a lone one as the kernel does, so that equal routes compare equal.
 func canonical(hops []hop) []hop {
-	slices.SortFunc(hops, func(a, b hop) int { return cmp.Or(a.gateway.Compare(b.gateway), cmp.Compare(a.link, b.link)) })
+	slices.SortFunc(hops, func(a, b hop) int {
+		return cmp.Or(a.gateway.Compare(b.gateway), cmp.Compare(a.link, b.link), cmp.Compare(a.through, b.through))
+	})
 	if len(hops) == 1 {
 		hops[0].weight = 1
 	}
@@ -125,13 +129,24 @@ func (s snapshot) connected(r route) bool {
 	return !r.ours() && !r.fromDaemon() && len(r.hops) == 1 && !r.hops[0].gateway.IsValid() && s.links[r.hops[0].link].live
 }
 
-// linkTo returns the working link on whose subnet a neighbour is.
-func (s snapshot) linkTo(gateway netip.Addr) (int, bool) {
+// placed returns a static's hop as the kernel would hold it, if its link works.
+func (s snapshot) placed(h hop) (hop, bool) {
+	linkLocal := h.gateway.Is6() && h.gateway.IsLinkLocalUnicast()
 	for _, l := range s.links {
-		if slices.ContainsFunc(l.addresses, func(own netip.Prefix) bool { return own.Addr() == gateway }) {
-			return 0, false
+		if (!linkLocal || l.name == h.through) && slices.ContainsFunc(l.addresses, func(own netip.Prefix) bool { return own.Addr() == h.gateway }) {
+			return h, false
 		}
 	}
+	link, ok := s.linkTo(h.gateway)
+	if h.through == "" {
+		return hop{gateway: h.gateway, link: link, weight: h.weight}, ok
+	}
+	named := s.indexOf(h.through)
+	return hop{gateway: h.gateway, link: named, weight: h.weight, onLink: !linkLocal && named != link}, s.links[named].live
+}
+
+// linkTo returns the working link on whose subnet a neighbour is.
+func (s snapshot) linkTo(gateway netip.Addr) (int, bool) {
 	subnet, ok := s.covering(gateway, gateway.BitLen(), func(r route) bool { return r.prefix.Bits() > 0 && s.connected(r) })
 	if !ok {
 		return 0, false

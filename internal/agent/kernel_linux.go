@@ -163,7 +163,7 @@ func fromNetlink(r netlink.Route) route {
 		}
 		// A hop with no carrier still takes traffic, unless the kernel was told to mark it dead.
 		if h.Flags&unix.RTNH_F_DEAD == 0 {
-			converted.hops = append(converted.hops, hop{addressOf(gateway), h.LinkIndex, h.Hops + 1, h.Flags&unix.RTNH_F_ONLINK != 0})
+			converted.hops = append(converted.hops, hop{gateway: addressOf(gateway), link: h.LinkIndex, weight: h.Hops + 1, onLink: h.Flags&unix.RTNH_F_ONLINK != 0})
 		} else {
 			converted.deadHops++
 		}

@@ -22,11 +22,11 @@ func (k *linux) readLinks() (map[int]link, error) {
 	for _, each := range listed {
 		attrs := each.Attrs()
 		l := link{name: attrs.Name, kind: "other", mtu: attrs.MTU, enabled: attrs.RawFlags&unix.IFF_UP != 0, live: attrs.RawFlags&working == working}
-		switch attrs.EncapType {
-		case "ether":
+		switch {
+		case attrs.EncapType == "loopback" || each.Type() == "dummy":
+			l.kind = loopbackKind
+		case attrs.EncapType == "ether":
 			l.kind = "ethernetCsmacd"
-		case "loopback":
-			l.kind = "softwareLoopback"
 		}
 		// Asking a driver can be slow, so a speed is kept while its link stays up. A veth's is made up.
 		if l.live && each.Type() != "veth" {

@@ -18,7 +18,7 @@ const (
 	standInLife = 2 * time.Second
 )
 
-// statics are the routes that the agent was told to hold. Their hops name no link.
+// statics are the routes that the agent was told to hold. Their hops have no link index.
 type statics map[netip.Prefix]route
 
 // router keeps the kernel's routes in step with the statics and the links. It is for one goroutine at a time.
@@ -173,8 +173,7 @@ func (r *router) resolve(static route) (route, bool) {
 	}
 	var live []hop
 	for _, h := range static.hops {
-		var ok bool
-		if h.link, ok = r.now.linkTo(h.gateway); ok && !r.deserted[r.now.links[h.link].name] {
+		if h, ok := r.now.placed(h); ok && !r.deserted[r.now.links[h.link].name] {
 			live = append(live, h)
 		}
 	}

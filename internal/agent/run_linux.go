@@ -134,7 +134,7 @@ func (a *agent) serve(ctx context.Context, server *grpc.Server, listener net.Lis
 	group, ctx := errgroup.WithContext(ctx)
 	loops := []func(context.Context){a.followKernel, a.sample, a.keepLease}
 	if a.zebra != nil {
-		loops = append(loops, a.followZebra, func(ctx context.Context) { a.followOSPF(ctx, frr.NewOSPF(a.config.FRR.SocketDir)) })
+		loops = append(loops, a.followZebra, a.followRedistribution, func(ctx context.Context) { a.followOSPF(ctx, frr.NewOSPF(a.config.FRR.SocketDir)) })
 	}
 	for _, loop := range loops {
 		group.Go(func() error { loop(ctx); return nil })

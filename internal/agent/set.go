@@ -81,7 +81,7 @@ func (a *agent) edited(edits *gnmi.SetRequest) (next settings, err error) {
 		return next, err
 	}
 	const why = "the agent takes only scheduler policies and their bindings, and static routes in protocol " + staticProtocol +
-		" with set-tag, description, next-hop, preference, recurse and wecmp-weight"
+		" with set-tag, description, next-hop, interface-ref, preference, recurse and wecmp-weight"
 	if err := target.OnlyUnder(a.applied.leaves, next.leaves, why, writable...); err != nil {
 		return next, err
 	}

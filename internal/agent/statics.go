@@ -26,7 +26,7 @@ const staticProtocol = "DEFAULT"
 var writable = func() []datatree.Path {
 	static := target.InstancePath.To("protocols").Entry("protocol", "identifier", "STATIC", "name", staticProtocol).To("static-routes", "static")
 	nextHop := static.To("next-hops", "next-hop")
-	paths := []datatree.Path{target.PoliciesPath, target.BindingPath, static.To("prefix"), nextHop.To("index")}
+	paths := []datatree.Path{target.PoliciesPath, target.BindingPath, static.To("prefix"), nextHop.To("index"), nextHop.To("interface-ref", "config")}
 	for _, leaf := range []string{"prefix", "set-tag", "description"} {
 		paths = append(paths, static.To("config", leaf))
 	}
@@ -73,7 +73,7 @@ func routeOf(prefix netip.Prefix, static *oc.NetworkInstance_Protocol_Static) (r
 			return r, fmt.Errorf("next hop %q: preference must be from 1 to %d", index, maxPreference)
 		case r.metric != 0 && r.metric != preference:
 			return r, errors.New("its next hops must have the same preference")
-		case slices.ContainsFunc(r.hops, func(other hop) bool { return other.gateway == h.gateway }):
+		case slices.ContainsFunc(r.hops, func(other hop) bool { return other.gateway == h.gateway && other.through == h.through }):
 			return r, fmt.Errorf("next hop %s is given twice", h.gateway)
 		}
 		r.metric, r.hops = preference, append(r.hops, h)
@@ -92,11 +92,15 @@ func routeOf(prefix netip.Prefix, static *oc.NetworkInstance_Protocol_Static) (r
 func hopOf(prefix netip.Prefix, nextHop *oc.NetworkInstance_Protocol_Static_NextHop) (hop, error) {
 	text, _ := nextHop.NextHop.(oc.UnionString)
 	gateway, err := netip.ParseAddr(string(text))
-	unicast := gateway.IsGlobalUnicast() || gateway.Is4() && gateway.IsLinkLocalUnicast()
+	reference := *cmp.Or(nextHop.InterfaceRef, new(oc.NetworkInstance_Protocol_Static_NextHop_InterfaceRef))
+	through := *cmp.Or(reference.Interface, new(""))
+	unicast := gateway.IsGlobalUnicast() || gateway.IsLinkLocalUnicast() && (gateway.Is4() || through != "")
 	weight, _ := nextHop.WecmpWeight.(oc.UnionUint64)
 	switch {
 	case err != nil || gateway.Zone() != "" || gateway.Is4In6() || !unicast:
-		return hop{}, errors.New("want a neighbour's unicast address, and for IPv6 not a link-local one")
+		return hop{}, errors.New("want a neighbour's unicast address, and an interface-ref with an IPv6 link-local one")
+	case reference.Subinterface != nil && (*reference.Subinterface != 0 || through == ""):
+		return hop{}, errors.New("an interface-ref names an interface, whose only subinterface is 0")
 	case gateway.Is4() != prefix.Addr().Is4():
 		return hop{}, fmt.Errorf("%s is not of the prefix's address family", gateway)
 	case nextHop.Recurse != nil && *nextHop.Recurse:
@@ -104,5 +108,5 @@ func hopOf(prefix netip.Prefix, nextHop *oc.NetworkInstance_Protocol_Static_Next
 	case nextHop.WecmpWeight != nil && (weight < 1 || weight > maxWeight):
 		return hop{}, fmt.Errorf("wecmp-weight must be from 1 to %d", maxWeight)
 	}
-	return hop{gateway: gateway, weight: int(weight)}, nil
+	return hop{gateway: gateway, weight: int(weight), through: through}, nil
 }

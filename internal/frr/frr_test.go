@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -68,5 +69,22 @@ func TestOSPF(t *testing.T) {
 	got := fmt.Sprintln(ospf.Neighbors()) + fmt.Sprintln(ospf.Interfaces())
 	if want := "[{a 2.2.2.2 Full} {b 2.2.2.2 2-Way}] <nil>\n[{a 0.0.0.1 7 true}] <nil>\n"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestKernelRedistributions(t *testing.T) {
+	folder := daemon(t, "isisd", map[string]string{"show running-config": `!
+router isis core vrf red
+ redistribute ipv4 kernel level-2
+exit
+router isis core
+ redistribute ipv4 static level-2 route-map kernel
+ redistribute ipv6 kernel level-1 route-map few
+ redistribute ipv6 kernel level-2 route-map few
+exit
+`})
+	found, err := KernelRedistributions(folder)
+	if want := []Redistribution{{"isis", true, "few"}}; err != nil || !reflect.DeepEqual(found, want) {
+		t.Errorf("got %v, %v; want %v", found, err, want)
 	}
 }

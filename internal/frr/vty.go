@@ -1,4 +1,4 @@
-// Package frr reads routes and OSPF adjacencies from FRRouting's daemons, over
+// Package frr reads routes, OSPF adjacencies and redistribution from FRRouting's daemons, over
 // the unix sockets that vtysh uses. It changes nothing: it sends only "enable" and "show" commands.
 package frr
 

@@ -1,0 +1,141 @@
+package agent
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/nstest"
+	"github.com/twinroute/twinroute/internal/target"
+)
+
+// port returns what discovery would learn of an interface.
+func (r *running) port(name string) dialect.PortFacts {
+	r.t.Helper()
+	facts, err := client.Facts(r.t.Context(), r.getInto)
+	must(r.t, err)
+	return facts.Ports[slices.IndexFunc(facts.Ports, func(p dialect.PortFacts) bool { return p.Name == name })]
+}
+
+func TestAShapedPortGivesItsRate(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	neighbours(t)
+	a := start(t, Config{Ports: []Port{{Interface: "eth1", RateBPS: 12_345_000}}})
+	equal(t, a.port("eth1").Speed, 12_345_000)
+	equal(t, a.port("eth2").Speed, 0)
+	equal(t, portState(a.get(target.ShapedRatePath), "eth1").At("shaped-rate").Text(), "12345000")
+}
+
+func through(route dialect.Route, interfaces ...string) dialect.Route {
+	for i, name := range interfaces {
+		route.NextHops[i].Interface = name
+	}
+	return route
+}
+
+func TestUnnumberedLinks(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	far := nstest.New(t)
+	for _, name := range []string{"eth1", "eth2"} {
+		nstest.Veth(t, nstest.End{Name: name, Addresses: []string{"10.0.0.1/32"}}, nstest.End{In: far, Name: name, Addresses: []string{"10.0.0.2/32"}})
+	}
+	ip(t, "address add 10.0.0.1/32 dev lo")
+	a := start(t, Config{})
+	equal(t, fmt.Sprint(a.port("eth2").Addresses, a.port("eth2").Borrowed, a.port("lo").Addresses), "[] [10.0.0.1] [10.0.0.1/32]")
+
+	a.route(via("10.9.0.0/24", "10.0.0.2"))
+	equal(t, ours(t), "")
+	both := through(via("10.9.0.0/24", "10.0.0.2*3", "10.0.0.2*7"), "eth1", "eth2")
+	a.route(both, through(via("fd09::/64", "fe80::2"), "eth2"))
+	const split = "10.9.0.0/24 metric 5 nexthop via 10.0.0.2 dev eth1 weight 3 onlink nexthop via 10.0.0.2 dev eth2 weight 7 onlink"
+	const second = " fd09::/64 via fe80::2 dev eth2 metric 5 pref medium"
+	equal(t, ours(t), split+second)
+	table, err := client.Lookup(t.Context(), a.getInto, []netip.Prefix{both.Prefix})
+	must(t, err)
+	hops := table[both.Prefix].NextHops
+	slices.SortFunc(hops, func(a, b dialect.NextHop) int { return strings.Compare(a.Interface, b.Interface) })
+	equal(t, fmt.Sprint(hops), fmt.Sprint(both.NextHops))
+
+	ipIn(t, far, "link set eth1 down")
+	awaitOurs(t, "10.9.0.0/24 via 10.0.0.2 dev eth2 metric 5 onlink"+second)
+	ipIn(t, far, "link set eth1 up")
+	awaitOurs(t, split+second)
+	refused(t, a.set(routesRequest(t, through(via("10.9.0.0/24", "10.0.0.2", "10.0.0.2"), "eth1", "eth1"))), codes.InvalidArgument, "twice")
+	a.route(through(via("10.9.0.0/24", "10.0.0.2"), "eth9"), via("fd09::/64"))
+	equal(t, ours(t), "")
+
+	// A datagram arrives by such a route.
+	a.route(through(via("10.0.0.2/32", "10.0.0.2"), "eth2"))
+	ipIn(t, far, "route add 10.0.0.1/32 via 10.0.0.1 dev eth2 onlink")
+	var listener net.PacketConn
+	far.Do(t, func() (err error) { listener, err = net.ListenPacket("udp", "10.0.0.2:9"); return err })
+	defer listener.Close()
+	sendFlows(t, "10.0.0.1", "10.0.0.2:9", 1, 100)
+	must(t, listener.SetDeadline(time.Now().Add(40*time.Second)))
+	_, _, err = listener.ReadFrom(make([]byte, 100))
+	must(t, err)
+}
+
+func TestOnlyOurRoutesReadAsStatic(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	neighbours(t)
+	ip(t, "route add 10.9.0.0/24 via 10.1.1.2 proto static metric 50")
+	a := start(t, Config{})
+	shown := a.watch(target.AFTsPath)(entry("10.9.0.0/24"))
+	a.route(via("10.9.0.0/24", "10.1.2.2"))
+	await(t, "STATIC 10.1.2.2*1 over 10.1.1.2*1", shown)
+	a.route(via("10.9.0.0/24"))
+	await(t, "10.1.1.2*1", shown)
+}
+
+// configure types commands at a daemon, as vtysh would.
+func configure(t *testing.T, folder, daemon string, commands ...string) {
+	conn, err := net.Dial("unix", filepath.Join(folder, daemon+".vty"))
+	must(t, err)
+	defer conn.Close()
+	for _, command := range append([]string{"enable", "configure terminal"}, commands...) {
+		_, err := conn.Write(append([]byte(command), 0))
+		must(t, err)
+		reply := make([]byte, 4096)
+		n, err := conn.Read(reply)
+		must(t, err)
+		equal(t, command+string(reply[:n]), command+"\x00\x00\x00\x00")
+	}
+}
+
+func TestRedistributionShowsAsATableConnection(t *testing.T) {
+	if !nstest.Enter(t) {
+		return
+	}
+	folder, _ := startFRR(t, nstest.Current(t), 1, "ospfd", "bgpd")
+	configure(t, folder, "ospfd", "router ospf", "redistribute connected", "redistribute kernel")
+	configure(t, folder, "bgpd", "route-map some permit 1", "exit", "router bgp 65000", "address-family ipv6 unicast", "redistribute kernel route-map some")
+	a := start(t, Config{FRR: FRR{folder}})
+	connections := a.watch(connectionsPath)(func(tree *datatree.Node) (text string) {
+		for _, c := range instance(tree).At("table-connections").Entries("table-connection") {
+			text += fmt.Sprint(c.Key("src-protocol"), ">", c.Key("dst-protocol"), " ", c.Key("address-family"), c.At("state", "import-policy").Texts())
+		}
+		return text
+	})
+	await(t, "STATIC>OSPF IPV4[]STATIC>BGP IPV6[some]", connections)
+	hazards, err := client.Hazards(t.Context(), a.getInto)
+	must(t, err)
+	equal(t, strings.Count(fmt.Sprint(hazards), "redistributed into"), 2)
+	configure(t, folder, "ospfd", "router ospf", "no redistribute kernel")
+	await(t, "STATIC>BGP IPV6[some]", connections)
+}
