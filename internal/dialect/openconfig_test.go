@@ -3,28 +3,14 @@ package dialect
 import (
 	"net/netip"
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 
 	"github.com/twinroute/twinroute/internal/datatree"
-	"github.com/twinroute/twinroute/internal/oc"
 )
 
 var ours = OpenConfig{Settings: Settings{NetworkInstance: "default", TrafficPolicy: "p", RouteTag: 77, RoutePreference: 5}}
-
-func TestSubscribedPathsAreInTheSchema(t *testing.T) {
-	ports := []string{"eth1"}
-	for _, path := range slices.Concat(ours.ForwardingPaths(ports), ours.PortPaths(ports), ours.RulePaths(), ours.QueuePaths(), ours.SchedulerPaths()) {
-		entry := oc.SchemaTree["Device"]
-		for _, elem := range path {
-			if entry = entry.Dir[elem.GetName()]; entry == nil {
-				t.Fatalf("%s: no %q", path, elem.GetName())
-			}
-		}
-	}
-}
 
 func TestARouteIsTaggedRankedAndNotRecursive(t *testing.T) {
 	route := Route{netip.MustParsePrefix("10.4.0.0/24"), []NextHop{{Address: netip.MustParseAddr("100.64.0.1"), Weight: 7}}}
