@@ -4,6 +4,7 @@ import (
 	"math"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/twinroute/twinroute/internal/document"
 	"github.com/twinroute/twinroute/internal/suggest"
@@ -14,6 +15,7 @@ import (
 // What a snapshot's values must satisfy is left to Validate.
 type decoder struct {
 	nodes, classes, links names
+	time                  time.Time
 }
 
 // names holds the names of one kind of thing, in the file's order.
@@ -66,13 +68,8 @@ func (d *decoder) snapshot(v document.Value) *Snapshot {
 	if !v.Get("version").Present() {
 		v.Failf(`"version" is missing; add "version": %d`, fileVersion)
 	}
-	s := new(Snapshot)
-	if stamp := v.Get("time"); stamp.Present() {
-		var err error
-		if s.Time, err = textfile.ParseTime(stamp.Text(), textfile.UnknownOrder); err != nil {
-			stamp.Failf("%w", err)
-		}
-	}
+	d.time = decodeTime(v.Get("time"))
+	s := &Snapshot{Time: d.time}
 	s.Nodes = document.List(v.Need("nodes"), d.node)
 	if s.Classes = document.List(v.Get("classes"), d.class); s.Classes == nil {
 		s.Classes = []Class{{Name: defaultClass}}
@@ -83,6 +80,25 @@ func (d *decoder) snapshot(v document.Value) *Snapshot {
 	s.Baseline = document.List(v.Get("baseline"), d.route)
 	s.Routes = document.List(v.Get("routes"), d.route)
 	return s
+}
+
+func decodeTime(v document.Value) time.Time {
+	if !v.Present() {
+		return time.Time{}
+	}
+	t, err := textfile.ParseTime(v.Text(), textfile.UnknownOrder)
+	if err != nil {
+		v.Failf("%w", err)
+	}
+	return t
+}
+
+func decodeWindow(v document.Value) Window {
+	v.Only("start", "end", "delays_s")
+	return Window{
+		Start: decodeTime(v.Get("start")), End: decodeTime(v.Get("end")),
+		Delays: document.List(v.Get("delays_s"), func(v document.Value) Seconds { return Seconds(v.Number(0)) }),
+	}
 }
 
 func (d *decoder) node(v document.Value) Node {
@@ -125,7 +141,7 @@ func (d *decoder) class(v document.Value) Class {
 }
 
 func (d *decoder) link(v document.Value) Link {
-	v.Only("name", "from", "to", "capacity_bps", "delay_s", "metric", "up", "silent", "scheduler", "queues", "round_bytes", "fixed_weights")
+	v.Only("name", "from", "to", "capacity_bps", "delay_s", "metric", "up", "silent", "scheduler", "queues", "round_bytes", "fixed_weights", "windows")
 	link := Link{
 		Name:         d.links.define(v.Need("name")),
 		From:         d.nodeID(v.Need("from")),
@@ -139,6 +155,9 @@ func (d *decoder) link(v document.Value) Link {
 		Queues:       document.List(v.Get("queues"), d.queue),
 		RoundBytes:   Bytes(v.Get("round_bytes").Number(0)),
 		FixedWeights: v.Get("fixed_weights").Bool(false),
+	}
+	if link.Windows = document.List(v.Get("windows"), decodeWindow); !d.time.IsZero() && len(link.Windows) > 0 {
+		link.Down = !v.Get("up").Bool(link.ExistsAt(d.time))
 	}
 	if link.Queues == nil {
 		link.Queues = []Queue{{SizePackets: DefaultQueuePackets, Weight: 1}}

@@ -32,6 +32,12 @@ func (e encoder) boolUnless(key string, b, usual bool) {
 	}
 }
 
+func (e encoder) timeUnlessZero(key string, t time.Time) {
+	if !t.IsZero() {
+		e.Key(key).Text(t.UTC().Format(time.RFC3339Nano))
+	}
+}
+
 // objects writes a list of objects.
 func objects[T any](e encoder, key string, entries []T, members func(*T)) {
 	document.WriteList(e.Writer, key, entries, func(entry *T) { e.Object(func() { members(entry) }) })
@@ -40,9 +46,7 @@ func objects[T any](e encoder, key string, entries []T, members func(*T)) {
 func (e encoder) snapshot() {
 	s := e.s
 	e.Key("version").Number(fileVersion)
-	if !s.Time.IsZero() {
-		e.Key("time").Text(s.Time.UTC().Format(time.RFC3339Nano))
-	}
+	e.timeUnlessZero("time", s.Time)
 	objects(e, "nodes", s.Nodes, e.node)
 	if !reflect.DeepEqual(s.Classes, []Class{{Name: defaultClass}}) {
 		objects(e, "classes", s.Classes, e.class)
@@ -79,7 +83,7 @@ func (e encoder) link(l *Link) {
 	e.Key("capacity_bps").Number(float64(l.Capacity))
 	e.numberUnless("delay_s", float64(l.Delay), 0)
 	e.numberUnless("metric", float64(l.Metric), 1)
-	e.boolUnless("up", !l.Down, true)
+	e.boolUnless("up", !l.Down, e.s.Time.IsZero() || l.ExistsAt(e.s.Time))
 	e.boolUnless("silent", l.Silent, false)
 	e.textUnless("scheduler", l.Scheduler.String(), FIFO.String())
 	e.numberUnless("round_bytes", float64(l.RoundBytes), 0)
@@ -87,6 +91,11 @@ func (e encoder) link(l *Link) {
 	if !reflect.DeepEqual(l.Queues, []Queue{{SizePackets: DefaultQueuePackets, Weight: 1}}) {
 		objects(e, "queues", l.Queues, func(q *Queue) { e.queue(l, q) })
 	}
+	objects(e, "windows", l.Windows, func(w *Window) {
+		e.timeUnlessZero("start", w.Start)
+		e.timeUnlessZero("end", w.End)
+		document.WriteList(e.Writer, "delays_s", w.Delays, func(delay *Seconds) { e.Number(float64(*delay)) })
+	})
 }
 
 func (e encoder) queue(l *Link, q *Queue) {

@@ -53,6 +53,8 @@ type Link struct {
 	RoundBytes Bytes
 	// FixedWeights keeps plans from changing the queues' weights.
 	FixedWeights bool
+	// Windows, if there are any, are the only times at which the link is meant to exist, in order. Down and Delay are its state now.
+	Windows []Window
 }
 
 // Queue is one of a link's output queues.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"time"
 	"unicode/utf8"
 )
 
@@ -200,6 +201,26 @@ func (v *validator) link(l *Link) {
 			v.fail("strict", "strict queues must come before the weighted ones")
 		}
 	})
+	var before *Window
+	each(v, "windows", l.Windows, func(w *Window) {
+		v.window(w, before)
+		before = w
+	})
+}
+
+func (v *validator) window(w, before *Window) {
+	const century = 100 * 366 * 24 * time.Hour
+	switch open := w.Start.IsZero() || w.End.IsZero(); {
+	case max(w.Start.UTC().Year(), w.End.UTC().Year()) > 9999 || min(w.Start.UTC().Year(), w.End.UTC().Year()) < 1:
+		v.fail("", "the year must be from 1 to 9999")
+	case !w.End.IsZero() && !w.End.After(w.Start):
+		v.fail("end", "must be after the start")
+	case before != nil && (before.End.IsZero() || !w.Start.After(before.End)):
+		v.fail("start", "must be after the end of the window before; join windows that touch")
+	case len(w.Delays) > 1 && (open || w.End.Sub(w.Start) > century):
+		v.fail("delays_s", "several delays need a start and an end, at most a century apart")
+	}
+	each(v, "delays_s", w.Delays, func(delay *Seconds) { v.notNegative("", float64(*delay)) })
 }
 
 func (v *validator) queue(q *Queue, queued *[maxClasses]bool) {
