@@ -23,7 +23,7 @@ func (n *network) inventory(steer bool) *inventory.Inventory {
 		if d.name != d.id {
 			node.Aliases = []string{d.id}
 		}
-		if !steer || !d.available || d.watchedOnly() != "" && node.Access.Address == "" {
+		if !steer || !d.available || d.watchedOnly() != "" {
 			node.Split = twin.SplitNone
 		}
 		for _, p := range d.ports {

@@ -89,7 +89,7 @@ func newNetwork(r *reading, before *network, appID string) *network {
 		d.findOurs(appID)
 	}
 	n.keepDeadEnds(before)
-	n.nameDevices()
+	n.nameAll()
 	n.addCables(before)
 	n.markUnplugged()
 	n.addDestinations()
@@ -110,11 +110,7 @@ func (n *network) addDevices() {
 	}
 	for _, p := range n.ports {
 		if d := n.switches[p.Element]; d != nil && !p.Port.logical() && d.port(p.Port) == nil {
-			name := p.Annotations.PortName
-			if !fitName(name) || slices.ContainsFunc(d.ports, func(other *port) bool { return other.name == name }) || !portNumber(name).logical() {
-				name = string(p.Port)
-			}
-			d.ports = append(d.ports, &port{point: point{d.id, p.Port}, name: name, enabled: p.IsEnabled, speed: megabits(p.PortSpeed)})
+			d.ports = append(d.ports, &port{point: point{d.id, p.Port}, name: p.Annotations.PortName, enabled: p.IsEnabled, speed: megabits(p.PortSpeed)})
 		}
 	}
 	for _, r := range n.rules {
@@ -163,16 +159,29 @@ func (n *network) keepDeadEnds(before *network) {
 	}
 }
 
-// nameDevices falls back on the id for a name that is not one device's alone.
-func (n *network) nameDevices() {
-	uses := make(map[string]int)
+func (n *network) nameAll() {
+	devices := make(map[string]*string)
 	for _, d := range n.switches {
-		uses[d.id]++
-		uses[string(d.settings.Name)]++
+		d.name, devices[d.id] = string(d.settings.Name), &d.name
+		ports := make(map[string]*string)
+		for _, p := range d.ports {
+			ports[string(p.Port)] = &p.name
+		}
+		makeUnique(ports)
 	}
-	for _, d := range n.switches {
-		if d.name = string(d.settings.Name); !fitName(d.name) || uses[d.name] > 1 {
-			d.name = d.id
+	makeUnique(devices)
+}
+
+// makeUnique puts the id in place of each name that is unfit, or is another's name or id.
+func makeUnique(names map[string]*string) {
+	uses := make(map[string]int)
+	for id, name := range names {
+		uses[id]++
+		uses[*name]++
+	}
+	for id, name := range names {
+		if !fitName(*name) || uses[*name] > 1 {
+			*name = id
 		}
 	}
 }

@@ -91,7 +91,7 @@ func TestTheInventoryHasWhatONOSKnows(t *testing.T) {
 	}
 	nodes := []inventory.Node{
 		{
-			Name: "leaf", Aliases: []string{"device:leaf-1"}, Position: &twin.Position{Latitude: 51.5, Longitude: -0.1}, Edges: []string{"3"},
+			Name: "leaf", Aliases: []string{"device:leaf-1"}, Position: &twin.Position{Latitude: 51.5, Longitude: -0.1}, Edges: []string{"3"}, Split: twin.SplitNone,
 			Prefixes: []netip.Prefix{netip.MustParsePrefix("10.0.1.0/24")}, Access: inventory.Access{Address: "127.0.0.1:50001", Plaintext: true},
 		},
 		{Name: "of:1"},
