@@ -12,6 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twinroute/twinroute/internal/lab"
+	"github.com/twinroute/twinroute/internal/lab/labtest"
+	"github.com/twinroute/twinroute/internal/onos/onostest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -94,6 +97,22 @@ func TestImportTopologyZoo(t *testing.T) {
 				t.Errorf("%s: peak %v, and %d flows with no path", name, peak, len(s.Stranded()))
 			}
 		}
+	}
+}
+
+func TestImportONOS(t *testing.T) {
+	network := labtest.Square()
+	rig := labtest.Start(network, lab.Options{})
+	defer rig.Close()
+	server := onostest.Start(rig, onostest.Options{})
+	defer server.Close()
+	hosts := len(network.Nodes) // The server gives each device one.
+	if counts, _ := importWithJSON(t, server.URL); counts.Nodes != len(network.Nodes)+hosts || counts.Links != len(network.Links)+2*hosts || len(server.Writes()) > 0 {
+		t.Errorf("got %+v for %d nodes and %d links, with the writes %q", counts, len(network.Nodes), len(network.Links), server.Writes())
+	}
+	t.Setenv("TWINROUTE_ONOS_PASSWORD", "not-this-one")
+	if _, err := importFrom(t.Context(), server.URL); err == nil || strings.Contains(err.Error(), "not-this-one") {
+		t.Errorf("a wrong password gives %v", err)
 	}
 }
 

@@ -64,6 +64,7 @@ func Decode(path string, text []byte) (*inventory.Inventory, error) {
 	}
 	l := &lab{root: root, dir: dir, name: word(root.Need("name")), byName: make(map[string]*node)}
 	root.Get("topology").Only("nodes", "links", "kinds", "groups", "defaults")
+	l.resolveName()
 	l.readNodes()
 	l.readLinks()
 	if err := doc.Err(); err != nil {

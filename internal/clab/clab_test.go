@@ -189,6 +189,9 @@ func TestDeployedLab(t *testing.T) {
 		[]string{"192.0.2.2:57400", "p-mix-srl", "/own/ca.pem", "[2001:db8::3]:6030", "127.0.0.1:1234"})
 	same(t, "the last assumption", v.Assumed[len(v.Assumed)-1], `the lab was deployed without node "sonic" and 6 more`)
 
+	v, _ = mustRead(t, strings.Replace(mixedLab, "name: mix", "name: m__gitBranch__", 1), "clab-mix/topology-data.json", data)
+	same(t, "named after a branch", v.Node("srl").Access.Address, "192.0.2.2:57400")
+
 	v, _ = mustRead(t, mixedLab, "clab-mix/topology-data.json", "")
 	same(t, "while it is deployed", v.Node("srl").Access.Address, "clab-mix-srl:57400")
 	if _, _, err := readLab(t, mixedLab, "clab-mix/topology-data.json", data[:200]); err == nil || !strings.Contains(err.Error(), "topology-data.json:2: the file is cut off") {
@@ -249,6 +252,7 @@ func TestErrors(t *testing.T) {
 		{change("  links:", "  link:"), `unknown key "link" (did you mean "links"?)`},
 		{change("    end:", "    box:"), `"box" is given twice`},
 		{change("twinroute.split", "twinroute.splt"), `(did you mean "split"?)`},
+		{change("twinroute.split: even", "twinroute.dialect: junos"), `no dialect "junos"`},
 		{change("1e7", "10M"), "capacity_bps: want a finite number"},
 		{change("1e7", "0"), "must be from 1"},
 		{change(":1234", ":99999"), "a port from 1 to 65535"},

@@ -3,6 +3,7 @@ package clab
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/netip"
 	"os"
@@ -16,10 +17,23 @@ import (
 // container is a node as containerlab deployed it.
 type container struct{ name, address string }
 
-// labDir is the folder that containerlab makes for the lab, whatever the prefix.
-func (l *lab) labDir() string {
-	return filepath.Join(cmp.Or(os.Getenv("CLAB_LABDIR_BASE"), l.dir), "clab-"+l.name)
+func (l *lab) labsDir() string { return cmp.Or(os.Getenv("CLAB_LABDIR_BASE"), l.dir) }
+
+// resolveName takes a name that depends on Git's state from the one lab folder that fits it.
+func (l *lab) resolveName() {
+	pattern := strings.NewReplacer("__gitBranch__", "*", "__gitHash__", "*").Replace(l.name)
+	if pattern == l.name {
+		return
+	}
+	if found, _ := fs.Glob(os.DirFS(l.labsDir()), "clab-"+pattern+"/topology-data.json"); len(found) == 1 {
+		l.name = strings.TrimPrefix(filepath.Dir(found[0]), "clab-")
+	} else {
+		l.found.Assumed = append(l.found.Assumed, fmt.Sprintf("the lab's name depends on Git and %d deployed labs fit it, so its containers' names are not known", len(found)))
+	}
 }
+
+// labDir is the folder that containerlab makes for the lab, whatever the prefix.
+func (l *lab) labDir() string { return filepath.Join(l.labsDir(), "clab-"+l.name) }
 
 // caFile is the certificate that signed the nodes' own.
 func (l *lab) caFile() string {

@@ -107,7 +107,7 @@ func (l *lab) access(n *node, running container, labels labels) inventory.Access
 		Address:   net.JoinHostPort(host, port),
 		Optional:  (n.kind.family != networkOS || n.kind.dialect == "") && !labels.giveAccess(),
 		Plaintext: labels.get("plaintext").Bool(!n.kind.tls),
-		Dialect:   cmp.Or(strings.ToLower(word(labels.get("dialect"))), n.kind.dialect),
+		Dialect:   cmp.Or(labels.dialect(), n.kind.dialect),
 		Username:  n.kind.username, Password: n.kind.password,
 		NetworkInstance: word(labels.get("network_instance")),
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/document"
 	"github.com/twinroute/twinroute/internal/inventory"
 	"github.com/twinroute/twinroute/internal/suggest"
@@ -57,6 +58,14 @@ func (l labels) role(n *node) inventory.Role {
 		given.Failf("want router, host or tool, not %.60q", given.Text())
 	}
 	return role
+}
+
+func (l labels) dialect() string {
+	name := strings.ToLower(word(l.get("dialect")))
+	if _, err := dialect.Named(name, dialect.Settings{}); err != nil {
+		l.get("dialect").Failf("%w", err)
+	}
+	return name
 }
 
 func (l labels) override(d *inventory.Node, n *node) {

@@ -57,11 +57,12 @@ func readVars(paths []string) (map[string]any, error) {
 	vars := make(map[string]any)
 	for _, path := range paths {
 		text, err := textfile.Read(path)
-		if errors.Is(err, textfile.ErrEmpty) {
+		switch {
+		case errors.Is(err, textfile.ErrEmpty):
 			continue
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else if len(text) > maxBytes {
+		case len(text) > maxBytes:
 			return nil, textfile.Named(path, errTooLarge)
 		}
 		var more map[string]any

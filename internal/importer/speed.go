@@ -30,12 +30,12 @@ func speedOf(attributes map[string]string) (twin.BitsPerSecond, error) {
 		key, unit = "LinkSpeed", strings.ToLower(attributes["linkspeedunits"][:1])
 	}
 	if text := attributes[strings.ToLower(key)]; text != "" {
-		x, ok := document.ParseNumber(text)
-		if !ok || x < 0 {
+		switch x, ok := document.ParseNumber(text); {
+		case !ok || x < 0:
 			return 0, fmt.Errorf("%s: want a number such as 2.5, with no unit or separators, not %.60q", key, text)
-		} else if multiples[unit] == 0 {
+		case multiples[unit] == 0:
 			return 0, fmt.Errorf("LinkSpeedUnits: want K, M, G or T, not %.60q", attributes["linkspeedunits"])
-		} else if x > 0 {
+		case x > 0:
 			return twin.BitsPerSecond(x * multiples[unit]), nil
 		}
 	}
