@@ -26,7 +26,7 @@ classes:
   - {name: bulk}
 links:
   - {name: A-B, from: A, to: B, capacity_bps: 1000000000, delay_s: 0.002, metric: 10, scheduler: drr, round_bytes: 9000, fixed_weights: true, queues: [{name: ef, classes: [voice], size_packets: 32, strict: true}, {classes: [bulk], size_bytes: 64000, weight: 70, occupancy_bytes: 0, loss: 0.25}]}
-  - {name: B-A, from: B, to: A, capacity_bps: 1000000000, up: false, silent: true}
+  - {name: B-A, from: B, to: A, capacity_bps: 1000000000, up: false, silent: true, windows: [{start: "2026-03-02T09:00:00Z", end: "2026-03-02T09:01:00Z", delays_s: [1, 2]}]}
 flows:
   - {from: A, to: B, class: voice, rate_bps: 1000, rate_deviation_bps: 10, estimated: true, packet_bytes: 200, arrivals: onoff, on_s: 1, off_s: 2, sizes: fixed}
   - {from: A, to: B, class: bulk, rate_bps: 2000, arrivals: autocorrelated, correlation: 0.5, sizes: listed, size_list: [{bytes: 100, share: 0.25}, {bytes: 500, share: 0.75}]}
@@ -50,7 +50,9 @@ func everyField() *twin.Snapshot {
 				{Name: "ef", Classes: []twin.ClassID{0}, SizePackets: 32, Weight: 1, Strict: true},
 				{Classes: []twin.ClassID{1}, SizeBytes: 64000, Weight: 70, Occupancy: new(twin.Bytes), Loss: new(0.25)},
 			}},
-			{Name: "B-A", From: 1, Capacity: 1e9, Metric: 1, Down: true, Silent: true, Queues: []twin.Queue{{SizePackets: 64, Weight: 1}}},
+			{Name: "B-A", From: 1, Capacity: 1e9, Metric: 1, Down: true, Silent: true, Queues: []twin.Queue{{SizePackets: 64, Weight: 1}}, Windows: []twin.Window{
+				{Start: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC), End: time.Date(2026, 3, 2, 9, 1, 0, 0, time.UTC), Delays: []twin.Seconds{1, 2}},
+			}},
 		},
 		Flows: []twin.Flow{
 			{To: 1, Rate: 1000, Estimated: true, RateDeviation: 10, PacketBytes: 200, Arrivals: twin.OnOff, On: 1, Off: 2, Sizes: twin.Fixed},

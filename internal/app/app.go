@@ -45,6 +45,10 @@ func Open(c *config.Config) (*App, error) {
 }
 
 func open(c *config.Config, network *twin.Snapshot) (*App, error) {
+	if network != nil {
+		// A lab's network has no file, and describes its links all the same.
+		c.Network = cmp.Or(c.Network, c.File, "the network")
+	}
 	discoverer, err := discovery.New(c, network)
 	if err != nil {
 		return nil, err

@@ -147,7 +147,7 @@ func (f *Fleet) checkPort(m *Member, port Port, link twin.LinkID) error {
 			return fmt.Errorf("next_hops: %s is link-local or not a unicast address", address)
 		}
 		for _, earlier := range m.Ports[:len(m.Links)] {
-			if slices.Contains(earlier.NextHops, address) && !(port.Unnumbered && earlier.Unnumbered) {
+			if slices.Contains(earlier.NextHops, address) && (!port.Unnumbered || !earlier.Unnumbered) {
 				return fmt.Errorf("next_hops: link %q has %s already", earlier.Link, address)
 			}
 		}
