@@ -34,9 +34,13 @@ func newDatasetCommand() *cobra.Command {
 			"With --history, take what a controller has observed instead, to fine-tune the predictor on its own network.",
 		Example: "  twinroute dataset -o train.jsonl.gz --samples 1000 --seed 1\n" +
 			"  twinroute dataset -o fifo.jsonl.gz --scheduler fifo --arrivals poisson --sizes fixed\n" +
+			"  twinroute dataset -o space.jsonl.gz --constellations\n" +
 			"  twinroute dataset -o own.jsonl.gz --history history/",
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if spec.Constellations && !cmd.Flags().Changed("min-nodes") && !cmd.Flags().Changed("max-nodes") {
+				spec.MinNodes, spec.MaxNodes = 16, 120
+			}
 			var errs [4]error
 			spec.Schedulers, errs[0] = choices("scheduler", schedulers, twin.LeastServed)
 			spec.Arrivals, errs[1] = choices("arrivals", arrivals, twin.Modulated)
@@ -73,6 +77,7 @@ func newDatasetCommand() *cobra.Command {
 	flags.Uint64Var(&seed, "seed", 1, "draw from seed `N`; other seeds give other networks")
 	flags.IntVar(&spec.MinNodes, "min-nodes", 5, "the fewest nodes of a network")
 	flags.IntVar(&spec.MaxNodes, "max-nodes", 24, "the most nodes of a network")
+	flags.BoolVar(&spec.Constellations, "constellations", false, "draw satellites, gateways and a backbone, of 16 to 120 nodes unless told otherwise")
 	flags.IntVar(&spec.PacketsPerFlow, "packets-per-flow", 2500, "simulate about `N` packets for each flow")
 	flags.StringSliceVar(&schedulers, "scheduler", nil, "use only these schedulers")
 	flags.StringSliceVar(&arrivals, "arrivals", nil, "use only these arrival processes")
@@ -92,7 +97,7 @@ func checkHistoryFlags(cmd *cobra.Command, minProbes int) error {
 		}
 		return nil
 	}
-	for _, name := range []string{"samples", "seed", "min-nodes", "max-nodes", "packets-per-flow", "scheduler", "arrivals", "sizes"} {
+	for _, name := range []string{"samples", "seed", "min-nodes", "max-nodes", "constellations", "packets-per-flow", "scheduler", "arrivals", "sizes"} {
 		if flags.Changed(name) {
 			return usagef("--%s is for simulated samples, and does not go with --history", name)
 		}

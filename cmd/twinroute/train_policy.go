@@ -14,6 +14,9 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
+// constellationEvery makes every third network a constellation. It is odd, since the queue actor's objective alternates.
+const constellationEvery = 3
+
 type trainPolicyFlags struct {
 	trainFlags
 	training           policy.Training
@@ -27,9 +30,9 @@ func newTrainPolicyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "policy -o FILE",
 		Short: "Train the actors that price links and weigh queues",
-		Long: "Train the actors with TD3 on generated networks, with the predictor as their reward, and keep\n" +
-			"each as it was when it did best on validation networks. With --network, fine-tune the built-in\n" +
-			"model on variations of that network's traffic and failures. No device is ever touched.",
+		Long: "Train the actors with TD3 on generated backbones and constellations, with the predictor as their\n" +
+			"reward, and keep each as it was when it did best on validation networks. With --network, fine-tune\n" +
+			"the built-in model on variations of that network's traffic and failures. No device is ever touched.",
 		Example: "  twinroute train policy -o my.model --curve curve.png\n" +
 			"  twinroute train policy --network examples/network.yaml --rounds 5 -o tuned.model",
 		Args: arguments(),
@@ -96,10 +99,16 @@ func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
 	t.NewPredictor = func() policy.Predictor { return predictor.New(forecaster) }
 	// Episodes count up from 0, and validation networks down from -1.
 	t.Network = func(i int) *twin.Snapshot {
-		if i < 0 {
+		switch inSpace := i%constellationEvery == 0; {
+		case inSpace && i < 0:
+			return synth.Constellation(f.seed, i, 24, 120)
+		case inSpace:
+			return synth.Constellation(f.seed, i, 16, 90)
+		case i < 0:
 			return synth.Backbone(f.seed, i, 6, 60)
+		default:
+			return synth.Backbone(f.seed, i, 4, 48)
 		}
-		return synth.Backbone(f.seed, i, 4, 48)
 	}
 	if f.networkPath != "" {
 		own, err := f.network.read(cmd, f.networkPath)

@@ -11,9 +11,11 @@ import (
 // Spec narrows what Sample draws. An empty list leaves its choice free.
 type Spec struct {
 	MinNodes, MaxNodes int
-	Schedulers         []twin.Scheduler
-	Arrivals           []twin.Arrivals
-	Sizes              []twin.Sizes
+	// Constellations draws space and ground networks instead, as near to the range of nodes as a whole grid allows.
+	Constellations bool
+	Schedulers     []twin.Scheduler
+	Arrivals       []twin.Arrivals
+	Sizes          []twin.Sizes
 	// PacketsPerFlow is about how many packets each flow will be simulated for.
 	// Bursts are kept short enough to come and go many times in that.
 	PacketsPerFlow int
@@ -41,17 +43,22 @@ func (spec Spec) Packets(s *twin.Snapshot) int {
 }
 
 // Sample draws a network for the predictor to learn from: one of many for a
-// seed. It has no propagation delay, which would only hide the queueing.
+// seed. Only constellations have propagation delay, which hides the queueing.
 func Sample(spec Spec, seed uint64, index int) *twin.Snapshot {
 	d := newDice(seed, index)
 	classes := [...]int{1, 2, 3, 4 + d.IntN(5)}[d.index(20, 8, 66, 6)]
 	if len(spec.Schedulers) > 0 && !slices.Contains(spec.Schedulers, twin.FIFO) {
 		classes = max(classes, 2)
 	}
-	s := d.network(d.sketch(d.spreadInt(spec.MinNodes, spec.MaxNodes)), classes)
-	d.addFlows(s)
-	d.chooseSizes(s, spec.Sizes)
-	d.chooseCapacities(s)
+	var s *twin.Snapshot
+	if spec.Constellations {
+		s = d.constellationSample(spec, classes)
+	} else {
+		s = d.network(d.sketch(d.spreadInt(spec.MinNodes, spec.MaxNodes)), classes)
+		d.addFlows(s)
+		d.chooseSizes(s, spec.Sizes)
+		d.chooseCapacities(s)
+	}
 	low, high := [...]float64{0.05, 0.5, 1.05, 1.7}, [...]float64{0.5, 1.05, 1.7, 4}
 	band := d.index(7, 40, 45, 8)
 	loadTo(s, d.between(low[band], high[band]))

@@ -28,10 +28,14 @@ func (k *sketch) distance(a, b int) float64 {
 	return math.Hypot(k.places[a][0]-k.places[b][0], k.places[a][1]-k.places[b][1])
 }
 
+func newSketch(nodes int) *sketch {
+	return &sketch{places: make([][2]float64, nodes), degree: make([]float64, nodes), joined: map[[2]int]bool{}}
+}
+
 func (d dice) sketch(nodes int) *sketch {
-	k := &sketch{degree: make([]float64, nodes), joined: map[[2]int]bool{}}
-	for range nodes {
-		k.places = append(k.places, [2]float64{d.Float64(), d.Float64()})
+	k := newSketch(nodes)
+	for node := range nodes {
+		k.places[node] = [2]float64{d.Float64(), d.Float64()}
 	}
 	switch d.index(4, 3, 2, 1) {
 	case 0:
