@@ -1,6 +1,7 @@
 package onos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,7 +125,7 @@ func (s *Source) await(ctx context.Context, id string, done func(*device) (bool,
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, s.config.PollInterval) {
 		_, d, err := s.device(ctx, id, time.Now())
 		if err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		if ok, err := done(d); ok || err != nil {
 			return err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -104,7 +103,8 @@ func (b *Bridge) publish(n *network, sampled, changed bool) {
 		b.counters = b.sampler.render(d)
 	}
 	if changed || d != b.shown {
-		if data := n.render(d, b.wanted); !reflect.DeepEqual(data, b.data) {
+		data := n.render(d, b.wanted)
+		if differing, gone := target.Difference(b.data, data); len(differing)+len(gone) > 0 {
 			// The change came after the newest sample.
 			b.clock = b.now().Add(time.Microsecond)
 			b.data, b.state, sampled = data, target.Fixed(data), true

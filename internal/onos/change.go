@@ -125,11 +125,12 @@ func (n *network) plan(d *device, request *gnmi.SetRequest, steer bool) (*change
 // place returns our rule for a prefix without its treatment, just above the rule that forwards it now. It gives the hops their rewrites.
 func (n *network) place(d *device, prefix netip.Prefix, want *route) (rule, error) {
 	below := d.baseline[prefix]
-	if below.unknown != nil {
+	switch {
+	case below.unknown != nil:
 		return rule{}, below.unknown
-	} else if len(below.hops) == 0 {
+	case len(below.hops) == 0:
 		return rule{}, errors.New("no rule of ONOS's forwards it here")
-	} else if below.rule.Priority >= maxPriority {
+	case below.rule.Priority >= maxPriority:
 		return rule{}, fmt.Errorf("rule %s has the highest priority there is", below.rule.ID)
 	}
 	ours := rule{DeviceID: d.id, AppID: n.appID, TableID: below.rule.TableID, Priority: below.rule.Priority + 1}

@@ -344,6 +344,32 @@ func TestAGroupThatSendsIntoALostLinkIsRepaired(t *testing.T) {
 	}
 }
 
+func TestALinkThatWasLostBeforeTheStartCallsForAWithdrawal(t *testing.T) {
+	b := newBench(t, onostest.Options{}, lab.Options{})
+	must(0, b.send(b.split(7, 5)))
+	b.onos.SetLinkLost("A-C", true)
+	b.restart(false)
+	if assumed := must(b.source.Inventory(b.Context())).Assumed; len(assumed) != 1 || !strings.Contains(assumed[0], `"eth2", where ONOS has no link; run twinroute withdraw`) {
+		t.Errorf("assumed %q", assumed)
+	}
+	must(0, b.withdraw())
+	b.expectHeld(0, 0)
+}
+
+func TestRulesThatCannotBeFollowedLeaveTheDestinationUnsteered(t *testing.T) {
+	// A hands its packets to the controller, as under reactive forwarding.
+	b := newBench(t, onostest.Options{Flows: []byte(`{"flows":[]}`), ByMAC: true}, lab.Options{})
+	b.network.Nodes[labtest.D].Prefixes = b.network.Nodes[labtest.D].Prefixes[:1]
+	o := must(b.observe(b.collect(time.Minute)))
+	if warnings := strings.Join(o.Warnings, "\n"); !strings.Contains(warnings, "not steered") || len(o.Snapshot.Flows) == 0 {
+		t.Errorf("flows %v, warnings:\n%s", o.Snapshot.Flows, warnings)
+	}
+	expectError(t, b.send(b.split(7, 5)), "cannot be steered: rule 4: it sends to")
+	if len(b.onos.Writes()) > 0 {
+		t.Error("ONOS got", b.onos.Writes())
+	}
+}
+
 func TestCountersStopWhileONOSFails(t *testing.T) {
 	for _, faults := range []onostest.Faults{{Answer: onostest.Broken}, {Answer: onostest.Empty, Path: "/statistics"}, {Answer: onostest.Empty, Path: "/flows"}} {
 		t.Run(string(faults.Answer)+faults.Path, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -93,10 +94,20 @@ func newNetwork(r *reading, before *network, appID string) *network {
 	n.addCables(before)
 	n.markUnplugged()
 	n.addDestinations()
+	sameDestinations := slices.Equal(n.destinations, before.destinations) && reflect.DeepEqual(n.hostsByMAC, before.hostsByMAC)
 	for _, d := range n.switches {
-		n.traceAll(d)
+		// Tracing takes rules times destinations, and most changes touch one device.
+		if was := before.switches[d.id]; sameDestinations && was != nil && d.forwardsAs(was) {
+			d.baseline, d.inForce, d.ours = was.baseline, was.inForce, was.ours
+		} else {
+			n.traceAll(d)
+		}
 	}
 	return n
+}
+
+func (d *device) forwardsAs(other *device) bool {
+	return slices.Equal(d.prefixes, other.prefixes) && reflect.DeepEqual(d.rules, other.rules) && reflect.DeepEqual(d.groups, other.groups)
 }
 
 func (n *network) addDevices() {

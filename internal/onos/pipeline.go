@@ -142,7 +142,7 @@ func (n *network) meets(c criterion, to destination) portion {
 	case "ETH_DST":
 		mac := strings.ToUpper(c.MAC)
 		addresses, isHost := n.hostsByMAC[mac]
-		multicast := len(mac) > 1 && strings.Contains("13579BDF", mac[1:2])
+		multicast := len(mac) > 1 && strings.ContainsAny(mac[1:2], "13579BDF")
 		if mac == to.mac && mac != "" {
 			return all
 		} else if multicast || isHost && !slices.ContainsFunc(addresses, to.prefix.Contains) {

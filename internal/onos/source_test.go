@@ -176,6 +176,16 @@ func TestWhatIsNotONOSsJSONIsRefused(t *testing.T) {
 	}
 }
 
+func TestAReplyWithoutEndIsCutOff(t *testing.T) {
+	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for chunk, err := make([]byte, 1<<20), error(nil); err == nil; {
+			_, err = w.Write(chunk)
+		}
+	}))
+	_, err := inventoryOf(t, Config{URL: url, Timeout: time.Minute})
+	expectError(t, err, "more than the limit of 128 MiB")
+}
+
 func TestDevicesAndLinksComeAndGo(t *testing.T) {
 	b := newBench(t, onostest.Options{}, lab.Options{})
 	before := must(b.source.Inventory(t.Context()))
