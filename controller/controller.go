@@ -115,7 +115,7 @@ func (c *Controller) step(ctx context.Context, hurried bool) (*Cycle, error) {
 	if c.Mode == DryRun {
 		return cycle, nil
 	}
-	if err := cycle.Rollout.Send(ctx); err != nil {
+	if err := c.send(ctx, cycle.Rollout); err != nil {
 		return cycle, fmt.Errorf("applying the plan: %w", err)
 	}
 	cycle.Applied = len(cycle.Rollout.Waves) > 0

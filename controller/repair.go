@@ -19,7 +19,7 @@ func (c *Controller) repairUnobserved(ctx context.Context, cycle *Cycle, failure
 	if cycle.Rollout = rollout; c.Mode == DryRun {
 		return failure
 	}
-	if err := rollout.Send(ctx); err != nil {
+	if err := c.send(ctx, rollout); err != nil {
 		return fmt.Errorf("%w; repairing a loop failed too: %w", failure, err)
 	}
 	cycle.Applied = true

@@ -56,10 +56,8 @@ func (w *Writer) renew(ctx context.Context, m *fleet.Member) {
 			pause = max(lease/renewalsPerLease, 10*time.Millisecond)
 		}
 		cancel()
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

@@ -173,7 +173,7 @@ func (r *Rollout) addWave(wave []Request) {
 // confirmTuning waits until a device schedules by weights that it has accepted.
 func (r *Rollout) confirmTuning(ctx context.Context, m *fleet.Member, wanted tuning) error {
 	var pending []string
-	err := r.poll(func() (bool, error) {
+	err := r.poll(ctx, func() (bool, error) {
 		tree, err := r.writer.readSchedulers(ctx, m)
 		if err != nil {
 			return false, err

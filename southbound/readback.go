@@ -59,7 +59,7 @@ func (r *Rollout) installTimeout() time.Duration {
 func (r *Rollout) awaitInstalled(ctx context.Context, m *fleet.Member, routes []dialect.Route) ([]netip.Prefix, error) {
 	// A table does not say whose static route it holds.
 	routes = slices.DeleteFunc(slices.Clone(routes), func(route dialect.Route) bool { return r.state.HasForeign(m, route.Prefix) })
-	err := r.poll(func() (bool, error) {
+	err := r.poll(ctx, func() (bool, error) {
 		table, err := r.writer.lookup(ctx, m, prefixesOf(routes))
 		if err != nil {
 			return false, fmt.Errorf("reading the forwarding table of device %q: %w", m.Node, err)
@@ -81,13 +81,15 @@ func (r *Rollout) awaitInstalled(ctx context.Context, m *fleet.Member, routes []
 }
 
 // poll asks until it is done, fails or runs out of time, which is no error.
-func (r *Rollout) poll(done func() (bool, error)) error {
+func (r *Rollout) poll(ctx context.Context, done func() (bool, error)) error {
 	deadline := time.Now().Add(r.installTimeout())
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		if ok, err := done(); ok || err != nil || time.Now().After(deadline) {
 			return err
 		}
-		time.Sleep(min(pause, time.Until(deadline)))
+		if !sleep(ctx, min(pause, time.Until(deadline))) {
+			return ctx.Err()
+		}
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 // the network no longer has cannot be put in order, and go after the others.
 //
 // If a device does not answer, a route stays wherever the baseline would lead
-// to that device, whose own route might send the traffic back. Left says so.
+// to that device, whose own route might send the traffic back. If that device's
+// links are not known, that could be anywhere, and all routes stay. Left says so.
 func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) (*Rollout, error) {
 	now, err := w.read(ctx, network, scope{})
 	if err != nil {
@@ -26,7 +27,9 @@ func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) 
 	var strays []netip.Prefix
 	kept := 0
 	for _, prefix := range now.state.OurPrefixes() {
-		if to, ok := now.fleet.Owner(prefix); ok {
+		if now.fleet.Unplaced != "" {
+			kept += now.state.CountOurs(prefix)
+		} else if to, ok := now.fleet.Owner(prefix); ok {
 			routes := now.needed(now.towards(to, prefix), to)
 			goals, kept = append(goals, goal{to, prefix, routes}), kept+len(routes)
 		} else {

@@ -1,6 +1,7 @@
 package southbound
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ type Rollout struct {
 	Waves [][]Request
 	// Left says what a repair or a withdrawal has to leave undone, such as the devices that did not answer.
 	Left []string
+	// Links, if set, tells Send which links are down now, so that a failure does not leave it waiting for a timeout.
+	Links func() []twin.Link
 
 	*reading
 	writer     *Writer
@@ -79,20 +82,22 @@ var errUnanswered = errors.New("no clear answer")
 // were, except in a repair or a withdrawal. Wherever it stops, forwarding is safe.
 //
 // Once it has begun, it is bounded by the writer's timeouts and not by the context.
+// If Links shows a failure, it stops with ErrLinkFailed as soon as no Set is on its way to a node that traffic can reach.
 func (r *Rollout) Send(ctx context.Context) error {
 	if err := ctx.Err(); err != nil || len(r.Waves) == 0 {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx)
+	ctx, stop := r.untilFailure(context.WithoutCancel(ctx))
+	defer stop()
 	if err := r.settle(ctx); err != nil {
-		return fmt.Errorf("%w; nothing was sent", err)
+		return fmt.Errorf("%w; nothing was sent", cmp.Or(context.Cause(ctx), err))
 	}
 	err := r.sendWaves(ctx)
 	if err == nil {
 		return nil
 	}
 	// Going back while a Set may still land could make a loop. Standing still cannot.
-	if !r.reversible || errors.Is(err, errUnanswered) {
+	if !r.reversible || errors.Is(err, errUnanswered) || ctx.Err() != nil {
 		return fmt.Errorf("%w; the waves before it stay in force", err)
 	}
 	if undoErr := r.undo(ctx); undoErr != nil {
@@ -115,16 +120,21 @@ func (r *Rollout) sendWaves(ctx context.Context) error {
 			err = failures[j]
 		}
 		if err != nil {
-			return fmt.Errorf("wave %d of %d: %w", i+1, len(r.Waves), err)
+			return fmt.Errorf("wave %d of %d: %w", i+1, len(r.Waves), cmp.Or(context.Cause(ctx), err))
 		}
 	}
 	return nil
 }
 
 func (r *Rollout) send(ctx context.Context, request Request) error {
-	call, cancel := context.WithTimeout(ctx, r.writer.timeout())
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.writer.timeout())
 	defer cancel()
+	call, stop := r.untilCutOff(call, request.member.ID)
 	_, err := request.member.Client().Set(call, request.Set)
+	stop()
 	switch status.Code(err) {
 	case codes.OK:
 		if request.tuning != nil {
@@ -160,5 +170,6 @@ func (r *Rollout) undo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	back.Links = r.Links
 	return back.Send(ctx)
 }

@@ -120,9 +120,16 @@ func (c *Collector) Failed() (failed bool) {
 	return failed
 }
 
-// UntilChanged returns a context that ends when that next happens, with ErrChanged as its cause. Only one may be in use at a time.
+// UntilChanged returns a context that ends when that next happens, with ErrChanged as its cause. It has
+// ended already if our routes have become unsafe since the last observation. Only one may be in use at a time.
 func (c *Collector) UntilChanged(ctx context.Context) (context.Context, context.CancelFunc) {
-	return c.watcher.untilChanged(ctx)
+	ctx, stop := c.watcher.untilChanged(ctx)
+	c.watcher.using(func() {
+		if c.watcher.update(); c.watcher.failed && c.watcher.latest.unsafe {
+			c.watcher.interrupt(ErrChanged)
+		}
+	})
+	return ctx, stop
 }
 
 // ErrChanged says that the network has changed under what was being done.
@@ -141,6 +148,8 @@ func (c *Collector) Ready(ctx context.Context) error {
 func (c *Collector) Observe(ctx context.Context) (*Observation, error) {
 	deadline, cancel := context.WithTimeout(ctx, c.config.StaleAfter)
 	defer cancel()
+	// Even an observation that fails has had its turn, or a failure would stay news for as long as a device is silent.
+	c.watcher.using(func() { c.watcher.failed = false })
 	for {
 		waiting, stop := c.watcher.untilChanged(deadline)
 		if alarm := c.watcher.takeAlarm(); alarm != nil && !c.allFresh() {

@@ -11,6 +11,7 @@ import (
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // device is the streams of one member. One path that a device lacks ends a whole stream, so each optional topic has its own.
@@ -38,7 +39,7 @@ func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struc
 	open := func(t topic) *stream { return newStream(m, t, agreed, config) }
 	counted := slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Interfaces(), m.Edges))))
 	d.main = open(topic{
-		name: PortsTopic, main: true, moved: moved, rules: onlyInterfaces(counted, m.Dialect.TableRules(f.Covers)),
+		name: PortsTopic, main: true, needsTable: f.Network.Nodes[m.ID].Split != twin.SplitNone, moved: moved, rules: onlyInterfaces(counted, m.Dialect.TableRules(f.Covers)),
 		watched: m.Dialect.ForwardingPaths(m.Interfaces()), table: m.Dialect.TablePaths(), sampled: m.Dialect.PortPaths(counted),
 		counters: func(tree *datatree.Node) readings { return portReadings(m.Dialect.Ports(tree)) },
 	})
@@ -83,6 +84,7 @@ func (d *device) refresh() (differs, sinceSample bool) {
 	var clock int64
 	d.main.read(func(tree *datatree.Node) {
 		d.forwarding, clock = &fleet.Report{Forwarding: d.Dialect.Forwarding(tree), Adjacencies: new(dialect.NewAdjacencies())}, d.main.span.clock()
+		d.forwarding.Truncated = d.main.full()
 		if d.main.offer.table {
 			d.forwarding.Table = d.Dialect.Table(tree)
 		}

@@ -17,6 +17,8 @@ type topic struct {
 	name Topic
 	// main marks the stream that a device cannot do without.
 	main bool
+	// needsTable says that nothing is steered while the table is refused.
+	needsTable bool
 	// watched and table are asked for on change where the device allows, and table may be refused.
 	watched, table, sampled []datatree.Path
 	rules                   datatree.Rules

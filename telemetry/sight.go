@@ -39,6 +39,7 @@ func newSight(f *fleet.Fleet, reports []fleet.Report, hidden *memory) *sight {
 	s.snapshot = &twin.Snapshot{Nodes: f.Network.Nodes, Classes: f.Network.Classes, Links: s.state.Links}
 	s.addRoutes()
 	s.warnOfAssumptions(reports)
+	s.warnOfStrays()
 	s.unsafe = len(s.snapshot.Routes) > 0 && twin.Repair(s.snapshot) != nil
 	return s
 }
@@ -97,5 +98,18 @@ func (s *sight) warnOfAssumptions(reports []fleet.Report) {
 	}
 	if len(silent) > 0 {
 		s.warnf("no routing adjacency on %s, which counts as down though its carrier is up", some("link", silent))
+	}
+}
+
+// warnOfStrays is for routes that outlive their prefix. No plan or repair looks at them.
+func (s *sight) warnOfStrays() {
+	var strays []string
+	for _, prefix := range s.state.OurPrefixes() {
+		if to, ok := s.fleet.Owner(prefix); !ok || !slices.Contains(s.fleet.Prefixes(to), prefix) {
+			strays = append(strays, prefix.String())
+		}
+	}
+	if len(strays) > 0 {
+		s.warnf("twinroute still has routes to %s, which is no longer steered or watched for loops; withdraw takes them back", some("prefix", strays))
 	}
 }

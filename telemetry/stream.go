@@ -34,11 +34,11 @@ type stream struct {
 	hangUp context.CancelCauseFunc
 	tree   *datatree.Node
 	// synced says that the device has sent everything once. Until then failure says why not, if there is a reason.
-	synced           bool
-	failure, skipped error
-	span             span
-	settling         bool
-	heard, taken     time.Time
+	synced              bool
+	failure, skipped    error
+	span                span
+	settling            bool
+	began, heard, taken time.Time
 }
 
 func newStream(m *fleet.Member, t topic, agreed *agreement, config Config) *stream {
@@ -50,6 +50,7 @@ func (s *stream) begin(o offer, ageing []datatree.Path, hangUp context.CancelCau
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.offer, s.ageing, s.hangUp, s.tree, s.skipped, s.heard = o, ageing, hangUp, datatree.New(s.rules), nil, time.Now()
+	s.began = s.heard
 }
 
 func (s *stream) fail(err error) {
@@ -86,8 +87,10 @@ func (s *stream) absorb(response *gnmi.SubscribeResponse) {
 	defer s.mu.Unlock()
 	s.heard = time.Now()
 	version, update := s.tree.Version(), response.GetUpdate()
-	if skipped, ok := errors.AsType[*datatree.SkippedError](s.tree.Apply(update)); ok && !errors.Is(s.skipped, datatree.ErrFull) {
-		s.skipped = skipped.Cause
+	if skipped, ok := errors.AsType[*datatree.SkippedError](s.tree.Apply(update)); ok && !s.full() {
+		if s.skipped = skipped.Cause; s.full() {
+			s.announce(0)
+		}
 	}
 	switch {
 	case !s.synced && response.GetSyncResponse():
@@ -112,6 +115,9 @@ func (s *stream) absorb(response *gnmi.SubscribeResponse) {
 		})
 	}
 }
+
+// full says that some update found no room. What was sent on change is not sent again, so that lasts as long as the subscription.
+func (s *stream) full() bool { return errors.Is(s.skipped, datatree.ErrFull) }
 
 // onlyCounters spares the watcher most messages. It may err towards false.
 func onlyCounters(n *gnmi.Notification) bool {
@@ -192,6 +198,9 @@ func (s *stream) take(use func(*datatree.Node, measurement)) (ok bool) {
 			}
 		}
 		s.taken = time.Now()
+		if (s.full() || s.needsTable && !s.offer.table) && time.Since(s.began) > staleAftersPerRetry*s.config.StaleAfter {
+			s.hangUp(errIncomplete)
+		}
 	})
 	return ok
 }

@@ -23,11 +23,14 @@ const (
 	firstRetry, slowestRetry = 100 * time.Millisecond, 10 * time.Second
 	// refusedRetry is for an optional path, which a device may serve after an upgrade.
 	refusedRetry = 10 * time.Minute
+	// staleAftersPerRetry is for a stream that works but is incomplete. By default that is as long.
+	staleAftersPerRetry = 20
 )
 
 var (
-	errMute    = errors.New("it accepts a subscription and sends nothing, in any encoding")
-	errNoPaths = errors.New("its dialect has no such data")
+	errMute       = errors.New("it accepts a subscription and sends nothing, in any encoding")
+	errIncomplete = errors.New("it is being asked again, since part of its state is missing")
+	errNoPaths    = errors.New("its dialect has no such data")
 )
 
 // patience is how long a new subscription may say nothing.

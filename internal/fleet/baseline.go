@@ -68,6 +68,9 @@ func (s *State) Baseline(to twin.NodeID, prefix netip.Prefix) Baseline {
 		b.hops[node] = s.expected.NextHops(twin.NodeID(node), to)
 	}
 	for i, m := range s.fleet.Members {
+		if s.reports[i].Truncated {
+			b.doubtf("%q has sent more than is kept for one device, so some of its routes may be unseen", m.Node)
+		}
 		if m.ID != to {
 			b.read(m, &s.reports[i])
 		}
@@ -103,6 +106,10 @@ func (b *baselineReader) read(m *Member, report *Report) {
 	case Hidden:
 		b.hidden = cmp.Or(b.hidden, m)
 		b.Inferred++
+		// A lookup has the network's baseline behind it, and not the metrics alone.
+		if b.fleet.Unplaced != "" && !report.Partial {
+			b.doubtf("twinroute's route hides how %q forwards %s, and the metrics cannot tell, since the links of %q are not known", m.Node, b.prefix, b.fleet.Unplaced)
+		}
 	case Changing:
 		b.doubtf("the route of %q to %s is changing", m.Node, b.prefix)
 	case Unread:

@@ -59,6 +59,8 @@ type Fleet struct {
 	// Network has no routes, and its nodes without a device are unmanaged.
 	Network *twin.Snapshot
 	Members []*Member
+	// Unplaced, if set, names a device that is done without and has no known link. It only seems cut off: any baseline may lead through it.
+	Unplaced string
 
 	// owners holds shared for a prefix of several nodes.
 	owners map[netip.Prefix]twin.NodeID
@@ -214,6 +216,9 @@ func (f *Fleet) Without(nodes []twin.NodeID) *Fleet {
 	rest.Members = slices.DeleteFunc(slices.Clone(f.Members), func(m *Member) bool { return slices.Contains(nodes, m.ID) })
 	for _, node := range nodes {
 		network.Nodes[node].Split = twin.SplitNone
+	}
+	if i := slices.IndexFunc(f.Members, func(m *Member) bool { return len(m.Ports) == 0 && slices.Contains(nodes, m.ID) }); i >= 0 {
+		rest.Unplaced = f.Members[i].Node
 	}
 	return &rest
 }

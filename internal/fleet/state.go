@@ -18,6 +18,8 @@ type Report struct {
 	Table dialect.Table
 	// Partial says that only some prefixes were looked up. The network's baseline speaks for the others.
 	Partial bool
+	// Truncated says that not all of it could be kept, so that any route may be missing.
+	Truncated bool
 }
 
 // State is what the devices say of their links and routes. It is not safe for concurrent use, except for Ours and HasForeign.
@@ -114,6 +116,9 @@ func (s *State) mirrorUnreported() {
 func (s *State) Ours(m *Member, prefix netip.Prefix) ([]dialect.NextHop, bool) {
 	return find(s.ours[prefix], m)
 }
+
+// CountOurs counts the devices that have a route of ours for a prefix.
+func (s *State) CountOurs(prefix netip.Prefix) int { return len(s.ours[prefix]) }
 
 // HasForeign reports whether a device has someone else's static route for a prefix.
 func (s *State) HasForeign(m *Member, prefix netip.Prefix) bool {
