@@ -17,7 +17,8 @@ import (
 //
 // If a device does not answer, a route stays wherever the baseline would lead
 // to that device, whose own route might send the traffic back. If that device's
-// links are not known, that could be anywhere, and all routes stay. Left says so.
+// links are not known, all routes to a prefix stay unless its whole baseline is seen to avoid it.
+// Left says so.
 func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) (*Rollout, error) {
 	now, err := w.read(ctx, network, scope{})
 	if err != nil {
@@ -27,9 +28,9 @@ func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) 
 	var strays []netip.Prefix
 	kept := 0
 	for _, prefix := range now.state.OurPrefixes() {
-		if now.fleet.Unplaced != "" {
+		if to, ok := now.fleet.Owner(prefix); now.fleet.Unplaced != "" && (!ok || !now.state.KeepsToKnownLinks(to, prefix)) {
 			kept += now.state.CountOurs(prefix)
-		} else if to, ok := now.fleet.Owner(prefix); ok {
+		} else if ok {
 			routes := now.needed(now.towards(to, prefix), to)
 			goals, kept = append(goals, goal{to, prefix, routes}), kept+len(routes)
 		} else {

@@ -195,8 +195,19 @@ func (d *Discoverer) ask(ctx context.Context, contact *Contact) error {
 	} else if len(facts.Ports) == 0 {
 		return fmt.Errorf("it lists no interface in dialect %s", m.Dialect.Traits().Name)
 	}
-	contact.Facts = facts
+	contact.learn(facts)
 	return nil
+}
+
+// learn keeps what a port stops showing while it is down. Otherwise each failure would change the topology, and start telemetry afresh.
+func (c *Contact) learn(facts *dialect.Facts) {
+	for i := range facts.Ports {
+		port := &facts.Ports[i]
+		if before := c.port(port.Name); before != nil && !port.Up {
+			port.Metric, port.Speed = cmp.Or(port.Metric, before.Metric), cmp.Or(port.Speed, before.Speed)
+		}
+	}
+	c.Facts = facts
 }
 
 // detect leaves a dialect that the config states. A proxy answers for itself, so there the source's word counts for more.

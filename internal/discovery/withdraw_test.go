@@ -15,6 +15,9 @@ import (
 func TestAWithdrawalMakesNoLoopThroughADeviceThatWasNeverHeard(t *testing.T) {
 	network := labtest.Square()
 	network.Routes = []twin.Route{labtest.Route(network, "B-A", labtest.D), labtest.Route(network, "A-C", labtest.D)}
+	// No baseline but B's own leads to A by way of B.
+	network.Baseline = []twin.Route{labtest.Route(network, "D-C", labtest.A)}
+	network.Routes = append(network.Routes, labtest.Route(network, "C-A", labtest.A))
 	rig := start(t, network, lab.Options{})
 	// B goes on forwarding, but is spoken to in the wrong way.
 	found := discover(t, discoverer(t, rig, nil, map[string]string{"": "routes: {tag: 77}\n", "B": "plaintext: false"}))
@@ -26,7 +29,7 @@ func TestAWithdrawalMakesNoLoopThroughADeviceThatWasNeverHeard(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := twin.Check(rig.Network()); err != nil || !slices.ContainsFunc(rollout.Left, func(s string) bool { return strings.Contains(s, "routes kept") }) {
+	if err := twin.Check(rig.Network()); err != nil || len(rig.Network().Routes) != 2 || !slices.ContainsFunc(rollout.Left, func(s string) bool { return strings.Contains(s, "routes kept") }) {
 		t.Errorf("%v; left: %q", err, rollout.Left)
 	}
 }
@@ -34,6 +37,7 @@ func TestAWithdrawalMakesNoLoopThroughADeviceThatWasNeverHeard(t *testing.T) {
 func TestTheMetricsDoNotStandInForAHiddenRouteWhileLinksAreUnknown(t *testing.T) {
 	network := labtest.Square()
 	network.Routes = []twin.Route{labtest.Route(network, "B-A", labtest.D), labtest.Route(network, "A-C", labtest.D)}
+	network.Nodes[labtest.D].Prefixes = network.Nodes[labtest.D].Prefixes[:1]
 	rig := start(t, network, lab.Options{HideInactive: true})
 	found := discover(t, discoverer(t, rig, nil, map[string]string{"": "routes: {tag: 77}\n", "B": "plaintext: false"}))
 	collector, err := telemetry.Start(t.Context(), telemetry.Config{Network: found.Network, Devices: found.Devices})
@@ -46,7 +50,8 @@ func TestTheMetricsDoNotStandInForAHiddenRouteWhileLinksAreUnknown(t *testing.T)
 	}
 	rig.Step()
 	// By the metrics A's route is needless. Without it, A would send to B, and B back to A.
-	if o, err := collector.Observe(t.Context()); err != nil || !slices.Contains(o.Unsteered, labtest.D) {
+	if o, err := collector.Observe(t.Context()); err != nil || !slices.Contains(o.Unsteered, labtest.D) ||
+		!slices.ContainsFunc(o.Warnings, func(s string) bool { return strings.Contains(s, `the links of "B" are not known`) }) {
 		t.Errorf("%+v: %v", o, err)
 	}
 }

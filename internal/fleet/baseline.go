@@ -84,6 +84,17 @@ func (s *State) Baseline(to twin.NodeID, prefix netip.Prefix) Baseline {
 	return b.Baseline
 }
 
+// KeepsToKnownLinks reports whether every device shows its baseline for a prefix, and none of it leaves the network.
+func (s *State) KeepsToKnownLinks(to twin.NodeID, prefix netip.Prefix) bool {
+	for i, m := range s.fleet.Members {
+		hops, sight := s.reports[i].Below(prefix)
+		if _, astray := m.linked(hops); m.ID != to && (sight != Seen || astray) {
+			return false
+		}
+	}
+	return true
+}
+
 type baselineReader struct {
 	*State
 	Baseline
