@@ -26,8 +26,9 @@ const maxImportLoad = 10
 // importFlags say where an imported network's traffic comes from.
 type importFlags struct {
 	networkFlags
-	load float64
-	seed uint64
+	timetable timetableFlags
+	load      float64
+	seed      uint64
 }
 
 func (f *importFlags) read(cmd *cobra.Command, source string) (*twin.Snapshot, error) {
@@ -39,7 +40,7 @@ func (f *importFlags) read(cmd *cobra.Command, source string) (*twin.Snapshot, e
 	case given("seed") && !given("load"):
 		return nil, usagef("--seed needs --load")
 	}
-	imported, err := importFrom(cmd.Context(), source)
+	imported, err := f.timetable.read(cmd, source)
 	if err != nil {
 		return nil, err
 	}
@@ -55,9 +56,9 @@ func (f *importFlags) read(cmd *cobra.Command, source string) (*twin.Snapshot, e
 	return imported.Network, nil
 }
 
-func importFrom(ctx context.Context, source string) (*importer.Imported, error) {
+func importFrom(ctx context.Context, source string, space importer.Space) (*importer.Imported, error) {
 	if !strings.Contains(source, "://") {
-		return importer.Import(source)
+		return space.Import(source)
 	}
 	// The URL is printed, so it may hold no secret.
 	if strings.ContainsAny(source, "@?#") {
@@ -92,11 +93,17 @@ REPETITA graph or a network file, gzipped or not, and writes a network file.
 The format is detected, and what had to be assumed is printed as warnings. With
 no -o, it only checks and counts. Importing a file opens no connection.
 
+Satellites' element sets (TLE or OMM), or Walker parameters written as
+walker:star|delta:INCLINATION:SATELLITES/PLANES/PHASING:KM, make a network
+whose links have a timetable. --sites gives its gateways.
+
 A URL is that of ONOS. Its login comes from TWINROUTE_ONOS_USERNAME and
 TWINROUTE_ONOS_PASSWORD, and a private CA from TWINROUTE_ONOS_CA_FILE.`,
 		Example: `  twinroute import lab.clab.yml -o lab.yaml
   twinroute import Geant2012.gml --load 1.1 -o geant.yaml
   twinroute import Abilene.graph --demands Abilene.0000.demands -o abilene.yaml
+  twinroute import iridium.tle --sites sites.csv --at 2026-03-02T09:00:00Z -o leo.yaml
+  twinroute import walker:star:86.4:66/6/2:780 --sites sites.csv --load 0.9 -o leo.yaml
   twinroute import http://localhost:8181 -o onos.yaml`,
 		Args: arguments("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -121,6 +128,7 @@ TWINROUTE_ONOS_PASSWORD, and a private CA from TWINROUTE_ONOS_CA_FILE.`,
 		},
 	}
 	network.register(cmd)
+	network.timetable.register(cmd)
 	cmd.Flags().Float64Var(&network.load, "load", 0, "make up gravity traffic whose peak utilisation under ECMP is `X`, such as 0.9")
 	cmd.Flags().Uint64Var(&network.seed, "seed", 1, "the seed of that traffic")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the network to `OUT`, as YAML if it ends in .yaml or .yml and else as JSON")

@@ -23,7 +23,7 @@ func (im *Imported) WithGravity(load float64, seed uint64) (*twin.Snapshot, erro
 	s := *im.Network
 	masses := make([]float64, len(s.Nodes))
 	for _, link := range s.Links {
-		if link.From != link.To && !link.Down && !im.transit[link.From] {
+		if link.From != link.To && !link.Down && !im.transit[link.From] && s.Nodes[link.From].Kind != twin.Satellite {
 			masses[link.From] += float64(link.Capacity)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/clab"
 	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/orbit"
 	"github.com/twinroute/twinroute/internal/textfile"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -29,6 +30,10 @@ func Import(path string) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
+	return importDecoded(path, text)
+}
+
+func importDecoded(path string, text []byte) (*Imported, error) {
 	switch {
 	case isXML(text):
 		return importGraph(path, text, parseGraphML)
@@ -73,7 +78,7 @@ func ReadNetwork(path string) (*twin.Snapshot, error) {
 		return nil, err
 	}
 	s, err := parseNetwork(path, text)
-	if err != nil && (isXML(text) || isGML(text) || clab.Is(text)) {
+	if err != nil && (isXML(text) || isGML(text) || clab.Is(text) || orbit.Is(text)) {
 		return nil, textfile.Named(path, errors.New("this is another tool's file; `twinroute import FILE -o OUT` makes a network file of it"))
 	}
 	return s, err
