@@ -60,7 +60,7 @@ func outline(s *twin.Snapshot) (lines []string) {
 		line := fmt.Sprint(s.Nodes[link.From].Name, s.Nodes[link.To].Name, link.Capacity, link.Metric, link.Scheduler)
 		for id, class := range s.Classes {
 			queue := link.Queues[link.QueueOf(twin.ClassID(id))]
-			line += fmt.Sprint(" ", class.DSCP, queue.Weight, queue.Strict)
+			line += fmt.Sprintf(" %d %v %v", class.DSCP, queue.Weight, queue.Strict)
 		}
 		lines = append(lines, line)
 	}
