@@ -101,9 +101,9 @@ func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
 	t.Network = func(i int) *twin.Snapshot {
 		switch inSpace := i%constellationEvery == 0; {
 		case inSpace && i < 0:
-			return synth.Constellation(f.seed, i, 24, 120)
+			return synth.Constellation(f.seed, i, 40, 400)
 		case inSpace:
-			return synth.Constellation(f.seed, i, 16, 90)
+			return synth.Constellation(f.seed, i, 20, 160)
 		case i < 0:
 			return synth.Backbone(f.seed, i, 6, 60)
 		default:

@@ -16,7 +16,7 @@ import (
 func Constellation(seed uint64, index, minNodes, maxNodes int) *twin.Snapshot {
 	d := newDice(seed, index)
 	s := d.constellation(d.spreadInt(minNodes, maxNodes), pick(d, 1, 1, 3))
-	loadTo(s, d.between(0.7, 3))
+	loadTo(s, d.between(1, 4))
 	d.speedUp(s, 1e6, fastest)
 	if len(s.Classes) > 1 {
 		d.addClassQueues(s, d.spreadInt(8, 100))
