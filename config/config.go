@@ -31,6 +31,7 @@ type Config struct {
 	GNMI      GNMI
 	Telemetry Telemetry
 	History   History
+	Schedule  Schedule
 	Routes    Routes
 	Queues    Queues
 	Devices   []Device
@@ -118,10 +119,21 @@ const Detect = "auto"
 type Telemetry struct {
 	SampleInterval, StaleAfter time.Duration
 	TrafficPolicy              string
+	// CapacityLeaf is the path, below an interface, of the rate that it can carry now.
+	CapacityLeaf string
 	// Proxy, if set, takes all subscriptions, by target.
 	Proxy string
 	// Tolerance is how far the twin's load of a link may be from its counters, as a share of its capacity or its load.
 	Tolerance float64
+}
+
+// Schedule says how to plan for links that have a timetable.
+type Schedule struct {
+	Lookahead bool
+	// Guard is how long before its end a link is drained, and ClockSkew is added to that.
+	Guard, ClockSkew time.Duration
+	// Convergence is how long the IGP keeps sending into a link that has ended.
+	Convergence time.Duration
 }
 
 // History says where observations are kept, and how many.

@@ -188,3 +188,10 @@ func TestTheDocsListEveryKeyWithItsDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestADecimalCommaReadsAsAPoint(t *testing.T) {
+	c := mustLoad(t, strings.NewReplacer("interval: 1m", "interval: 2,5s", "max_changes: 4", "min_gain: 0,02").Replace(good(t)), nil)
+	if c.Interval != 2500*time.Millisecond || c.Policy.MinGain != 0.02 {
+		t.Errorf("%v and %v", c.Interval, c.Policy.MinGain)
+	}
+}

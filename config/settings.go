@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/document"
 	"github.com/twinroute/twinroute/internal/suggest"
 )
 
@@ -70,6 +71,11 @@ func (c *Config) settings() []setting {
 		{key: "telemetry.stale_after", otherwise: "30s", parse: duration(&c.Telemetry.StaleAfter)},
 		{key: "telemetry.traffic_policy", otherwise: "twinroute-traffic", parse: name(&c.Telemetry.TrafficPolicy)},
 		{key: "telemetry.tolerance", otherwise: "0.15", parse: positive(&c.Telemetry.Tolerance, 1000)},
+		{key: "telemetry.capacity_leaf", otherwise: "state/shaped-rate", parse: name(&c.Telemetry.CapacityLeaf)},
+		{key: "schedule.lookahead", otherwise: "true", parse: boolean(&c.Schedule.Lookahead)},
+		{key: "schedule.guard", otherwise: "5s", parse: bound(&c.Schedule.Guard, 24*time.Hour)},
+		{key: "schedule.clock_skew", otherwise: "1s", parse: bound(&c.Schedule.ClockSkew, 24*time.Hour)},
+		{key: "schedule.convergence", otherwise: "1s", parse: bound(&c.Schedule.Convergence, 24*time.Hour)},
 		{key: "history.dir", path: true, flag: "history", parse: text(&c.History.Dir)},
 		{key: "history.retention", otherwise: "168h", parse: duration(&c.History.Retention)},
 		{key: "history.max_megabytes", otherwise: "1024", parse: whole(&c.History.MaxMegabytes, 1, math.MaxInt32)},
@@ -159,9 +165,17 @@ func boolean(into *bool) func(string) error {
 	}
 }
 
+// withPoint respells a decimal comma in a number, or in a duration of one unit. It leaves 1,234, which reads two ways.
+func withPoint(value string) string {
+	if _, ok := document.ParseNumber(strings.TrimRight(value, "nuµmsh")); ok {
+		return strings.Replace(value, ",", ".", 1)
+	}
+	return value
+}
+
 func duration(into *time.Duration) func(string) error {
 	return func(value string) (err error) {
-		if *into, err = time.ParseDuration(value); err != nil || *into < time.Millisecond {
+		if *into, err = time.ParseDuration(withPoint(value)); err != nil || *into < time.Millisecond {
 			return fmt.Errorf("want a duration of at least 1ms with its unit, such as 30s, not %q", value)
 		}
 		return nil
@@ -171,7 +185,7 @@ func duration(into *time.Duration) func(string) error {
 // bound is a duration that may be 0.
 func bound(into *time.Duration, most time.Duration) func(string) error {
 	return func(value string) (err error) {
-		if *into, err = time.ParseDuration(value); err != nil || *into < 0 || *into > most {
+		if *into, err = time.ParseDuration(withPoint(value)); err != nil || *into < 0 || *into > most {
 			return fmt.Errorf("want 0, or a duration of at most %v with its unit, such as 5ms, not %q", most, value)
 		}
 		return nil
@@ -180,7 +194,7 @@ func bound(into *time.Duration, most time.Duration) func(string) error {
 
 func number(into *float64, most float64) func(string) error {
 	return func(value string) (err error) {
-		if *into, err = strconv.ParseFloat(value, 64); err != nil || !(*into >= 0 && *into <= most) {
+		if *into, err = strconv.ParseFloat(withPoint(value), 64); err != nil || !(*into >= 0 && *into <= most) {
 			return fmt.Errorf("want a number from 0 to %g, not %q", most, value)
 		}
 		return nil

@@ -43,6 +43,8 @@ type Controller struct {
 	Predictor  Predictor
 	Southbound *southbound.Writer
 	Mode       Mode
+	// Lookahead, if set, is used where links have a timetable. Without it the controller only reacts.
+	Lookahead *Lookahead
 	// Observed, if set, is shown each observation that was measured, at the end of its cycle.
 	Observed func(*telemetry.Observation)
 	// Discover, if set, is asked for the topology at the start of each cycle that no failure has hurried.
@@ -65,7 +67,7 @@ type Cycle struct {
 	Assumed     []string
 	Observation *telemetry.Observation
 	Plan        *twin.Plan
-	// Held says that the plan is empty because its snapshot could not be trusted. The plan's reason says why.
+	// Held says that the plan is empty, but for scheduled drains, because its snapshot could not be trusted. The plan's reason says why.
 	Held bool
 	// Rollout is nil for an empty plan. Without a plan, it is a repair made while telemetry failed.
 	Rollout *southbound.Rollout

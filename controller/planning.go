@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/twinroute/twinroute/telemetry"
 	"github.com/twinroute/twinroute/twin"
@@ -13,15 +14,26 @@ import (
 // plan asks the planner, unless the twin is known to be wrong. It gives up if the network changes meanwhile, since a repair may be due.
 func (c *Controller) plan(ctx context.Context, s *twin.Snapshot, cycle *Cycle) (*twin.Plan, error) {
 	observation := cycle.Observation
-	if c.undiscovered != nil {
-		return c.hold(s, cycle, c.undiscovered.Error()), nil
-	}
-	if len(observation.Disagreements) > 0 {
-		return c.hold(s, cycle, describeDisagreements(observation)), nil
+	ahead := c.Lookahead != nil && s.HasTimetable()
+	if doubt := c.doubt(observation); doubt != "" && !ahead {
+		return c.hold(s, cycle, doubt), nil
+	} else if doubt != "" {
+		// A link ends on time whether or not the twin is trusted.
+		plan, err := c.Lookahead.Plan(ctx, nil, c.Predictor, s, observation.Unsteered)
+		if cycle.Held = true; err == nil {
+			plan.Reason = strings.TrimPrefix(plan.Reason+"; "+doubt, "; ")
+		}
+		return plan, err
 	}
 	planning, stop := c.Telemetry.UntilChanged(ctx)
 	defer stop()
-	plan, err := c.Planner.Plan(planning, s)
+	var plan *twin.Plan
+	var err error
+	if ahead {
+		plan, err = c.Lookahead.Plan(planning, c.Planner, c.Predictor, s, observation.Unsteered)
+	} else {
+		plan, err = c.Planner.Plan(planning, s)
+	}
 	if errors.Is(context.Cause(planning), telemetry.ErrChanged) {
 		return c.hold(s, cycle, "the network changed while the plan was being made"), nil
 	} else if err != nil {
@@ -32,10 +44,20 @@ func (c *Controller) plan(ctx context.Context, s *twin.Snapshot, cycle *Cycle) (
 	return plan, nil
 }
 
+// doubt says why the twin cannot be trusted, or returns "".
+func (c *Controller) doubt(o *telemetry.Observation) string {
+	if c.undiscovered != nil {
+		return c.undiscovered.Error()
+	} else if len(o.Disagreements) > 0 {
+		return describeDisagreements(o)
+	}
+	return ""
+}
+
 func (c *Controller) hold(s *twin.Snapshot, cycle *Cycle, reason string) *twin.Plan {
 	cycle.Held = true
 	plan := &twin.Plan{Reason: reason}
-	plan.Before = c.predict(s, plan, "")
+	plan.Before = predict(c.Predictor, s, plan, "")
 	plan.After = plan.Before
 	return plan
 }

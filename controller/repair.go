@@ -28,12 +28,12 @@ func (c *Controller) repairUnobserved(ctx context.Context, cycle *Cycle, failure
 
 // forecast fills in what is predicted before and after a plan.
 func (c *Controller) forecast(s *twin.Snapshot, plan *twin.Plan) {
-	plan.Before, plan.After = c.predict(s, plan, " before the repair"), c.predict(plan.Apply(s), plan, " after the repair")
+	plan.Before, plan.After = predict(c.Predictor, s, plan, " before the repair"), predict(c.Predictor, plan.Apply(s), plan, " after the repair")
 }
 
 // predict falls back on loads alone, and warns in the plan if it does.
-func (c *Controller) predict(s *twin.Snapshot, plan *twin.Plan, when string) twin.Summary {
-	forecast, err := c.Predictor.Predict(s)
+func predict(predictor Predictor, s *twin.Snapshot, plan *twin.Plan, when string) twin.Summary {
+	forecast, err := predictor.Predict(s)
 	if err != nil {
 		plan.Warnings = append(plan.Warnings, "delay and loss"+when+" are not known: "+err.Error())
 		forecast = new(twin.Forecast)

@@ -36,6 +36,8 @@ type Config struct {
 	StaleAfter time.Duration
 	// Tolerance is how far a link's load in the twin may be from its counters, as a share of its capacity or its load. The default is 0.15.
 	Tolerance float64
+	// Now is the clock of the links' timetable. The default is time.Now.
+	Now func() time.Time
 	// Log, if set, hears of streams that break.
 	Log *slog.Logger
 }
@@ -59,6 +61,9 @@ type Collector struct {
 // Start subscribes to the devices, without waiting for them. Close ends the subscriptions.
 func Start(ctx context.Context, config Config) (*Collector, error) {
 	config.StaleAfter, config.Log = cmp.Or(config.StaleAfter, 30*time.Second), cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	if config.Now == nil {
+		config.Now = time.Now
+	}
 	c := &Collector{config: config, changed: make(chan struct{}, 1), stop: func() {}}
 	c.life = func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) }
 	if err := c.Restart(config.Network, config.Devices); err != nil {
@@ -75,7 +80,7 @@ func (c *Collector) Restart(network *twin.Snapshot, devices []Device) error {
 		return err
 	}
 	c.Close()
-	c.fleet, c.devices, c.watcher = bound, nil, newWatcher(bound, c.changed)
+	c.fleet, c.devices, c.watcher = bound, nil, newWatcher(bound, c.config.Now, c.changed)
 	c.traffic = trafficModel{tolerance: cmp.Or(c.config.Tolerance, 0.15)}
 	for _, m := range bound.Members {
 		c.devices = append(c.devices, newDevice(bound, m, c.config, c.watcher.news))
@@ -120,7 +125,7 @@ func (c *Collector) Failed() (failed bool) {
 	return failed
 }
 
-// UntilChanged returns a context that ends when that next happens, with ErrChanged as its cause. It has
+// UntilChanged returns a context that ends when that next happens, unless it is a handover that does no harm, with ErrChanged as its cause. It has
 // ended already if our routes have become unsafe since the last observation. Only one may be in use at a time.
 func (c *Collector) UntilChanged(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := c.watcher.untilChanged(ctx)

@@ -17,8 +17,8 @@ import (
 // device is the streams of one member. One path that a device lacks ends a whole stream, so each optional topic has its own.
 type device struct {
 	*fleet.Member
-	main, rules, queues, probes *stream
-	adjacencies                 []*stream
+	main, rules, queues, probes, capacities *stream
+	adjacencies                             []*stream
 	// forwarding belongs to the watcher. It is nil while the main stream is down.
 	forwarding *fleet.Report
 
@@ -46,11 +46,14 @@ func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struc
 	d.rules = open(topic{name: RulesTopic, sampled: m.Dialect.RulePaths(), counters: func(tree *datatree.Node) readings { return ruleReadings(m.Dialect.Rules(tree)) }})
 	d.queues = open(topic{name: QueuesTopic, sampled: m.Dialect.QueuePaths(), counters: func(tree *datatree.Node) readings { return queueReadings(m.Dialect.Queues(tree)) }})
 	d.probes = open(topic{name: ProbesTopic, sampled: []datatree.Path{dialect.ProbesPath}, counters: func(tree *datatree.Node) readings { return probeReadings(dialect.Probes(tree)) }})
+	d.capacities = open(topic{name: CapacitiesTopic, watched: m.Dialect.CapacityPaths(m.Interfaces()), counters: noCounters})
 	for _, paths := range m.Dialect.AdjacencyPaths() {
-		d.adjacencies = append(d.adjacencies, open(topic{name: AdjacenciesTopic, watched: paths, moved: moved, counters: func(*datatree.Node) readings { return nil }}))
+		d.adjacencies = append(d.adjacencies, open(topic{name: AdjacenciesTopic, watched: paths, moved: moved, counters: noCounters}))
 	}
 	return d
 }
+
+func noCounters(*datatree.Node) readings { return nil }
 
 // onlyInterfaces also drops interfaces that were not asked for. One that came and went with each sample would never have a rate.
 func onlyInterfaces(names []string, rules datatree.Rules) datatree.Rules {
@@ -67,7 +70,7 @@ func onlyInterfaces(names []string, rules datatree.Rules) datatree.Rules {
 
 // streams starts with the main one.
 func (d *device) streams() []*stream {
-	return append([]*stream{d.main, d.rules, d.queues, d.probes}, d.adjacencies...)
+	return append([]*stream{d.main, d.rules, d.queues, d.probes, d.capacities}, d.adjacencies...)
 }
 
 // refresh reads forwarding again if it may have changed. sinceSample says that it did after the sample that rates are measured from.
@@ -117,6 +120,7 @@ type report struct {
 	rules       []dialect.Rule
 	queues      map[dialect.QueueID]dialect.Queue
 	schedulers  map[string]dialect.Scheduler
+	capacities  map[string]twin.BitsPerSecond
 	probes      []dialect.Probe
 	probeWindow time.Duration
 	warnings    []string
@@ -144,5 +148,6 @@ func (d *device) take() (r report, ok bool) {
 		r.queues, r.schedulers = d.Dialect.Queues(tree), d.Dialect.Schedulers(tree)
 	})
 	from(d.probes, func(tree *datatree.Node, m measurement) { r.probes, r.probeWindow = dialect.Probes(tree), m.length })
+	d.capacities.read(func(tree *datatree.Node) { r.capacities = d.Dialect.Capacities(tree) })
 	return r, ok
 }

@@ -91,6 +91,9 @@ func (c *Collector) measure(dead []twin.NodeID) (*Observation, error) {
 	if len(lost) > 0 {
 		o.warnf("telemetry is stale for %s; no link that is up leads there, so plans go round", some("node", lost))
 	}
+	for i, at := 0, c.config.Now(); i < len(o.Snapshot.Links); i++ {
+		o.Snapshot.Links[i].Delay = o.Snapshot.Links[i].DelayAt(at)
+	}
 	o.addLinkState(now.fleet, reports)
 	if err := c.traffic.fill(o, now.fleet, reports); err != nil {
 		return nil, fmt.Errorf("what the devices report is not a valid network: %w", err)

@@ -18,11 +18,12 @@ const (
 	QueuesTopic      Topic = "queues"
 	AdjacenciesTopic Topic = "routing adjacencies"
 	ProbesTopic      Topic = "probes"
+	CapacitiesTopic  Topic = "port rates"
 )
 
 // Topics lists them all.
 func Topics() []Topic {
-	return []Topic{PortsTopic, TableTopic, RulesTopic, QueuesTopic, AdjacenciesTopic, ProbesTopic}
+	return []Topic{PortsTopic, TableTopic, RulesTopic, QueuesTopic, AdjacenciesTopic, ProbesTopic, CapacitiesTopic}
 }
 
 // Status says what one device streams.

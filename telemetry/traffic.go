@@ -28,12 +28,12 @@ func (t *trafficModel) fill(o *Observation, f *fleet.Fleet, reports []report) er
 		return err
 	}
 	isMeasured := func(at cell) bool { _, ok := measured[at]; return ok }
-	counters := o.counters(f, reports)
-	complete := len(measured) == len(s.Nodes)*(len(s.Nodes)-1)*len(s.Classes)
+	transit := transitNodes(f, measured)
+	counters := o.counters(f, reports, transit)
 	switch {
 	case o.Mixed && t.started:
 		t.estimated = slices.DeleteFunc(t.estimated, func(flow twin.Flow) bool { return isMeasured(cellOf(&flow)) })
-	case complete || len(measured) > 0 && len(hints) == 0 && len(tomography.Disagreements(s, counters, explained)) == 0:
+	case coversAll(measured, transit, len(s.Classes)) || len(measured) > 0 && len(hints) == 0 && len(tomography.Disagreements(s, counters, explained)) == 0:
 		t.estimated = nil
 	default:
 		t.estimated = t.estimator.Estimate(s, isMeasured, hints, counters)
@@ -50,6 +50,41 @@ func (t *trafficModel) fill(o *Observation, f *fleet.Fleet, reports []report) er
 	}
 	o.Disagreements, t.last, t.started = t.disagreements, slices.Clone(s.Flows), true
 	return nil
+}
+
+// transitNodes marks where no traffic starts or ends: devices that say so, and satellites, unless something says otherwise.
+func transitNodes(f *fleet.Fleet, measured map[cell]volume) []bool {
+	transit := make([]bool, len(f.Network.Nodes))
+	for id, node := range f.Network.Nodes {
+		transit[id] = node.Kind == twin.Satellite
+	}
+	for _, m := range f.Members {
+		transit[m.ID] = m.Transit || transit[m.ID] && len(m.Edges) == 0
+	}
+	for _, flow := range f.Network.Flows {
+		transit[flow.From], transit[flow.To] = false, false
+	}
+	for at, volume := range measured {
+		if volume.octets > 0 && (f.Network.Nodes[at.From].Kind == twin.Satellite || f.Network.Nodes[at.To].Kind == twin.Satellite) {
+			transit[at.From], transit[at.To] = false, false
+		}
+	}
+	return transit
+}
+
+func coversAll(measured map[cell]volume, transit []bool, classes int) bool {
+	ends, cells := 0, 0
+	for _, relays := range transit {
+		if !relays {
+			ends++
+		}
+	}
+	for at := range measured {
+		if !transit[at.From] && !transit[at.To] {
+			cells++
+		}
+	}
+	return cells > 0 && cells == ends*(ends-1)*classes
 }
 
 func (o *Observation) addEstimatedFlows(flows []twin.Flow) {
@@ -72,7 +107,7 @@ func (o *Observation) addEstimatedFlows(flows []twin.Flow) {
 	}
 }
 
-func (o *Observation) counters(f *fleet.Fleet, reports []report) tomography.Counters {
+func (o *Observation) counters(f *fleet.Fleet, reports []report, transit []bool) tomography.Counters {
 	c := tomography.Counters{Links: make([]tomography.Link, len(o.Links)), Nodes: make([]tomography.Node, len(o.Snapshot.Nodes))}
 	for i, link := range o.Links {
 		c.Links[i] = tomography.Link{Sent: link.Sent, Dropped: link.Dropped, PacketBytes: link.packetBytes, Queues: link.queues}
@@ -80,11 +115,13 @@ func (o *Observation) counters(f *fleet.Fleet, reports []report) tomography.Coun
 	var uncounted []string
 	for i, m := range f.Members {
 		node := tomography.Node{Entering: reports[i].sumOver(m.Edges, portReceived), Leaving: reports[i].sumOver(m.Edges, portOctets)}
-		if m.Transit {
-			node = tomography.Node{Entering: new(twin.BitsPerSecond), Leaving: new(twin.BitsPerSecond)}
-		}
 		if c.Nodes[m.ID] = node; len(m.Edges) > 0 && (node.Entering == nil || node.Leaving == nil) {
 			uncounted = append(uncounted, m.Node)
+		}
+	}
+	for id := range c.Nodes {
+		if transit[id] {
+			c.Nodes[id] = tomography.Node{Entering: new(twin.BitsPerSecond), Leaving: new(twin.BitsPerSecond)}
 		}
 	}
 	if len(uncounted) > 0 {

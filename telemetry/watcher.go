@@ -17,6 +17,9 @@ const settlePause = 5 * time.Millisecond
 type watcher struct {
 	fleet   *fleet.Fleet
 	devices []*device
+	// now is the timetable's clock, and built its time when latest was made.
+	now   func() time.Time
+	built time.Time
 	// news says that some device's forwarding may have changed, and changed that the controller should look.
 	news, changed chan struct{}
 
@@ -32,8 +35,8 @@ type watcher struct {
 	interrupt context.CancelCauseFunc
 }
 
-func newWatcher(f *fleet.Fleet, changed chan struct{}) *watcher {
-	return &watcher{fleet: f, news: make(chan struct{}, 1), changed: changed}
+func newWatcher(f *fleet.Fleet, now func() time.Time, changed chan struct{}) *watcher {
+	return &watcher{fleet: f, now: now, news: make(chan struct{}, 1), changed: changed}
 }
 
 // run spends at most half of its time looking, however much the devices say.
@@ -108,7 +111,8 @@ func (w *watcher) untilChanged(ctx context.Context) (context.Context, context.Ca
 }
 
 func (w *watcher) update() {
-	changed, disturbed := w.latest == nil, false
+	now := w.now()
+	changed, disturbed := w.latest == nil || len(w.fleet.Members) < len(w.fleet.Network.Nodes) && len(w.fleet.Network.Handovers(w.built, now)) > 0, false
 	w.unread = nil
 	for _, d := range w.devices {
 		differs, sinceSample := d.refresh()
@@ -126,6 +130,7 @@ func (w *watcher) update() {
 		}
 	}
 	before := w.latest
+	w.built = now
 	w.latest = w.build(w.unread, &w.hidden)
 	// What an unread node does is a guess, so only the devices themselves can say whether there is a loop.
 	w.alarmed = w.latest.unsafe && len(fleet.CutOff(w.latest.snapshot.Links, w.unread)) == len(w.unread)
@@ -135,7 +140,8 @@ func (w *watcher) update() {
 	})
 	if w.latest.unsafe || linksMoved {
 		signal(w.changed)
-		if w.interrupt != nil {
+		// In a large constellation some link is always coming or going, and no plan would ever be finished.
+		if w.interrupt != nil && (w.latest.unsafe || !onlyHandovers(before.snapshot.Links, w.latest.snapshot.Links)) {
 			w.interrupt(ErrChanged)
 		}
 	}
@@ -148,5 +154,9 @@ func (w *watcher) build(without []twin.NodeID, hidden *memory) *sight {
 			reports = append(reports, *d.forwarding)
 		}
 	}
-	return newSight(w.fleet.Without(without), reports, hidden)
+	return newSight(w.fleet.At(w.built).Without(without), reports, hidden)
+}
+
+func onlyHandovers(before, now []twin.Link) bool {
+	return slices.EqualFunc(before, now, func(was, is twin.Link) bool { return was.Down == is.Down || len(is.Windows) > 0 })
 }

@@ -3,6 +3,7 @@ package twin
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // Plan is a set of changes to one snapshot, with what is predicted before and after.
@@ -17,6 +18,8 @@ type Plan struct {
 	Repair bool
 	// Exposures list the single failures under which the routes, with the changes made, would loop until repaired.
 	Exposures []Exposure
+	// Drains list the links that are about to end by their timetable, and carry traffic.
+	Drains []Drain
 	// Warnings say why the figures may not be trusted.
 	Warnings []string
 }
@@ -56,6 +59,14 @@ type Relief struct {
 type FlowEffect struct {
 	Flow          int
 	Before, After FlowForecast
+}
+
+// Drain is a link's traffic before and after a plan. What is left on it is lost when it ends.
+type Drain struct {
+	Link LinkID
+	// End is zero for a link that is up outside its windows.
+	End           time.Time
+	Before, After BitsPerSecond
 }
 
 // Exposure is a connection whose failure, in both directions, would make traffic to some destinations loop.

@@ -41,6 +41,7 @@ type demoFlags struct {
 	outputFlags
 	kernel    kernelFlags
 	cycleTime time.Duration
+	space     spaceFlags
 }
 
 func newDemoCommand(loadModels modelLoader) *cobra.Command {
@@ -73,6 +74,9 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 			} else if flags.kernel.on && counters[0] != lab.FlowCounters {
 				return usagef("--counters is for the simulated lab; with --kernel the agents count flows")
 			}
+			if err := flags.space.check(cmd, &flags); err != nil {
+				return err
+			}
 			c := config.Default()
 			c.Policy.Objective = flags.objective
 			options, err := flags.read()
@@ -88,6 +92,7 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 	}
 	flags.register(cmd)
 	flags.kernel.register(cmd)
+	flags.space.register(cmd)
 	cmd.Flags().DurationVar(&flags.cycleTime, "cycle-time", 4*time.Second, "with --kernel, measure each cycle's traffic for this long")
 	cmd.Flags().StringVar(&flags.network, "network", "", "use the network in `FILE` instead of the built-in one")
 	cmd.Flags().StringVar(&flags.traffic, "traffic", "", "take a matrix for each cycle from a time,src,dst,bps table in `CSV`")
@@ -102,10 +107,12 @@ func newDemoCommand(loadModels modelLoader) *cobra.Command {
 }
 
 func (f *demoFlags) read() (options app.DemoOptions, err error) {
-	options = app.DemoOptions{Scale: f.scale, DryRun: f.dryRun}
+	options = app.DemoOptions{Scale: f.scale, DryRun: f.dryRun, Interval: f.space.interval, NoLookahead: f.space.noLookahead, FadeAt: f.space.fadeAt}
 	switch {
 	case f.network != "":
 		options.Network, err = importer.ReadNetwork(f.network)
+	case f.space.scenario == leoScenario:
+		options.Network, err = app.LEO(time.Duration(max(f.cycles, pacedOrbitCycles)+2)*cmp.Or(f.space.interval, app.TimetableCycle) + time.Minute)
 	case f.kernel.on:
 		options.Network, err = app.Rings()
 	default:
@@ -159,7 +166,7 @@ func (f *demoFlags) run(cmd *cobra.Command, options app.DemoOptions) error {
 		cmd.PrintErrf("A %s with %s and %s, and a gNMI server for each node. The demo ends by itself, or with Ctrl-C.\n\n", kind,
 			report.Count(len(options.Network.Nodes), "node"), report.Count(len(options.Network.Links), "link"))
 	}
-	printer := demoPrinter{cyclePrinter: cyclePrinter{cmd: cmd, outputFlags: f.outputFlags}, detailed: paced}
+	printer := demoPrinter{cyclePrinter: cyclePrinter{cmd: cmd, outputFlags: f.outputFlags}, detailed: paced && !options.Network.HasTimetable()}
 	for {
 		cycle, err := demo.Step(ctx)
 		if err != nil && paced && ctx.Err() != nil {
@@ -183,7 +190,7 @@ func (f *demoFlags) run(cmd *cobra.Command, options app.DemoOptions) error {
 			select {
 			case <-ctx.Done():
 				return nil
-			case <-time.After(demoPause):
+			case <-time.After(printer.pause()):
 			}
 		}
 	}
@@ -207,6 +214,8 @@ func (f *demoFlags) isLast(cycle *app.DemoCycle, traffic *importer.Traffic) bool
 	switch {
 	case f.cycles > 0:
 		return cycle.Number == f.cycles
+	case cycle.Handovers != nil:
+		return cycle.Number == pacedOrbitCycles
 	case traffic != nil && traffic.Len() > 1:
 		return cycle.Number == traffic.Len()
 	default:
@@ -218,6 +227,7 @@ type demoJSON struct {
 	cycleJSON
 	report.Summary
 	ECMPPeak float64 `json:"ecmp_peak_utilization"`
+	spaceJSON
 }
 
 type demoPrinter struct {
@@ -229,6 +239,14 @@ type demoPrinter struct {
 	// These are sums over the cycles.
 	peak, ecmpPeak, loss float64
 	changes              int
+	handovers            lab.Handovers
+}
+
+func (p *demoPrinter) pause() time.Duration {
+	if p.detailed {
+		return demoPause
+	}
+	return demoPause / 5
 }
 
 func (p *demoPrinter) print(cycle *app.DemoCycle) error {
@@ -238,6 +256,9 @@ func (p *demoPrinter) print(cycle *app.DemoCycle) error {
 	}
 	p.peak, p.ecmpPeak, p.loss = p.peak+measured.PeakUtilization, p.ecmpPeak+cycle.ECMPPeak, p.loss+measured.Loss
 	p.changes += cycle.Plan.Changes()
+	if h := cycle.Handovers; h != nil {
+		p.handovers = lab.Handovers{Ended: p.handovers.Ended + h.Ended, Caught: p.handovers.Caught + h.Caught, Looping: max(p.handovers.Looping, h.Looping)}
+	}
 	warnings := observedWarnings(cycle.Cycle)
 	if !p.detailed && !p.json {
 		warnings = append(warnings, cycle.Plan.Warnings...)
@@ -248,7 +269,7 @@ func (p *demoPrinter) print(cycle *app.DemoCycle) error {
 		if err != nil {
 			return err
 		}
-		return writeLine(p.cmd.OutOrStdout(), demoJSON{line, report.Summary(measured), cycle.ECMPPeak})
+		return writeLine(p.cmd.OutOrStdout(), demoJSON{line, report.Summary(measured), cycle.ECMPPeak, newSpaceJSON(cycle)})
 	}
 
 	var text strings.Builder
@@ -257,6 +278,7 @@ func (p *demoPrinter) print(cycle *app.DemoCycle) error {
 	if measured.Unrouted > 0 {
 		fmt.Fprintf(&text, ", %v unrouted", measured.Unrouted)
 	}
+	text.WriteString(describeSpace(cycle))
 	if p.detailed {
 		text.WriteString("\n\n")
 		writeBusiestLinks(&text, cycle)
@@ -305,6 +327,9 @@ func (p *demoPrinter) printSummary(last *app.DemoCycle) error {
 		now := last.Measured.Summary
 		fmt.Fprintf(&text, "From the first cycle to the last, as measured: peak utilisation %.1f%% -> %.1f%%, loss %.2f%% -> %.2f%%, mean delay %v -> %v.\n",
 			100*p.first.PeakUtilization, 100*now.PeakUtilization, 100*p.first.Loss, 100*now.Loss, p.first.MeanDelay, now.MeanDelay)
+	}
+	if last.Handovers != nil {
+		fmt.Fprintf(&text, "In all, %s.\n", describeHandovers(p.handovers))
 	}
 	_, err := io.WriteString(p.cmd.OutOrStdout(), text.String())
 	return err

@@ -165,7 +165,9 @@ func TestADeviceOrALinkThatComesOrGoesShowsInTheNextCycle(t *testing.T) {
 
 type idlePlanner struct{}
 
-func (idlePlanner) Plan(context.Context, *twin.Snapshot) (*twin.Plan, error) { return new(twin.Plan), nil }
+func (idlePlanner) Plan(context.Context, *twin.Snapshot) (*twin.Plan, error) {
+	return new(twin.Plan), nil
+}
 
 // proxy relays calls by their prefix's target, as onos-config does.
 type proxy struct {

@@ -2,10 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/policy"
@@ -16,7 +18,7 @@ type planFlags struct {
 	network                       networkFlags
 	options                       policy.Options
 	objective, out, model, policy string
-	spread                        time.Duration
+	spread, interval              time.Duration
 	json                          bool
 }
 
@@ -45,6 +47,7 @@ func newPlanCommand() *cobra.Command {
 	flags.BoolVar(&o.SurviveFailures, "survive-failures", false, "forbid routes that would loop when any one connection fails")
 	flags.BoolVar(&o.AlwaysCheckFailures, "check-failures", false, "list such failures even on a large network, where that is slow")
 	flags.BoolVar(&o.KeepQueues, "keep-queues", false, "change no queue weights")
+	flags.DurationVar(&f.interval, "interval", app.TimetableCycle, "where links have windows, plan for this long after the file's time; 0 ignores the timetable")
 	flags.StringVar(&f.model, "model", "", "use the predictor in `FILE` instead of the built-in one")
 	flags.StringVar(&f.policy, "policy", "", "use the policy in `FILE` instead of the built-in one")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
@@ -57,6 +60,9 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := cmp.Or(err, f.options.Validate()); err != nil {
 		return usageError{err}
 	}
+	if f.interval < 0 {
+		return usagef("--interval must not be negative, but is %v", f.interval)
+	}
 	s, err := f.network.read(cmd, args[0])
 	if err != nil {
 		return err
@@ -65,7 +71,7 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := cmp.Or(err, checkOutputs(f.out, "")); err != nil {
 		return err
 	}
-	plan, err := models.Planner.Plan(cmd.Context(), s)
+	plan, err := f.plan(cmd.Context(), models, s)
 	if err != nil {
 		return err
 	}
@@ -81,4 +87,13 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	warn(cmd, plan.Warnings...)
 	return report.PlanJSON(cmd.OutOrStdout(), s, plan)
+}
+
+func (f *planFlags) plan(ctx context.Context, models app.Models, s *twin.Snapshot) (*twin.Plan, error) {
+	if f.interval == 0 || s.Time.IsZero() || !s.HasTimetable() || twin.Repair(s) != nil {
+		return models.Planner.Plan(ctx, s)
+	}
+	c := config.Default()
+	c.Interval = f.interval
+	return app.NewLookahead(c, func() time.Time { return s.Time }).Plan(ctx, models.Planner, models.Predictor, s, nil)
 }

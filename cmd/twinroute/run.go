@@ -126,6 +126,7 @@ type runJSON struct {
 	After     *report.Summary   `json:"after,omitzero"`
 	Repair    bool              `json:"repair,omitzero"`
 	Exposures []report.Exposure `json:"exposures,omitzero"`
+	Drains    []report.Drain    `json:"drains,omitzero"`
 	Error     string            `json:"error,omitzero"`
 }
 
@@ -157,6 +158,7 @@ func (p *cyclePrinter) print(cycle *controller.Cycle, failure error) error {
 	}
 	if plan := cycle.Plan; plan != nil {
 		line.Plan = report.Changes(cycle.Observation.Snapshot, plan)
+		line.Drains = report.Drains(cycle.Observation.Snapshot, plan)
 		line.Before, line.After = new(report.Summary(plan.Before)), new(report.Summary(plan.After))
 		line.Repair, line.Exposures = plan.Repair, report.Exposures(cycle.Observation.Snapshot, plan)
 	} else if cycle.Rollout != nil {

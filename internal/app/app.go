@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/controller"
@@ -24,6 +25,8 @@ type App struct {
 	network    *twin.Snapshot
 	writer     *southbound.Writer
 	collector  *telemetry.Collector
+	// now is the timetable's clock, which a demo replaces.
+	now func() time.Time
 }
 
 // Models are what decides.
@@ -53,7 +56,7 @@ func open(c *config.Config, network *twin.Snapshot) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{config: c, discoverer: discoverer, writer: &southbound.Writer{Timeout: c.GNMI.Timeout, InstallTimeout: c.Routes.InstallTimeout}}
+	a := &App{config: c, now: time.Now, discoverer: discoverer, writer: &southbound.Writer{Timeout: c.GNMI.Timeout, InstallTimeout: c.Routes.InstallTimeout}}
 	if described := discoverer.Last(); described != nil {
 		a.network, a.writer.Devices = described.Network, described.Devices
 	}
@@ -83,13 +86,16 @@ func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (
 		return nil, err
 	}
 	a.collector, err = telemetry.Start(ctx, telemetry.Config{
-		Network: a.network, Devices: a.writer.Devices, Log: log,
+		Network: a.network, Devices: a.writer.Devices, Log: log, Now: a.now,
 		SampleInterval: a.config.Telemetry.SampleInterval, StaleAfter: a.config.Telemetry.StaleAfter, Tolerance: a.config.Telemetry.Tolerance,
 	})
 	if err != nil {
 		return nil, err
 	}
 	c := &controller.Controller{Telemetry: a.collector, Planner: models.Planner, Predictor: models.Predictor, Southbound: a.writer, Observed: record}
+	if a.config.Schedule.Lookahead {
+		c.Lookahead = NewLookahead(a.config, a.now)
+	}
 	c.Discover = func(ctx context.Context) (*controller.Topology, error) {
 		if first != nil {
 			defer func() { first = nil }()
@@ -105,6 +111,11 @@ func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (
 		c.Mode = controller.Auto
 	}
 	return c, nil
+}
+
+// NewLookahead plans for a config's interval, by some clock.
+func NewLookahead(c *config.Config, now func() time.Time) *controller.Lookahead {
+	return &controller.Lookahead{Interval: c.Interval, Guard: c.Schedule.Guard + c.Schedule.ClockSkew, Convergence: c.Schedule.Convergence, Now: now}
 }
 
 // recorder returns nil if no history is kept. A history that cannot be written stops no cycle.
@@ -130,7 +141,7 @@ func (a *App) Withdrawal(ctx context.Context) (*southbound.Rollout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.writer.PrepareWithdrawal(ctx, found.Network)
+	return a.writer.PrepareWithdrawal(ctx, found.Network.At(a.now()))
 }
 
 // Close ends telemetry and the connections. Routes stay installed.

@@ -1,8 +1,10 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"slices"
 	"time"
 
@@ -20,8 +22,15 @@ var backbone []byte
 // Backbone returns the demo's built-in network.
 func Backbone() (*twin.Snapshot, error) { return twin.Decode("backbone.yaml", backbone) }
 
-// cycleLength is how much of the lab's time one cycle of the demo takes.
-const cycleLength = 5 * time.Minute
+// How much of the lab's time one cycle of the demo takes, by default.
+const (
+	cycleLength = 5 * time.Minute
+	// TimetableCycle is for a network whose links have a timetable.
+	TimetableCycle = 15 * time.Second
+)
+
+// fadedShare is what rain leaves of a feeder link.
+const fadedShare = 0.1
 
 // DemoOptions say what a demo runs on.
 type DemoOptions struct {
@@ -38,6 +47,12 @@ type DemoOptions struct {
 	Counters lab.Counters
 	// History, if set, is the folder that observations are kept in.
 	History string
+	// Interval is the simulated time of a cycle, or 0 for the default.
+	Interval time.Duration
+	// NoLookahead makes the controller only react to links that come and go.
+	NoLookahead bool
+	// FadeAt, unless it is 0, is the cycle in which rain falls on the busiest feeder link that will last.
+	FadeAt int
 }
 
 // Demo is a lab, and a controller that reaches it over gNMI. The lab's clock moves only with Step.
@@ -55,6 +70,10 @@ type DemoCycle struct {
 	Measured Measured
 	// ECMPPeak is the peak utilisation that ECMP gives the same traffic.
 	ECMPPeak float64
+	// Handovers is nil unless the links have a timetable.
+	Handovers *lab.Handovers
+	// Faded names the link that rain fell on in this cycle, if any.
+	Faded string
 }
 
 // Measured is how a lab's packets fared, and the network that carried them.
@@ -76,11 +95,22 @@ func (m *Measured) Sample() *sample.Sample {
 	return s
 }
 
+// OffTarget counts the flows that miss their class's delay or loss target.
+func (m *Measured) OffTarget() (flows int) {
+	for i, flow := range m.Network.Flows {
+		class, fares := m.Network.Classes[flow.Class], m.Flows[i]
+		if class.MaxDelay > 0 && fares.Delay > class.MaxDelay || class.MaxLoss > 0 && fares.Loss > class.MaxLoss {
+			flows++
+		}
+	}
+	return flows
+}
+
 func newDemoCycle(cycle *controller.Cycle, measured Measured) *DemoCycle {
 	ecmp := measured.Network.WithRoutes(nil)
 	ecmp.Baseline = nil
 	peak, _ := ecmp.Loads().Peak(ecmp)
-	return &DemoCycle{cycle, measured, peak}
+	return &DemoCycle{Cycle: cycle, Measured: measured, ECMPPeak: peak}
 }
 
 // StartDemo starts the lab and connects the controller.
@@ -92,10 +122,21 @@ func StartDemo(ctx context.Context, options DemoOptions) (_ *Demo, err error) {
 		}
 	}()
 	c := config.Default()
-	if d.lab, err = lab.Start(options.Network, lab.Options{Step: cycleLength, Packets: options.Packets, RouteTag: c.Routes.Tag, Counters: options.Counters, Probes: options.History != ""}); err != nil {
+	c.Interval, c.Schedule.Lookahead = cmp.Or(options.Interval, cycleLength), !options.NoLookahead
+	var start time.Time
+	if options.Network.HasTimetable() {
+		c.Interval, start = cmp.Or(options.Interval, TimetableCycle), options.Network.Time
+		if start.IsZero() {
+			return nil, errors.New("the network's links have windows, so it needs a time to start from")
+		}
+	}
+	if d.lab, err = lab.Start(options.Network, lab.Options{
+		Start: start, Step: c.Interval, Packets: options.Packets,
+		RouteTag: c.Routes.Tag, Counters: options.Counters, Probes: options.History != "",
+	}); err != nil {
 		return nil, err
 	}
-	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab.Devices()), true, cycleLength
+	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab.Devices()), true, c.Interval
 	c.Queues.TakeOver, c.History.Dir = true, options.History
 	if !options.DryRun {
 		c.Mode = config.Auto
@@ -103,6 +144,7 @@ func StartDemo(ctx context.Context, options DemoOptions) (_ *Demo, err error) {
 	if d.app, err = open(c, options.told(options.Network)); err != nil {
 		return nil, err
 	}
+	d.app.now = d.lab.Now
 	if d.controller, err = d.app.Controller(ctx, options.Models, nil); err != nil {
 		return nil, err
 	}
@@ -117,7 +159,14 @@ func (d *Demo) Step(ctx context.Context) (*DemoCycle, error) {
 	}
 	d.cycles++
 	d.lab.SetTraffic(offered.Flows)
+	var faded string
+	if d.cycles == d.options.FadeAt {
+		faded = d.fade()
+	}
 	measured, err := d.lab.Advance(ctx)
+	if err == nil && measured.Network.HasTimetable() {
+		err = d.awaitLinks(ctx, measured.Network)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +174,46 @@ func (d *Demo) Step(ctx context.Context) (*DemoCycle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDemoCycle(cycle, Measured{measured.Network, measured.Forecast}), nil
+	result := newDemoCycle(cycle, Measured{measured.Network, measured.Forecast})
+	if result.Faded = faded; measured.Network.HasTimetable() {
+		result.Handovers = &measured.Handovers
+	}
+	return result, nil
+}
+
+// awaitLinks gives telemetry the moment that real time would, since carriers and adjacencies come on different streams.
+func (d *Demo) awaitLinks(ctx context.Context, network *twin.Snapshot) error {
+	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
+		if slices.EqualFunc(d.controller.Telemetry.Network().Links, network.Links, func(a, b twin.Link) bool { return a.Down == b.Down && a.Silent == b.Silent }) {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+// fade dims both directions of the busiest link between a gateway and a satellite that has some cycles left.
+func (d *Demo) fade() string {
+	const cyclesLeft = 6
+	s := d.lab.Network()
+	loads, until := s.Loads(), d.lab.Now().Add(cyclesLeft*d.app.config.Interval)
+	var busiest *twin.Link
+	var most twin.BitsPerSecond
+	for id := range twin.LinkID(len(s.Links)) {
+		link := &s.Links[id]
+		feeder := (s.Nodes[link.From].Kind == twin.Satellite) != (s.Nodes[link.To].Kind == twin.Satellite)
+		if feeder && link.ExistsAt(until) && loads.Link(id) > most {
+			busiest, most = link, loads.Link(id)
+		}
+	}
+	if busiest == nil {
+		return ""
+	}
+	for id, link := range s.Links {
+		if link.From == busiest.From && link.To == busiest.To || link.From == busiest.To && link.To == busiest.From {
+			d.lab.SetCapacity(fadedShare*link.Capacity, twin.LinkID(id))
+		}
+	}
+	return busiest.Name
 }
 
 // told returns what the controller is told of a network. Where it has to estimate the traffic, it gets no hint of the answer.

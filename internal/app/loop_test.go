@@ -32,16 +32,7 @@ func connect(t *testing.T, rig *labtest.Rig, network *twin.Snapshot, c *config.C
 	return a
 }
 
-// offTarget counts the flows that miss their class's delay or loss target.
-func offTarget(m *lab.Measurement) (flows int) {
-	for i, flow := range m.Network.Flows {
-		class, fares := m.Network.Classes[flow.Class], m.Flows[i]
-		if class.MaxDelay > 0 && fares.Delay > class.MaxDelay || class.MaxLoss > 0 && fares.Loss > class.MaxLoss {
-			flows++
-		}
-	}
-	return flows
-}
+func offTarget(m *lab.Measurement) int { return (&Measured{m.Network, m.Forecast}).OffTarget() }
 
 func TestQueueWeightsReachTheLabAndHelpItsClasses(t *testing.T) {
 	t.Parallel()

@@ -1,7 +1,6 @@
 package datatree
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 
@@ -35,12 +34,18 @@ func (p Path) Proto() *gnmi.Path { return &gnmi.Path{Elem: p} }
 
 // String returns the path with its key values quoted.
 func (p Path) String() string {
-	text := ""
+	text := make([]byte, 0, 256)
 	for _, elem := range p {
-		text += "/" + elem.GetName()
-		for _, key := range slices.Sorted(maps.Keys(elem.GetKey())) {
-			text += "[" + Unqualified(key) + "=" + strconv.Quote(elem.GetKey()[key]) + "]"
+		text = append(append(text, '/'), elem.GetName()...)
+		keys := make([]string, 0, 4)
+		for key := range elem.GetKey() {
+			keys = append(keys, key)
+		}
+		slices.Sort(keys)
+		for _, key := range keys {
+			text = append(append(append(text, '['), Unqualified(key)...), '=')
+			text = append(strconv.AppendQuote(text, elem.GetKey()[key]), ']')
 		}
 	}
-	return text
+	return string(text)
 }

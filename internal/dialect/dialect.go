@@ -11,6 +11,7 @@ import (
 	"github.com/openconfig/gnmi/proto/gnmi"
 
 	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/twin"
 )
 
 // Dialect is how one kind of device is read and written.
@@ -42,6 +43,11 @@ type Dialect interface {
 	PortPaths(interfaces []string) []datatree.Path
 	// Ports is by interface.
 	Ports(*datatree.Node) map[string]PortCounters
+
+	// CapacityPaths hold what Capacities reads. A device may lack them.
+	CapacityPaths(interfaces []string) []datatree.Path
+	// Capacities has what each interface can carry now, where that varies, as a radio's does with the weather.
+	Capacities(*datatree.Node) map[string]twin.BitsPerSecond
 
 	// RulePaths hold what Rules reads. A device may lack them, and a dialect may have none.
 	RulePaths() []datatree.Path
@@ -80,6 +86,8 @@ type Settings struct {
 	NetworkInstance string
 	// TrafficPolicy names the policy whose rules count traffic where it enters the network.
 	TrafficPolicy string
+	// CapacityLeaf is the path, below an interface, of its present rate. The default is the agent's.
+	CapacityLeaf string
 	// RouteTag marks our routes, and RoutePreference ranks them against other protocols'.
 	RouteTag, RoutePreference uint32
 }

@@ -113,7 +113,7 @@ func (d *Discoverer) newContact(node string, access inventory.Access, entry *con
 	contact := &Contact{Node: node, Access: access, Steerable: true, entry: entry, device: fleet.Device{
 		Node: node, Target: access.Target, NetworkInstance: access.NetworkInstance, TrafficPolicy: c.Telemetry.TrafficPolicy,
 		Dialect: cmp.Or(d.statedDialect(entry), access.Dialect), RouteTag: c.Routes.Tag, RoutePreference: c.Routes.Preference,
-		TakeOverSchedulers: c.Queues.TakeOver,
+		TakeOverSchedulers: c.Queues.TakeOver, CapacityLeaf: c.Telemetry.CapacityLeaf,
 	}}
 	if _, err := fleet.NewMember(contact.device); err != nil {
 		return nil, err

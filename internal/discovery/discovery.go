@@ -5,6 +5,7 @@ package discovery
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -51,7 +52,7 @@ func New(c *config.Config, file *twin.Snapshot) (_ *Discoverer, err error) {
 	case c.ONOS.URL != "":
 		d.onos, err = onos.Open(onos.Config{
 			URL: c.ONOS.URL, Username: c.ONOS.Username, Password: string(c.ONOS.Password), CAFile: c.ONOS.CAFile,
-			Steer: c.ONOS.Steer, AppID: c.ONOS.AppID, Timeout: c.GNMI.Timeout,
+			Steer: c.ONOS.Steer, AppID: c.ONOS.AppID, Timeout: c.GNMI.Timeout, Log: slog.Default(),
 		})
 	case !c.Discovers():
 		var contacts []*Contact

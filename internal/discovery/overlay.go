@@ -40,7 +40,7 @@ func overlay(network *twin.Snapshot, devices []fleet.Device, file *twin.Snapshot
 		if at := counterpart(link, network, file, nodes, used); at != absent {
 			stated, used[at] = &file.Links[at], true
 			link.Capacity, link.Delay, link.FixedWeights = stated.Capacity, cmp.Or(stated.Delay, link.Delay), stated.FixedWeights
-			if hasMetrics {
+			if link.Windows = stated.Windows; hasMetrics {
 				link.Metric = stated.Metric
 			}
 		}

@@ -122,7 +122,7 @@ func (b *baselineReader) read(m *Member, report *Report) {
 			b.doubtf("twinroute's route hides how %q forwards %s, and the metrics cannot tell, since the links of %q are not known", m.Node, b.prefix, b.fleet.Unplaced)
 		}
 	case Changing:
-		b.doubtf("the route of %q to %s is changing", m.Node, b.prefix)
+		b.doubtf("the route of %q to %s is changing, or cannot be read", m.Node, b.prefix)
 	case Unread:
 		if b.fleet.Network.Nodes[m.ID].Split != twin.SplitNone {
 			b.doubtf("%q does not show its forwarding table", m.Node)

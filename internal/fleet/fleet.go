@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -37,6 +38,8 @@ type Device struct {
 	NetworkInstance string
 	// TrafficPolicy names the policy whose rules count traffic where it enters the network.
 	TrafficPolicy string
+	// CapacityLeaf is the path, below an interface, of the rate that it can carry now. The default is the agent's.
+	CapacityLeaf string
 	// RouteTag marks our routes, and RoutePreference ranks them against other protocols'. Neither may be 0.
 	RouteTag, RoutePreference uint32
 	// TakeOverSchedulers lets plans set queue weights, in a clone of each port's scheduler policy.
@@ -204,6 +207,13 @@ func (f *Fleet) listCovering() map[netip.Prefix]bool {
 		}
 	}
 	return covering
+}
+
+// At returns the fleet with its links as the timetable has them. That is all there is to go by where no device reports.
+func (f *Fleet) At(now time.Time) *Fleet {
+	then := *f
+	then.Network = f.Network.At(now)
+	return &then
 }
 
 // Without returns the fleet as if some nodes had no device.

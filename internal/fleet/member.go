@@ -33,7 +33,7 @@ type Member struct {
 func NewMember(device Device) (*Member, error) {
 	d, err := dialect.Named(device.Dialect, dialect.Settings{
 		Target: device.Target, NetworkInstance: device.NetworkInstance, TrafficPolicy: device.TrafficPolicy,
-		RouteTag: device.RouteTag, RoutePreference: device.RoutePreference,
+		CapacityLeaf: device.CapacityLeaf, RouteTag: device.RouteTag, RoutePreference: device.RoutePreference,
 	})
 	return &Member{Device: device, Dialect: d}, err
 }

@@ -80,7 +80,7 @@ func (s *State) readLinks(m *Member, report Report) error {
 	for p, port := range m.Ports {
 		link := &s.Links[m.Links[p]]
 		up, ok := report.Up[port.Interface]
-		if !ok && !link.Down {
+		if !ok && !link.Down && len(link.Windows) == 0 {
 			return fmt.Errorf("device %q reports no status for interface %q, the port of link %q", m.Node, port.Interface, port.Link)
 		}
 		if report.Adjacencies != nil {
@@ -92,7 +92,7 @@ func (s *State) readLinks(m *Member, report Report) error {
 	return nil
 }
 
-// mirrorUnreported takes a link from a node with no device down if every link the other way is.
+// mirrorUnreported takes a link from a node with no device down if every link the other way is. Their word beats its timetable.
 func (s *State) mirrorUnreported() {
 	type ends struct{ from, to twin.NodeID }
 	reported := make([]bool, len(s.fleet.Network.Nodes))
@@ -106,8 +106,8 @@ func (s *State) mirrorUnreported() {
 	}
 	for i := range s.Links {
 		link := &s.Links[i]
-		if up, known := anyUp[ends{link.To, link.From}]; known && !up && !reported[link.From] {
-			link.Down = true
+		if up, known := anyUp[ends{link.To, link.From}]; known && !reported[link.From] && (!up || len(link.Windows) > 0) {
+			link.Down = !up
 		}
 	}
 }

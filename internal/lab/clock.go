@@ -14,6 +14,7 @@ type Measurement struct {
 	// Network is what was in force.
 	Network *twin.Snapshot
 	*sim.Result
+	Handovers Handovers
 }
 
 // Advance moves the clock one step, however long that takes in real time.
@@ -41,6 +42,8 @@ func (l *Lab) Run(ctx context.Context) error {
 
 func (l *Lab) advance(ctx context.Context, next func(time.Time) time.Time) (*Measurement, error) {
 	l.mu.Lock()
+	after := next(l.now)
+	handovers := l.follow(after)
 	network, measured, seed := l.network, l.measured, l.options.Seed+l.runs
 	l.mu.Unlock()
 
@@ -50,7 +53,7 @@ func (l *Lab) advance(ctx context.Context, next func(time.Time) time.Time) (*Mea
 		if err != nil {
 			return nil, fmt.Errorf("simulating the lab: %w", err)
 		}
-		measured = &Measurement{network, result}
+		measured = &Measurement{network, result, handovers}
 	}
 
 	l.mu.Lock()
@@ -60,7 +63,7 @@ func (l *Lab) advance(ctx context.Context, next func(time.Time) time.Time) (*Mea
 		l.runs++
 	}
 	before := l.now
-	l.now = next(before)
+	l.now = after
 	l.count(measured, l.now.Sub(before).Seconds())
 	for _, d := range l.devices {
 		d.publish()

@@ -55,9 +55,9 @@ func (d *device) boot() (err error) {
 	d.program(d.config, 0)
 	d.target.Step, d.target.Commit = d.lab.options.Step, d.set
 	d.configured = d.lab.part(d.config.leaves())
-	d.facts = target.Lazy(d.lab.now, func() []target.Container { return d.persona.renderFacts(network) })
+	d.facts = target.Lazy(d.lab.now, d.describe(network))
 	for rule := range d.offered {
-		if d.lab.options.Probes && rule/len(network.Classes) != int(d.id) {
+		if to := rule / len(network.Classes); d.lab.options.Probes && to != int(d.id) && !d.lab.relay[to] {
 			d.probed[rule] = probeCounters{}
 		}
 	}
@@ -99,6 +99,9 @@ func (d *device) program(config configuration, commit int) {
 	}
 	d.routes = nil
 	for to, node := range d.lab.network.Nodes {
+		if len(node.Prefixes) == 0 {
+			continue
+		}
 		if hops := d.static[node.Prefixes[0]]; hops != nil && twin.NodeID(to) != d.id {
 			d.routes = append(d.routes, twin.Route{Node: d.id, To: twin.NodeID(to), NextHops: hops})
 		}

@@ -43,6 +43,8 @@ const EdgeInterface = "edge0"
 type Options struct {
 	// Step is how far the clock moves at a time, and so the shortest sample interval. The default is 500 ms.
 	Step time.Duration
+	// Start is where the clock begins. The default is now. Links that have windows follow it.
+	Start time.Time
 	// Packets is the length of one simulation. The default is 500,000.
 	Packets  int
 	Seed     uint64
@@ -84,6 +86,10 @@ type Lab struct {
 	// mu guards what follows, and every device's state.
 	mu  sync.Mutex
 	now time.Time
+	// scheduled is the time whose timetable is in force. Within a step it is that of the step's end.
+	scheduled time.Time
+	// relay marks the nodes that have no traffic of their own.
+	relay []bool
 	// network is replaced, never altered. It holds what is in force.
 	network *twin.Snapshot
 	// failed has the links that are cut, and muted those that carry nothing though their carrier is up.
@@ -101,8 +107,15 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 	options.Step = cmp.Or(options.Step, 500*time.Millisecond)
 	options.Packets = cmp.Or(options.Packets, 500_000)
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	l := &Lab{options: options, now: time.Now(), network: wiring.WithOwnPrefixes(network), meanPacket: meanPacket(network)}
+	l := &Lab{options: options, now: cmp.Or(options.Start, time.Now()), network: wiring.WithOwnPrefixes(network), meanPacket: meanPacket(network)}
+	l.scheduled, l.relay = l.now, relays(network)
+	for id, relay := range l.relay {
+		if relay {
+			l.network.Nodes[id].Prefixes = network.Nodes[id].Prefixes
+		}
+	}
 	for _, link := range network.Links {
+		link.Down = link.Down && len(link.Windows) == 0
 		l.failed, l.muted = append(l.failed, link.Down && !link.Silent), append(l.muted, link.Down && link.Silent)
 	}
 	l.wire()
@@ -242,7 +255,7 @@ func (l *Lab) converge(changed *device) {
 	for _, d := range l.devices {
 		for _, p := range d.outgoing() {
 			link := &network.Links[p.out]
-			cut := l.failed[p.out] || !p.live() || !p.peer.live()
+			cut := l.failed[p.out] || !link.ExistsAt(l.scheduled) || !p.live() || !p.peer.live()
 			down, silent := cut || l.muted[p.out], !cut && l.muted[p.out]
 			linksMoved = linksMoved || down != link.Down || silent != link.Silent
 			link.Down, link.Silent = down, silent

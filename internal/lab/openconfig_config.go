@@ -62,7 +62,7 @@ func (c *ocConfig) usableNextHops() map[netip.Prefix][]candidate {
 
 func (c *ocConfig) edited(edits *gnmi.SetRequest, network *twin.Snapshot) (configuration, error) {
 	d := c.device
-	config, settings, err := target.Edit(c.root, edits)
+	config, settings, err := target.EditRoutes(c.root, c.settings, edits)
 	if err != nil {
 		return nil, err
 	}

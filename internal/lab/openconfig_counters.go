@@ -17,7 +17,7 @@ func (d openConfig) countingRules(network *twin.Snapshot) []target.Rule {
 	var rules []target.Rule
 	for to, node := range network.Nodes {
 		for id, class := range network.Classes {
-			if twin.NodeID(to) != d.id && d.lab.options.Counters == FlowCounters {
+			if twin.NodeID(to) != d.id && d.lab.options.Counters == FlowCounters && !d.lab.relay[d.id] && !d.lab.relay[to] {
 				index := ruleIndex(network, twin.NodeID(to), twin.ClassID(id))
 				rules = append(rules, target.Rule{Sequence: index + 1, Destination: node.Prefixes[0], Class: class.Name, DSCP: class.DSCP})
 			}

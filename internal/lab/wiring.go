@@ -20,7 +20,7 @@ func (l *Lab) Devices() []Device {
 	var devices []Device
 	for _, d := range l.devices {
 		described := Device{Node: d.name, Address: d.gate.Addr().String(), Dialect: l.options.Dialects[d.name], Prefixes: network.Nodes[d.id].Prefixes}
-		if l.options.Counters < LinkCounters {
+		if l.options.Counters < LinkCounters && !l.relay[d.id] {
 			described.Edges = []string{d.edgeName()}
 		}
 		for _, p := range d.outgoing() {
@@ -37,10 +37,12 @@ const noLink = wiring.NoLink
 
 // port is one end of a cable. A one-way link leaves out or in as noLink.
 type port struct {
-	device  *device
-	name    string
-	peer    *port
-	out, in twin.LinkID
+	// adaptive says that its capacity has changed, and that it has reported its rate since.
+	adaptive bool
+	device   *device
+	name     string
+	peer     *port
+	out, in  twin.LinkID
 	// addresses are IPv4, then IPv6.
 	addresses [2]netip.Addr
 	queues    []string

@@ -30,6 +30,7 @@ type planJSON struct {
 	Reason    string     `json:"reason"`
 	Repair    bool       `json:"repair"`
 	Exposures []Exposure `json:"exposures"`
+	Drains    []Drain    `json:"drains,omitzero"`
 	Warnings  []string   `json:"warnings"`
 }
 
@@ -42,6 +43,7 @@ func PlanJSON(w io.Writer, s *twin.Snapshot, plan *twin.Plan) error {
 		Reason:    plan.Reason,
 		Repair:    plan.Repair,
 		Exposures: Exposures(s, plan),
+		Drains:    Drains(s, plan),
 		Warnings:  append([]string{}, plan.Warnings...),
 	})
 }

@@ -31,6 +31,7 @@ func Plan(w io.Writer, s *twin.Snapshot, plan *twin.Plan) error {
 	} else {
 		writeSummaries(&out, nil, plan.Before)
 	}
+	writeDrains(&out, Drains(s, plan))
 	writeExposures(&out, Exposures(s, plan))
 	for _, warning := range plan.Warnings {
 		out.WriteString("warning: " + Printable(warning) + "\n")

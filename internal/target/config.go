@@ -29,6 +29,22 @@ func Edit(config *oc.Device, edits *gnmi.SetRequest) (*oc.Device, []Container, e
 	return config, settings, nil
 }
 
+// EditRoutes is Edit, but quicker for a Set that stays within the network instances: the rest is neither copied nor checked again.
+func EditRoutes(config *oc.Device, settings []Container, edits *gnmi.SetRequest) (*oc.Device, []Container, error) {
+	outside := func(path []*gnmi.PathElem) bool { return len(path) < 2 || path[0].GetName() != "network-instances" }
+	if slices.ContainsFunc(edits.Delete, func(p *gnmi.Path) bool { return outside(p.GetElem()) }) ||
+		slices.ContainsFunc(slices.Concat(edits.Replace, edits.Update), func(u *gnmi.Update) bool { return outside(u.GetPath().GetElem()) }) {
+		return Edit(config, edits)
+	}
+	part, changed, err := Edit(&oc.Device{NetworkInstance: config.NetworkInstance}, edits)
+	if err != nil {
+		return nil, nil, err
+	}
+	whole := *config
+	whole.NetworkInstance = part.NetworkInstance
+	return &whole, append(slices.DeleteFunc(slices.Clone(settings), func(c Container) bool { return !outside(c.Path) }), changed...), nil
+}
+
 func edited(config *oc.Device, edits *gnmi.SetRequest) (*oc.Device, error) {
 	if slices.ContainsFunc(slices.Concat(edits.Replace, edits.Update), func(u *gnmi.Update) bool { return u.GetVal().GetValue() == nil }) {
 		return nil, errors.New("an update has no value")

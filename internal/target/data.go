@@ -1,6 +1,7 @@
 package target
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -99,6 +100,13 @@ type Placed struct {
 
 // Difference returns the leaves that are new or have changed, and those that are gone.
 func Difference(before, after []Container) (changed, gone []Placed) {
+	// Most of the data is the same and in the same order, and is spared the naming of its paths.
+	for len(before) > 0 && len(after) > 0 && same(before[0], after[0]) {
+		before, after = before[1:], after[1:]
+	}
+	for len(before) > 0 && len(after) > 0 && same(before[len(before)-1], after[len(after)-1]) {
+		before, after = before[:len(before)-1], after[:len(after)-1]
+	}
 	type key struct{ container, leaf string }
 	old := make(map[key]*gnmi.TypedValue)
 	for _, c := range before {
@@ -128,4 +136,12 @@ func Difference(before, after []Container) (changed, gone []Placed) {
 		}
 	}
 	return changed, gone
+}
+
+func same(a, b Container) bool {
+	return slices.EqualFunc(a.Path, b.Path, func(x, y *gnmi.PathElem) bool {
+		return x == y || x.GetName() == y.GetName() && maps.Equal(x.GetKey(), y.GetKey())
+	}) && slices.EqualFunc(a.Leaves, b.Leaves, func(x, y Leaf) bool {
+		return x.Name == y.Name && (x.Value == y.Value || proto.Equal(x.Value, y.Value))
+	})
 }

@@ -1,0 +1,44 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/lookahead"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Lookahead makes plans that hold until the next one, in a network whose links have a timetable.
+type Lookahead struct {
+	// Interval is the time between cycles.
+	Interval time.Duration
+	// Guard is how long before its end a link must be empty. It has to cover planning, the rollout and the clocks' skew.
+	Guard time.Duration
+	// Convergence is how long an IGP keeps sending into a link that has ended. It serves only to say what loss to expect.
+	Convergence time.Duration
+	// Now is the timetable's clock. The default is time.Now.
+	Now func() time.Time
+}
+
+// Plan has a planner work on the links that will last, drains the others, and keeps every topology until the
+// next plan free of loops. Without a planner it does only the last two. Some destinations may be left as they are.
+func (l *Lookahead) Plan(ctx context.Context, planner Planner, predictor Predictor, s *twin.Snapshot, unsteered []twin.NodeID) (*twin.Plan, error) {
+	now := time.Now
+	if l.Now != nil {
+		now = l.Now
+	}
+	plan, err := lookahead.Plan(ctx, planner, s, lookahead.Options{
+		Now: now(), Interval: l.Interval, Guard: l.Guard, Convergence: l.Convergence, Unsteered: unsteered,
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The planner's own figures are of the links that last, which say nothing new if those are all there are.
+	if planner == nil || len(plan.Drains) > 0 {
+		plan.Before = predict(predictor, s, plan, " before the plan")
+		if plan.After = plan.Before; plan.Changes() > 0 {
+			plan.After = predict(predictor, plan.Apply(s), plan, " after the plan")
+		}
+	}
+	return plan, nil
+}
