@@ -18,10 +18,10 @@ const (
 	shellGapKm = 10
 	// stationKm is how far from its plane's altitude a satellite keeps station. At that, it drifts by a degree or two a day.
 	stationKm = 2
-	// nodeGap parts planes.
+	// nodeGap parts planes, and is the furthest that a satellite may be from its plane's node.
 	nodeGap = 1.5
-	// leastInPlane is the fewest satellites that make a ring.
-	leastInPlane = 3
+	// leastInPlane is the fewest satellites that make a ring. In a low orbit fewer cannot see each other.
+	leastInPlane = 5
 	// spareShare of the usual spacing is too near a neighbour to be a slot of its own.
 	spareShare = 0.3
 )
@@ -113,6 +113,8 @@ func findRings(flyers []flyer) (rings []ring) {
 		atStation := func(f flyer) bool { return math.Abs(f.AltitudeKm-centre) <= stationKm }
 		level := slices.DeleteFunc(slices.Clone(flyers), func(f flyer) bool { return !atStation(f) })
 		for _, plane := range clustersOnCircle(level, nodeOf, nodeGap) {
+			node := orbit.Degrees(ring(plane).node())
+			plane = slices.DeleteFunc(plane, func(f flyer) bool { return f.Node.Apart(node) > nodeGap })
 			sortBy(plane, phaseOf)
 			// A batch that has just been launched is a train on one side of the earth.
 			if len(plane) >= leastInPlane && slices.Max(ring(plane).gaps()) < 180 {
@@ -125,7 +127,14 @@ func findRings(flyers []flyer) (rings []ring) {
 }
 
 // fullest keeps the fullest ring at each node, in order of node. The others are parked above or below it.
+// One that is less than half as full as the usual satellite's is a chance meeting.
 func fullest(rings []ring) (kept []ring) {
+	var sizes []float64
+	for _, r := range rings {
+		sizes = append(sizes, slices.Repeat([]float64{float64(len(r))}, len(r))...)
+	}
+	usual := median(sizes, func(size float64) float64 { return size })
+	rings = slices.DeleteFunc(rings, func(r ring) bool { return float64(len(r)) < usual/2 })
 	for _, stacked := range clustersOnCircle(rings, ring.node, nodeGap) {
 		kept = append(kept, slices.MaxFunc(stacked, func(a, b ring) int { return len(a) - len(b) }))
 	}

@@ -43,25 +43,28 @@ func parseSites(name string, text []byte) ([]constellation.Site, error) {
 
 var coordinate = regexp.MustCompile(`^[-+−]?\d+([.,]\d*)?([eE][-+]?\d+)?$`)
 
-// withSitesHeader puts a header before a table whose first row of three cells or more is a site.
+// withSitesHeader puts a header before a table whose first row, after any titles, is a site.
 func withSitesHeader(text string) (headed string, added bool) {
 	const mostTitles = 50
 	titles, offset := 0, 0
 	for line := range strings.Lines(text) {
-		wide := false
+		// A damaged first row must not be dropped as a title.
+		title := strings.Count(line, `"`)%2 == 0
 		for _, separator := range ";\t|," {
 			reader := csv.NewReader(strings.NewReader(line))
 			reader.Comma, reader.TrimLeadingSpace = separator, separator != '\t'
 			cells, _ := reader.Read()
-			cells = slices.DeleteFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) == "" })
-			if len(cells) < 3 || line[0] == '#' {
+			for len(cells) > 0 && strings.TrimSpace(cells[len(cells)-1]) == "" {
+				cells = cells[:len(cells)-1]
+			}
+			if len(cells) < 2 || line[0] == '#' {
 				continue
 			} else if header := sitesHeaderFor(cells); header != "" {
 				return strings.ReplaceAll(header, ",", string(separator)) + strings.Repeat("\n", 1+titles) + text[offset:], true
 			}
-			wide = true
+			title = title && len(cells) == 2 && !slices.ContainsFunc(cells, coordinate.MatchString)
 		}
-		if titles, offset = titles+1, offset+len(line); wide || titles > mostTitles {
+		if titles, offset = titles+1, offset+len(line); !title || titles > mostTitles {
 			break
 		}
 	}
@@ -109,6 +112,8 @@ func parseHeadedSites(name string, text []byte) (sites []constellation.Site, err
 		switch {
 		case s.Name == "":
 			t.Failf(site, "the cell is empty")
+		case strings.EqualFold(s.Name, "total"):
+			t.Failf(site, "%q is not a site", s.Name)
 		case seen[s.Name]:
 			t.Failf(site, "%.60q is given twice", s.Name)
 		case len(sites) == constellation.MaxSites:

@@ -23,7 +23,10 @@ type File struct {
 	name    string
 }
 
-var ommKey = regexp.MustCompile(`(?i)RA[_ ]OF[_ ]ASC[_ ]NODE`)
+var (
+	ommKey    = regexp.MustCompile(`(?i)RA[_ ]OF[_ ]ASC[_ ]NODE`)
+	ommMember = regexp.MustCompile(`(?i)RA_OF_ASC_NODE["']?\s*:`)
+)
 
 // head is as much of a file as it takes to tell its format.
 func head(text []byte) []byte { return bytes.TrimSpace(text[:min(len(text), 16<<10)]) }
@@ -42,7 +45,7 @@ func Decode(name string, text []byte) (*File, error) {
 		f.readTLE(string(text))
 	case start[0] == '<':
 		err = f.readXML(text)
-	case start[0] == '[' || start[0] == '{':
+	case ommMember.Match(start):
 		err = f.readJSON(text)
 	default:
 		err = f.readCSV(text)

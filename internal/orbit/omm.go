@@ -69,7 +69,7 @@ func parseEpoch(text string) (time.Time, error) {
 
 func (m *message) elements() (Elements, error) {
 	e := Elements{Name: cmp.Or(m[ommName], m[ommNumber])}
-	e.Number, _ = catalogueNumber(m[ommNumber])
+	e.Number, _ = catalogueNumber(strings.TrimSuffix(m[ommNumber], ".0"))
 	for field, allowed := range [...][]string{
 		ommTheory: {"SGP4", "SGP/SGP4"}, ommFrame: {"TEME"}, ommTimeSystem: {"UTC"}, ommCentre: {"EARTH"},
 	} {

@@ -48,7 +48,7 @@ func (f *File) readTLE(text string) {
 			orphan()
 			first, firstNumber = line, number
 		case first == "":
-			f.skip(number, catalogueText(line), errors.New("its line 1 is missing"))
+			f.skip(number, cmp.Or(name, catalogueText(line)), errors.New("its line 1 is missing"))
 			name = ""
 		default:
 			elements, err := parseTLE(first, line)
@@ -174,8 +174,8 @@ func parseTLE(first, second string) (Elements, error) {
 
 // checkEphemerisType refuses elements that were fitted for another model, such as type 4 for SGP4-XP.
 func checkEphemerisType(kind string) error {
-	if kind != "" && kind != "0" && kind != "2" {
-		return fmt.Errorf("its ephemeris type is %q, which is not for SGP4", kind)
+	if number, ok := parseDecimal(kind); kind != "" && (!ok || number != 0 && number != 2) {
+		return fmt.Errorf("its ephemeris type is %.20q, which is not for SGP4", kind)
 	}
 	return nil
 }
