@@ -74,8 +74,9 @@ func (s *script) Subscribe(call gnmi.GNMI_SubscribeServer) error {
 	}
 	list := request.GetSubscribe()
 	// Every optional path is refused, and with it the whole call.
+	required := []string{"/oper-status", "/counters", "/static-routes"}
 	for _, subscription := range list.GetSubscription() {
-		if path := datatree.Path(subscription.GetPath().GetElem()).String(); !strings.HasPrefix(path, "/interfaces/") && !strings.HasSuffix(path, "/static-routes") {
+		if path := datatree.Path(subscription.GetPath().GetElem()).String(); !slices.ContainsFunc(required, func(end string) bool { return strings.HasSuffix(path, end) }) {
 			return status.Error(codes.Unimplemented, "no such path")
 		}
 	}
