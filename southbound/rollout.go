@@ -25,11 +25,16 @@ type Rollout struct {
 	Left []string
 	// Links, if set, tells Send which links are down now, so that a failure does not leave it waiting for a timeout.
 	Links func() []twin.Link
+	// BeforeWave, if set, is called before any Set of each wave, counting from 1 and on through an undo.
+	// An error stops the rollout where it is.
+	BeforeWave func(ctx context.Context, wave int, requests []Request) error
 
 	*reading
 	writer     *Writer
 	goals      []goal
 	reversible bool
+	// begun counts the waves that BeforeWave has been told of.
+	begun int
 }
 
 // Request is one Set call to one device.
@@ -77,6 +82,9 @@ func (r *Rollout) Schedulers() int {
 // errUnanswered marks a Set that may still land.
 var errUnanswered = errors.New("no clear answer")
 
+// errHeldBack marks a wave that BeforeWave refused.
+var errHeldBack = errors.New("held back")
+
 // Send sends each wave once the one before reads back as installed. If a device
 // refuses a Set or does not install it, routes and weights are put back as they
 // were, except in a repair or a withdrawal. Wherever it stops, forwarding is safe.
@@ -97,7 +105,7 @@ func (r *Rollout) Send(ctx context.Context) error {
 		return nil
 	}
 	// Going back while a Set may still land could make a loop. Standing still cannot.
-	if !r.reversible || errors.Is(err, errUnanswered) || ctx.Err() != nil {
+	if !r.reversible || errors.Is(err, errUnanswered) || errors.Is(err, errHeldBack) || errors.Is(err, ErrDeposed) || ctx.Err() != nil {
 		return fmt.Errorf("%w; the waves before it stay in force", err)
 	}
 	if undoErr := r.undo(ctx); undoErr != nil {
@@ -111,6 +119,11 @@ func (r *Rollout) Send(ctx context.Context) error {
 
 func (r *Rollout) sendWaves(ctx context.Context) error {
 	for i, wave := range r.Waves {
+		if r.begun++; r.BeforeWave != nil {
+			if err := r.BeforeWave(ctx, r.begun, wave); err != nil {
+				return fmt.Errorf("wave %d of %d was %w: %w", i+1, len(r.Waves), errHeldBack, err)
+			}
+		}
 		failures := make([]error, len(wave))
 		err := inParallel(wave, func(j int, request Request) error {
 			failures[j] = r.send(ctx, request)
@@ -170,6 +183,6 @@ func (r *Rollout) undo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	back.Links = r.Links
+	back.Links, back.BeforeWave, back.begun = r.Links, r.BeforeWave, r.begun
 	return back.Send(ctx)
 }

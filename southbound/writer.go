@@ -32,6 +32,10 @@ type Writer struct {
 	Timeout time.Duration
 	// InstallTimeout is how long a device may take to apply a route or weights that it has accepted. The default is 30 s.
 	InstallTimeout time.Duration
+	// ElectionID, if set, goes on every Set, so that devices refuse this writer once one with a higher id has written.
+	ElectionID *ElectionID
+	// CommitConfirmed, if not 0, is how long a device that can do so waits for a wave of a plan to be confirmed before it takes it back.
+	CommitConfirmed time.Duration
 }
 
 // goal is all the routes that we want for one prefix of one node.
