@@ -191,3 +191,23 @@ func BenchmarkNetwork(b *testing.B) {
 		})
 	}
 }
+
+func TestLinksEndWhenASatelliteFalls(t *testing.T) {
+	falling := orbit.Circular(start, 170, 0, 0, 0)
+	falling.Name, falling.Drag = "falling", 0.002
+	c, err := FromElements([]orbit.Elements{falling}, start)
+	if err != nil {
+		t.Fatal(err)
+	}
+	o := DefaultOptions()
+	o.Span = MaxSpan
+	s := network(t, c, []Site{{Name: "site"}}, o).Snapshot
+	if len(s.Links) != 2 || c.PositionAt(0, start.Add(o.Span/2)) != nil {
+		t.Fatalf("%d links, and halfway it is at %v", len(s.Links), c.PositionAt(0, start.Add(o.Span/2)))
+	}
+	for _, w := range s.Links[0].Windows {
+		if c.PositionAt(0, w.End) == nil {
+			t.Errorf("a window lasts until %v", w.End)
+		}
+	}
+}

@@ -36,13 +36,13 @@ func parseION(name string, text []byte, nodes *names, zero time.Time) (contacts 
 			zero, err = ionTime(words[1], zero)
 		case command == "a contact", command == "a range":
 			var value float64
-			// ION's contacts from a node to itself cross no link.
-			if c, value, err = ionFields(words[2:], nodes, zero); err != nil || c.from == c.to {
-				break
-			} else if command == "a range" {
+			switch c, value, err = ionFields(words[2:], nodes, zero); {
+			case err != nil, c.from == c.to: // ION's contacts from a node to itself cross no link.
+			case command == "a range":
 				c.delay = new(twin.Seconds(value))
 				ranges[c.ends()] = append(ranges[c.ends()], c)
-			} else if c.capacity = twin.BitsPerSecond(twin.Bytes(value).Bits()); value > 0 {
+			case value > 0:
+				c.capacity = twin.BitsPerSecond(twin.Bytes(value).Bits())
 				contacts = append(contacts, c)
 			}
 		case command == "d contact", command == "c contact", command == "d range":
