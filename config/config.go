@@ -5,7 +5,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -34,9 +33,17 @@ type Config struct {
 	Schedule  Schedule
 	Routes    Routes
 	Queues    Queues
+	Approval  Approval
+	Guards    Guards
+	Verify    Verify
+	Store     Store
+	API       API
+	Log       Log
 	Devices   []Device
 
 	sources map[string]string
+	// texts holds each value as it was given, but for secrets.
+	texts map[string]string
 }
 
 // Discovers reports whether the topology is read from the devices. It is, unless a network file and its devices' ports describe it.
@@ -72,8 +79,9 @@ type Mode string
 
 // The modes.
 const (
-	DryRun Mode = "dry-run"
-	Auto   Mode = "auto"
+	DryRun  Mode = "dry-run"
+	Approve Mode = "approve"
+	Auto    Mode = "auto"
 )
 
 // Predictor chooses the model that forecasts.
@@ -101,15 +109,19 @@ type GNMI struct {
 	// Plaintext turns TLS off.
 	Plaintext bool
 	// CAFile replaces the system's certificate authorities.
-	CAFile          string
-	Username        string
-	Password        Secret
-	Timeout         time.Duration
-	NetworkInstance string
+	CAFile string
+	// CertFile and KeyFile hold the certificate that the controller shows.
+	CertFile, KeyFile string
+	Username          string
+	Password          Secret
+	Timeout           time.Duration
+	NetworkInstance   string
 	// Proxy, if set, is the one address of all devices, which are told apart by target.
 	Proxy string
 	// Dialect is Detect or a dialect's name.
 	Dialect string
+	// Arbitration puts the term of leadership on every Set.
+	Arbitration bool
 }
 
 // Detect is the dialect that asks each device.
@@ -148,6 +160,8 @@ type History struct {
 type Routes struct {
 	Tag, Preference uint32
 	InstallTimeout  time.Duration
+	// CommitConfirmed, unless it is 0, is how long a device keeps a Set that is not confirmed.
+	CommitConfirmed time.Duration
 }
 
 // Queues says whether queue weights may be set.
@@ -165,6 +179,7 @@ type Device struct {
 	Dialect            string
 	Plaintext          *bool
 	CAFile, ServerName string
+	CertFile, KeyFile  string
 	Username           string
 	Password           Secret
 	NetworkInstance    string
@@ -189,14 +204,3 @@ type Port struct {
 	CapacityBPS, DelaySeconds float64
 	Metric                    uint32
 }
-
-// Secret is text that prints and marshals as "[hidden]". Convert it to a string to use it.
-type Secret string
-
-const hidden = "[hidden]"
-
-// Format hides the secret from every verb of package fmt.
-func (Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte(hidden)) }
-
-// MarshalText hides the secret from encoders and from log/slog.
-func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }

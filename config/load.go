@@ -15,6 +15,9 @@ import (
 	"github.com/twinroute/twinroute/internal/textfile"
 )
 
+// noFile stands for the file's name where there is none.
+const noFile = "the settings"
+
 // Default returns the settings that hold where nothing says otherwise. It has no network and no devices.
 func Default() *Config {
 	c := new(Config)
@@ -35,7 +38,7 @@ func Default() *Config {
 func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 	data, err := []byte(`{"version": 1}`), error(nil)
 	if path == "" {
-		path = "the settings"
+		path = noFile
 	} else if data, err = textfile.Read(path); err != nil {
 		return nil, err
 	}
@@ -47,9 +50,9 @@ func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 	if flags == nil {
 		flags = new(pflag.FlagSet)
 	}
-	c := &Config{File: path, sources: make(map[string]string)}
+	c := &Config{File: path, sources: make(map[string]string), texts: make(map[string]string)}
 	l := &loader{config: c, file: file, flags: flags, layers: viper.New()}
-	for _, step := range []func() error{l.checkKeys, l.readSettings, l.readDevices, l.checkTogether} {
+	for _, step := range []func() error{l.checkKeys, l.readSettings, l.readDevices, l.checkTogether, l.placeStore} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -70,25 +73,40 @@ func (l *loader) checkKeys() error {
 	if version := root.Get("version"); version.Present() && version.Number(Version) != Version {
 		version.Failf("this twinroute reads version %d, not %s", Version, version.Text())
 	}
-	top := []string{"version", "devices"}
-	sections := make(map[string][]string)
-	for _, s := range l.config.settings() {
-		section, key, nested := strings.Cut(s.key, ".")
-		if !slices.Contains(top, section) {
-			top = append(top, section)
-		}
-		if nested {
-			sections[section] = append(sections[section], key)
-		}
-	}
-	root.Only(top...)
-	for _, section := range top {
-		if value := root.Get(section); value.Present() && sections[section] != nil {
-			value.Only(sections[section]...)
-		}
-	}
+	onlyKeys(root, append([]string{"version", "devices"}, l.config.keys()...))
 	root.Need("version")
 	return l.file.Err()
+}
+
+// keys lists every setting's key, and the twin of each secret.
+func (c *Config) keys() (keys []string) {
+	for _, s := range c.settings() {
+		if keys = append(keys, s.key); s.secret {
+			keys = append(keys, s.fileTwin().key)
+		}
+	}
+	return keys
+}
+
+// onlyKeys fails at any depth where an object has a key that none of these dotted ones leads through.
+func onlyKeys(v document.Value, keys []string) {
+	var here []string
+	below := make(map[string][]string)
+	for _, key := range keys {
+		first, rest, nested := strings.Cut(key, ".")
+		if !slices.Contains(here, first) {
+			here = append(here, first)
+		}
+		if nested {
+			below[first] = append(below[first], rest)
+		}
+	}
+	v.Only(here...)
+	for _, key := range here {
+		if section := v.Get(key); section.Present() && below[key] != nil {
+			onlyKeys(section, below[key])
+		}
+	}
 }
 
 func variable(key string) string {
@@ -97,26 +115,34 @@ func variable(key string) string {
 
 func (l *loader) readSettings() error {
 	for _, s := range l.config.settings() {
+		read := l.readValue
 		if s.names != nil {
-			if err := l.readNames(s); err != nil {
-				return err
-			}
-			continue
+			read = l.readNames
+		} else if s.secret {
+			read = l.readSecret
 		}
-		// To viper, the file's value is the default that the environment and a flag override.
-		l.layers.SetDefault(s.key, l.fromFile(s))
-		l.layers.MustBindEnv(s.key, variable(s.key))
-		if flag := l.flags.Lookup(s.flag); flag != nil {
-			if err := l.layers.BindPFlag(s.key, flag); err != nil {
-				return err
-			}
-		}
-		if err := l.file.Err(); err != nil {
+		if err := read(s); err != nil {
 			return err
 		}
-		if err := s.parse(l.layers.GetString(s.key)); err != nil {
-			return l.blame(s, err)
+	}
+	return nil
+}
+
+func (l *loader) readValue(s setting) error {
+	// To viper, the file's value is the default that the environment and a flag override.
+	l.layers.SetDefault(s.key, l.fromFile(s))
+	l.layers.MustBindEnv(s.key, variable(s.key))
+	if flag := l.flags.Lookup(s.flag); flag != nil && flag.Changed {
+		if err := l.layers.BindPFlag(s.key, flag); err != nil {
+			return err
 		}
+	}
+	if err := l.file.Err(); err != nil {
+		return err
+	}
+	l.config.texts[s.key] = l.layers.GetString(s.key)
+	if err := s.parse(l.config.texts[s.key]); err != nil {
+		return l.blame(s, err)
 	}
 	return nil
 }

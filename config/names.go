@@ -21,6 +21,11 @@ func (l *loader) readNames(s setting) (err error) {
 	} else if list := os.Getenv(variable(s.key)); list != "" {
 		*s.names, err = parseNames(list)
 	}
+	for _, name := range *s.names {
+		if err == nil && s.check != nil {
+			err = s.check(name)
+		}
+	}
 	if err != nil {
 		return l.blame(s, err)
 	}

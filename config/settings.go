@@ -25,6 +25,10 @@ type setting struct {
 	parse func(text string) error
 	// names takes the place of parse for a list.
 	names *[]string
+	// check, if there is one, is asked about each of the names.
+	check func(name string) error
+	// secret marks a value that is never printed, and that a file may hold.
+	secret bool
 }
 
 const maxCapacity = 1e15
@@ -32,17 +36,17 @@ const maxCapacity = 1e15
 var dialects = append([]string{Detect}, dialect.Names...)
 
 func (c *Config) settings() []setting {
-	return []setting{
+	return append([]setting{
 		{key: "network", path: true, parse: text(&c.Network)},
 		{key: "clab", path: true, flag: "clab", parse: text(&c.Clab)},
 		{key: "onos.url", flag: "onos", parse: webAddress(&c.ONOS.URL)},
 		{key: "onos.username", parse: text(&c.ONOS.Username)},
-		{key: "onos.password", parse: func(value string) error { c.ONOS.Password = Secret(value); return nil }},
+		{key: "onos.password", secret: true, parse: text(&c.ONOS.Password)},
 		{key: "onos.ca_file", path: true, parse: text(&c.ONOS.CAFile)},
 		{key: "onos.steer", otherwise: "false", parse: boolean(&c.ONOS.Steer)},
 		{key: "onos.app_id", otherwise: "org.twinroute", parse: name(&c.ONOS.AppID)},
 		{key: "discovery.capacity_bps", otherwise: "0", parse: number(&c.Discovery.CapacityBPS, maxCapacity)},
-		{key: "mode", otherwise: string(DryRun), flag: "mode", parse: choice(&c.Mode, string(DryRun), string(Auto))},
+		{key: "mode", otherwise: string(DryRun), flag: "mode", parse: choice(&c.Mode, string(DryRun), string(Approve), string(Auto))},
 		{key: "interval", otherwise: "30s", parse: duration(&c.Interval)},
 		{key: "predictor.model", path: true, parse: text(&c.Predictor.Model)},
 		{key: "policy.model", path: true, parse: text(&c.Policy.Model)},
@@ -60,8 +64,10 @@ func (c *Config) settings() []setting {
 		{key: "policy.keep_queues", otherwise: "false", flag: "keep-queues", parse: boolean(&c.Policy.KeepQueues)},
 		{key: "gnmi.plaintext", otherwise: "false", parse: boolean(&c.GNMI.Plaintext)},
 		{key: "gnmi.ca_file", path: true, parse: text(&c.GNMI.CAFile)},
+		{key: "gnmi.cert_file", path: true, parse: text(&c.GNMI.CertFile)},
+		{key: "gnmi.key_file", path: true, parse: text(&c.GNMI.KeyFile)},
 		{key: "gnmi.username", parse: credential(&c.GNMI.Username)},
-		{key: "gnmi.password", parse: credential(&c.GNMI.Password)},
+		{key: "gnmi.password", secret: true, parse: credential(&c.GNMI.Password)},
 		{key: "gnmi.timeout", otherwise: "10s", parse: duration(&c.GNMI.Timeout)},
 		{key: "gnmi.network_instance", otherwise: "default", parse: name(&c.GNMI.NetworkInstance)},
 		{key: "gnmi.dialect", otherwise: Detect, parse: choice(&c.GNMI.Dialect, dialects...)},
@@ -82,13 +88,14 @@ func (c *Config) settings() []setting {
 		{key: "routes.tag", otherwise: "29815", parse: whole(&c.Routes.Tag, 1, math.MaxUint32)},
 		{key: "routes.preference", otherwise: "5", parse: whole(&c.Routes.Preference, 1, 254)},
 		{key: "routes.install_timeout", otherwise: "30s", parse: duration(&c.Routes.InstallTimeout)},
+		{key: "routes.commit_confirmed", otherwise: "0", parse: bound(&c.Routes.CommitConfirmed, 24*time.Hour)},
 		{key: "queues.take_over", otherwise: "false", parse: boolean(&c.Queues.TakeOver)},
-	}
+	}, c.serviceSettings()...)
 }
 
-func text(into *string) func(string) error {
+func text[T ~string](into *T) func(string) error {
 	return func(value string) error {
-		*into = value
+		*into = T(value)
 		return nil
 	}
 }

@@ -1,0 +1,233 @@
+package config
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // A container may have no zones of its own.
+)
+
+// Approval says how plans wait in the mode Approve.
+type Approval struct {
+	Expiry time.Duration
+}
+
+// Guards say when a plan is refused.
+type Guards struct {
+	// MaxChangesPerHour is 0 for no limit.
+	MaxChangesPerHour int
+	// Freeze holds windows as controller.ParseFreeze reads them, in TimeZone.
+	Freeze   []string
+	TimeZone *time.Location
+	// Canary, unless it is empty, names the only destinations that are steered.
+	Canary     []string
+	ModelRange bool
+}
+
+// Verify says when an applied plan is rolled back.
+type Verify struct {
+	Enabled                bool
+	PeakMargin, LossMargin float64
+	// MaxRollbacks within Window end automatic changes.
+	MaxRollbacks int
+	Window       time.Duration
+}
+
+// Store says where the journal is: in Etcd if that has endpoints, and else in the file at Path.
+type Store struct {
+	Path      string
+	Retention time.Duration
+	// Replica names this controller to the others.
+	Replica string
+	Etcd    Etcd
+}
+
+// Etcd says how to reach the cluster that replicas share.
+type Etcd struct {
+	Endpoints                 []string
+	Prefix                    string
+	Lease                     time.Duration
+	CAFile, CertFile, KeyFile string
+	Username                  string
+	Password                  Secret
+}
+
+// API says how the HTTP API is served.
+type API struct {
+	// Listen is empty if it is not.
+	Listen            string
+	Token             Secret
+	CertFile, KeyFile string
+	// Hosts are further names that a request's Host header may have.
+	Hosts []string
+}
+
+// Log says what is logged, and how.
+type Log struct {
+	// Format is "text" or "json".
+	Format string
+	Level  slog.Level
+}
+
+// serviceSettings are the keys of a controller that is left running.
+func (c *Config) serviceSettings() []setting {
+	etcd := &c.Store.Etcd
+	return []setting{
+		{key: "approval.expiry", otherwise: "15m", parse: duration(&c.Approval.Expiry)},
+		{key: "guards.max_changes_per_hour", otherwise: "0", parse: whole(&c.Guards.MaxChangesPerHour, 0, math.MaxInt32)},
+		{key: "guards.freeze", names: &c.Guards.Freeze},
+		{key: "guards.time_zone", otherwise: "UTC", parse: zone(&c.Guards.TimeZone)},
+		{key: "guards.canary", names: &c.Guards.Canary},
+		{key: "guards.model_range", otherwise: "true", parse: boolean(&c.Guards.ModelRange)},
+		{key: "verify.enabled", otherwise: "true", parse: boolean(&c.Verify.Enabled)},
+		{key: "verify.peak_margin", otherwise: "0.1", parse: number(&c.Verify.PeakMargin, 100)},
+		{key: "verify.loss_margin", otherwise: "0.005", parse: number(&c.Verify.LossMargin, 1)},
+		{key: "verify.max_rollbacks", otherwise: "3", parse: whole(&c.Verify.MaxRollbacks, 1, math.MaxInt32)},
+		{key: "verify.window", otherwise: "24h", parse: duration(&c.Verify.Window)},
+		{key: "store.path", path: true, parse: text(&c.Store.Path)},
+		{key: "store.retention", otherwise: "720h", parse: duration(&c.Store.Retention)},
+		{key: "store.replica", parse: text(&c.Store.Replica)},
+		{key: "store.etcd.endpoints", names: &etcd.Endpoints, check: checkEndpoint},
+		{key: "store.etcd.prefix", otherwise: "/twinroute", parse: name(&etcd.Prefix)},
+		{key: "store.etcd.lease", otherwise: "10s", parse: lease(&etcd.Lease)},
+		{key: "store.etcd.ca_file", path: true, parse: text(&etcd.CAFile)},
+		{key: "store.etcd.cert_file", path: true, parse: text(&etcd.CertFile)},
+		{key: "store.etcd.key_file", path: true, parse: text(&etcd.KeyFile)},
+		{key: "store.etcd.username", parse: text(&etcd.Username)},
+		{key: "store.etcd.password", secret: true, parse: text(&etcd.Password)},
+		{key: "gnmi.arbitration", otherwise: "auto", parse: c.parseArbitration},
+		{key: "api.listen", otherwise: "127.0.0.1:9340", parse: listener(&c.API.Listen)},
+		{key: "api.token", secret: true, parse: token(&c.API.Token)},
+		{key: "api.cert_file", path: true, parse: text(&c.API.CertFile)},
+		{key: "api.key_file", path: true, parse: text(&c.API.KeyFile)},
+		{key: "api.hosts", names: &c.API.Hosts},
+		{key: "log.format", otherwise: "text", parse: choice(&c.Log.Format, "text", "json")},
+		{key: "log.level", otherwise: "info", parse: level(&c.Log.Level)},
+	}
+}
+
+// parseArbitration needs store.etcd.endpoints to have been read.
+func (c *Config) parseArbitration(value string) error {
+	if strings.EqualFold(value, "auto") {
+		c.GNMI.Arbitration = len(c.Store.Etcd.Endpoints) > 0
+	} else if boolean(&c.GNMI.Arbitration)(value) != nil {
+		return fmt.Errorf("want auto, true or false, not %q", value)
+	}
+	return nil
+}
+
+// placeStore fills in the defaults that depend on where the controller runs.
+func (l *loader) placeStore() error {
+	c := l.config
+	if c.Store.Replica == "" {
+		if c.Store.Replica, _ = os.Hostname(); c.Store.Replica == "" {
+			c.Store.Replica = "twinroute"
+		}
+	}
+	switch {
+	case c.Store.Path != "":
+	case c.File != noFile:
+		c.Store.Path = l.besideFile("twinroute.db")
+	default:
+		c.Store.Path = filepath.Join(stateFolder(), c.journalName())
+	}
+	return nil
+}
+
+// stateFolder is the working folder for a user who has no home.
+func stateFolder() string {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "twinroute")
+	} else if home, err := os.UserHomeDir(); err == nil {
+		return filepath.Join(home, ".local", "state", "twinroute")
+	}
+	return "."
+}
+
+// journalName differs between networks, so that none recovers another's plan.
+func (c *Config) journalName() string {
+	source := c.ONOS.URL
+	if c.Clab != "" {
+		source = absolute(c.Clab)
+	}
+	sum := sha256.Sum256([]byte(source))
+	return fmt.Sprintf("twinroute-%x.db", sum[:4])
+}
+
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil && path != "" {
+		return whole
+	}
+	return path
+}
+
+func zone(into **time.Location) func(string) error {
+	return func(value string) (err error) {
+		if *into, err = time.LoadLocation(value); err != nil {
+			return fmt.Errorf("want a zone such as UTC, Local or Europe/London, not %q", value)
+		}
+		return nil
+	}
+}
+
+func lease(into *time.Duration) func(string) error {
+	return func(value string) error {
+		if bound(into, time.Hour)(value) != nil || *into < 2*time.Second || *into%time.Second != 0 {
+			return fmt.Errorf("want whole seconds from 2s to 1h, not %q", value)
+		}
+		return nil
+	}
+}
+
+func checkEndpoint(value string) error {
+	if strings.Contains(value, "@") {
+		return errors.New("the login goes in store.etcd.username and store.etcd.password, not in the URL")
+	}
+	hostPort := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(value, "/"), "https://"), "http://")
+	if hostPort == "" || address(new(string))(hostPort) != nil {
+		return fmt.Errorf("want a URL such as https://etcd1:2379, not %q", value)
+	}
+	return nil
+}
+
+// listener takes "off" for nothing too, since an empty variable counts as not set.
+func listener(into *string) func(string) error {
+	return func(value string) error {
+		if *into = ""; value == "" || strings.EqualFold(value, "off") {
+			return nil
+		}
+		_, port, _ := net.SplitHostPort(value)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+			return fmt.Errorf("want off, or an address such as 127.0.0.1:9340, not %q", value)
+		}
+		*into = value
+		return nil
+	}
+}
+
+func token(into *Secret) func(string) error {
+	return func(value string) error {
+		if *into = Secret(value); strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return errors.New("want printable ASCII with no spaces")
+		}
+		return nil
+	}
+}
+
+func level(into *slog.Level) func(string) error {
+	return func(value string) error {
+		var word string
+		if err := choice(&word, "debug", "info", "warn", "error")(value); err != nil {
+			return err
+		}
+		return into.UnmarshalText([]byte(word))
+	}
+}
