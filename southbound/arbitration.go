@@ -3,21 +3,31 @@ package southbound
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"github.com/openconfig/gnmi/proto/gnmi_ext"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/twin"
 )
 
 // ElectionID ranks writers under gNMI master arbitration. A device refuses an id below the highest that it has seen.
+// Each writer's must be above that of every writer before it.
 type ElectionID struct{ High, Low uint64 }
 
-// ErrDeposed says that a device has seen a higher election id, and so belongs to another writer.
+// ErrDeposed says that a device denied a Set that carried an election id, as it does once it has seen a higher one.
 var ErrDeposed = errors.New("another controller has taken over")
 
-// TakeOver shows every device the writer's election id, with an empty Set. Without an id it does nothing.
+func (id *ElectionID) extension() *gnmi_ext.Extension {
+	claim := &gnmi_ext.MasterArbitration{ElectionId: &gnmi_ext.Uint128{High: id.High, Low: id.Low}}
+	return &gnmi_ext.Extension{Ext: &gnmi_ext.Extension_MasterArbitration{MasterArbitration: claim}}
+}
+
+// TakeOver shows every device the writer's election id, with an empty Set, and names each that did not accept it.
+// Those learn the id from the next Set that reaches them. Without an id it does nothing.
 func (w *Writer) TakeOver(ctx context.Context, network *twin.Snapshot) error {
 	if w.ElectionID == nil {
 		return nil
@@ -26,11 +36,28 @@ func (w *Writer) TakeOver(ctx context.Context, network *twin.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	id := &gnmi_ext.MasterArbitration{ElectionId: &gnmi_ext.Uint128{High: w.ElectionID.High, Low: w.ElectionID.Low}}
-	return inParallel(f.Members, func(_ int, m *fleet.Member) error {
-		ctx, cancel := context.WithTimeout(ctx, w.timeout())
-		defer cancel()
-		_, err := m.Client().Set(ctx, &gnmi.SetRequest{Prefix: m.Dialect.Prefix(), Extension: []*gnmi_ext.Extension{{Ext: &gnmi_ext.Extension_MasterArbitration{MasterArbitration: id}}}})
-		return err
+	failures := make([]error, len(f.Members))
+	_ = inParallel(f.Members, func(i int, m *fleet.Member) error {
+		failures[i] = w.setPastOurCommit(ctx, m, emptySet(m))
+		return nil
 	})
+	return errors.Join(failures...)
+}
+
+// fenced reports whether a device now refuses the Sets of earlier writers. It has to be tried, since some ignore the extension.
+func (w *Writer) fenced(ctx context.Context, m *fleet.Member) bool {
+	if w.ElectionID == nil || w.setPastOurCommit(ctx, m, emptySet(m)) != nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.timeout())
+	defer cancel()
+	_, err := m.Client().Set(ctx, extended(emptySet(m), new(ElectionID).extension()))
+	return status.Code(err) == codes.PermissionDenied
+}
+
+func extended(set *gnmi.SetRequest, extensions ...*gnmi_ext.Extension) *gnmi.SetRequest {
+	return &gnmi.SetRequest{
+		Prefix: set.GetPrefix(), Delete: set.GetDelete(), Replace: set.GetReplace(), Update: set.GetUpdate(), UnionReplace: set.GetUnionReplace(),
+		Extension: slices.Concat(set.GetExtension(), extensions),
+	}
 }

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/openconfig/gnmi/proto/gnmi"
-
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
@@ -50,7 +48,7 @@ func (w *Writer) renew(ctx context.Context, m *fleet.Member) {
 		}
 		pause := leaseRetry
 		if lease > 0 {
-			if _, err := m.Client().Set(call, &gnmi.SetRequest{Prefix: m.Dialect.Prefix()}); err != nil {
+			if err := w.set(call, m, emptySet(m)); err != nil {
 				recheck = time.Time{}
 			}
 			pause = max(lease/renewalsPerLease, 10*time.Millisecond)

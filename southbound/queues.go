@@ -173,22 +173,27 @@ func (r *Rollout) addWave(wave []Request) {
 // confirmTuning waits until a device schedules by weights that it has accepted.
 func (r *Rollout) confirmTuning(ctx context.Context, m *fleet.Member, wanted tuning) error {
 	var pending []string
-	err := r.poll(ctx, func() (bool, error) {
-		tree, err := r.writer.readSchedulers(ctx, m)
-		if err != nil {
-			return false, err
-		}
-		schedulers := m.Dialect.Schedulers(tree)
-		pending = slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(name string) bool {
-			if len(wanted[name]) == 0 {
-				return !schedulers[name].Cloned
-			}
-			return schedulers[name].Weights.Include(wanted[name])
-		})
-		return len(pending) == 0, nil
+	err := r.poll(ctx, func() (_ bool, err error) {
+		pending, err = r.writer.untuned(ctx, m, wanted)
+		return len(pending) == 0, err
 	})
 	if err == nil && len(pending) > 0 {
-		return fmt.Errorf("device %q accepted the queue weights of interface %q, but did not apply them within %v", m.Node, pending[0], r.installTimeout())
+		return fmt.Errorf("device %q accepted the queue weights of interface %q, but did not apply them within %v", m.Node, pending[0], r.writer.installTimeout())
 	}
 	return err
+}
+
+// untuned lists the interfaces that do not have the wanted weights.
+func (w *Writer) untuned(ctx context.Context, m *fleet.Member, wanted tuning) ([]string, error) {
+	tree, err := w.readSchedulers(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	schedulers := m.Dialect.Schedulers(tree)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(name string) bool {
+		if len(wanted[name]) == 0 {
+			return !schedulers[name].Cloned
+		}
+		return schedulers[name].Weights.Include(wanted[name])
+	}), nil
 }

@@ -27,6 +27,10 @@ func (r *Rollout) settle(ctx context.Context) error {
 			configured = append(configured, dialect.Route{Prefix: g.prefix, NextHops: hops})
 		}
 		pending, err := r.awaitInstalled(ctx, m, configured)
+		if len(pending) > 0 && !r.repair {
+			// If it is replaced by what the table still shows, that reads back at once, and it may come after all.
+			pending, err = r.awaitInstalled(ctx, m, configured)
+		}
 		for _, request := range requests {
 			if request.member == m {
 				pending = slices.DeleteFunc(pending, func(p netip.Prefix) bool {
@@ -45,13 +49,13 @@ func (r *Rollout) settle(ctx context.Context) error {
 func (r *Rollout) confirm(ctx context.Context, m *fleet.Member, routes []dialect.Route) error {
 	pending, err := r.awaitInstalled(ctx, m, routes)
 	if len(pending) > 0 {
-		return fmt.Errorf("device %q accepted the change for %s, but did not install it within %v", m.Node, pending[0], r.installTimeout())
+		return fmt.Errorf("device %q accepted the change for %s, but did not install it within %v", m.Node, pending[0], r.writer.installTimeout())
 	}
 	return err
 }
 
-func (r *Rollout) installTimeout() time.Duration {
-	return cmp.Or(r.writer.InstallTimeout, 30*time.Second)
+func (w *Writer) installTimeout() time.Duration {
+	return cmp.Or(w.InstallTimeout, 30*time.Second)
 }
 
 // awaitInstalled polls a forwarding table until it agrees with the routes, and
@@ -82,9 +86,12 @@ func (r *Rollout) awaitInstalled(ctx context.Context, m *fleet.Member, routes []
 
 // poll asks until it is done, fails or runs out of time, which is no error.
 func (r *Rollout) poll(ctx context.Context, done func() (bool, error)) error {
-	deadline := time.Now().Add(r.installTimeout())
+	return pollUntil(ctx, time.Now().Add(r.writer.installTimeout()), done)
+}
+
+func pollUntil(ctx context.Context, deadline time.Time, done func() (bool, error)) error {
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		if ok, err := done(); ok || err != nil || time.Now().After(deadline) {
+		if ok, err := done(); ok || err != nil || !time.Now().Before(deadline) {
 			return err
 		}
 		if !sleep(ctx, min(pause, time.Until(deadline))) {

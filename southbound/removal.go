@@ -48,6 +48,7 @@ func (w *Writer) PrepareWithdrawal(ctx context.Context, network *twin.Snapshot) 
 		rollout.Left = append(rollout.Left, fmt.Sprintf("routes kept, since traffic might otherwise loop through a device that did not answer: %d", kept))
 	}
 	rollout.addRestoration(ctx)
+	rollout.again = func(ctx context.Context) (*Rollout, error) { return w.PrepareWithdrawal(ctx, network) }
 	return rollout, ctx.Err()
 }
 
@@ -97,7 +98,11 @@ func (w *Writer) prepareRepair(ctx context.Context, network *twin.Snapshot, chan
 			goals = append(goals, goal{to, prefix, routes})
 		}
 	}
-	return w.schedule(now, goals, nil)
+	rollout, err := w.schedule(now, goals, nil)
+	if err == nil {
+		rollout.repair = true
+	}
+	return rollout, err
 }
 
 // repaired returns a view's routes without those that make it unsafe.

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
@@ -17,7 +16,7 @@ import (
 )
 
 // Rollout is Set calls in a safe order. It holds for the state that the devices
-// had when it was prepared, so send it at once or not at all.
+// had when it was prepared, so send it at once or not at all. A writer sends one at a time.
 type Rollout struct {
 	// Waves go one after another, and the requests of a wave together.
 	Waves [][]Request
@@ -33,6 +32,9 @@ type Rollout struct {
 	writer     *Writer
 	goals      []goal
 	reversible bool
+	// repair says that the rollout waits for no earlier Set. Any other has again, which prepares it afresh.
+	repair bool
+	again  func(context.Context) (*Rollout, error)
 	// begun counts the waves that BeforeWave has been told of.
 	begun int
 }
@@ -79,9 +81,6 @@ func (r *Rollout) Schedulers() int {
 	return n
 }
 
-// errUnanswered marks a Set that may still land.
-var errUnanswered = errors.New("no clear answer")
-
 // errHeldBack marks a wave that BeforeWave refused.
 var errHeldBack = errors.New("held back")
 
@@ -89,10 +88,16 @@ var errHeldBack = errors.New("held back")
 // refuses a Set or does not install it, routes and weights are put back as they
 // were, except in a repair or a withdrawal. Wherever it stops, forwarding is safe.
 //
+// If an earlier Set may still land, Send first waits that out and works out its waves again, even if it had none. A repair does not wait.
+//
 // Once it has begun, it is bounded by the writer's timeouts and not by the context.
 // If Links shows a failure, it stops with ErrLinkFailed as soon as no Set is on its way to a node that traffic can reach.
+// It stops with ErrDeposed, and undoes nothing, if a device has a new master.
 func (r *Rollout) Send(ctx context.Context) error {
-	if err := ctx.Err(); err != nil || len(r.Waves) == 0 {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := r.awaitCertainty(ctx); err != nil || len(r.Waves) == 0 {
 		return err
 	}
 	ctx, stop := r.untilFailure(context.WithoutCancel(ctx))
@@ -102,6 +107,10 @@ func (r *Rollout) Send(ctx context.Context) error {
 	}
 	err := r.sendWaves(ctx)
 	if err == nil {
+		if r.repair {
+			// A rollback could bring a loop back. What fails here is tried again before the next rollout.
+			_ = inParallel(r.fleet.Members, func(_ int, m *fleet.Member) error { return r.writer.confirmLeftover(ctx, m) })
+		}
 		return nil
 	}
 	// Going back while a Set may still land could make a loop. Standing still cannot.
@@ -117,6 +126,20 @@ func (r *Rollout) Send(ctx context.Context) error {
 	return fmt.Errorf("%w; the routes are as they were", err)
 }
 
+func (r *Rollout) awaitCertainty(ctx context.Context) error {
+	if r.repair {
+		return nil
+	}
+	// The rollout is rewritten meanwhile, so failures are judged against a copy.
+	prepared := *r
+	ctx, stop := prepared.untilFailure(ctx)
+	defer stop()
+	if err := r.dispelDoubts(ctx); err != nil {
+		return fmt.Errorf("%w; nothing was sent", cmp.Or(context.Cause(ctx), err))
+	}
+	return nil
+}
+
 func (r *Rollout) sendWaves(ctx context.Context) error {
 	for i, wave := range r.Waves {
 		if r.begun++; r.BeforeWave != nil {
@@ -124,45 +147,89 @@ func (r *Rollout) sendWaves(ctx context.Context) error {
 				return fmt.Errorf("wave %d of %d was %w: %w", i+1, len(r.Waves), errHeldBack, err)
 			}
 		}
-		failures := make([]error, len(wave))
-		err := inParallel(wave, func(j int, request Request) error {
-			failures[j] = r.send(ctx, request)
-			return failures[j]
-		})
-		if j := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, errUnanswered) }); j >= 0 {
-			err = failures[j]
-		}
-		if err != nil {
-			return fmt.Errorf("wave %d of %d: %w", i+1, len(r.Waves), cmp.Or(context.Cause(ctx), err))
+		if err := r.sendWave(ctx, wave); err != nil {
+			if !errors.Is(err, ErrDeposed) {
+				err = cmp.Or(context.Cause(ctx), err)
+			}
+			return fmt.Errorf("wave %d of %d: %w", i+1, len(r.Waves), err)
 		}
 	}
 	return nil
 }
 
-func (r *Rollout) send(ctx context.Context, request Request) error {
-	if err := ctx.Err(); err != nil {
-		return err
+// outcome is what became of a request.
+type outcome struct {
+	answered time.Time
+	// pending says that the device waits for a confirmation.
+	pending bool
+	err     error
+}
+
+func (r *Rollout) sendWave(ctx context.Context, wave []Request) error {
+	outcomes, failures := make([]outcome, len(wave)), make([]error, len(wave))
+	_ = inParallel(wave, func(j int, request Request) error {
+		outcomes[j] = r.send(ctx, request)
+		failures[j] = outcomes[j].err
+		return nil
+	})
+	failure := gravest(failures)
+	if errors.Is(failure, ErrDeposed) || failure != nil && ctx.Err() != nil {
+		// The new master or the repair starts from what it reads, and deals with the commits.
+		return failure
 	}
-	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.writer.timeout())
-	defer cancel()
-	call, stop := r.untilCutOff(call, request.member.ID)
-	_, err := request.member.Client().Set(call, request.Set)
-	stop()
-	switch status.Code(err) {
-	case codes.OK:
-		if request.tuning != nil {
-			return r.confirmTuning(ctx, request.member, request.tuning)
+	_ = inParallel(wave, func(j int, request Request) error {
+		if outcomes[j].pending && failure == nil {
+			failures[j] = r.confirmCommit(ctx, request)
+		} else if outcomes[j].pending {
+			r.cancelCommit(ctx, request.member, outcomes[j])
 		}
-		return r.confirm(ctx, request.member, request.routes)
-	case codes.DeadlineExceeded, codes.Unavailable, codes.Canceled, codes.Unknown, codes.Internal:
-		return fmt.Errorf("device %q gave %w to a Set: %w", request.Node, errUnanswered, fleet.Plain(err))
-	default:
-		return fmt.Errorf("device %q refused a Set: %w", request.Node, fleet.Plain(err))
+		return nil
+	})
+	return gravest(failures)
+}
+
+func (r *Rollout) send(ctx context.Context, request Request) (o outcome) {
+	if o.err = ctx.Err(); o.err != nil {
+		return o
 	}
+	w, m := r.writer, request.member
+	late := lateChange{request: &request}
+	if r.repair {
+		late.request = nil
+		w.overtake(m.Node)
+	}
+	call, stop := r.untilCutOff(context.WithoutCancel(ctx), m.ID)
+	// Only a plan is worth taking back: a rollback of any other would restore what is known to be bad.
+	if r.reversible {
+		o.pending, o.err = w.commit(call, m, request.Set)
+	} else {
+		o.err = w.setPastOurCommit(call, m, request.Set)
+	}
+	stop()
+	switch o.answered = time.Now(); {
+	case errors.Is(o.err, errUnanswered):
+		late.until = o.answered.Add(w.installTimeout())
+		w.expect(m.Node, late)
+	case o.err != nil:
+	case request.tuning != nil:
+		o.err = r.confirmTuning(ctx, m, request.tuning)
+	default:
+		o.err = r.confirm(ctx, m, request.routes)
+	}
+	return o
 }
 
 // undo is a rollout like any other, from what is read back to what was read at first.
 func (r *Rollout) undo(ctx context.Context) error {
+	back, err := r.prepareUndo(ctx)
+	if err != nil {
+		return err
+	}
+	back.Links, back.BeforeWave, back.begun, back.again = r.Links, r.BeforeWave, r.begun, r.prepareUndo
+	return back.Send(ctx)
+}
+
+func (r *Rollout) prepareUndo(ctx context.Context) (*Rollout, error) {
 	goals := slices.Clone(r.goals)
 	var destinations []twin.NodeID
 	for i, g := range goals {
@@ -174,15 +241,11 @@ func (r *Rollout) undo(ctx context.Context) error {
 	}
 	now, err := r.writer.readAll(ctx, r.fleet.Network, destinations)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	back, err := r.writer.schedule(now, goals, nil)
-	if err == nil {
-		err = back.addTunings(ctx, weights)
-	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	back.Links, back.BeforeWave, back.begun = r.Links, r.BeforeWave, r.begun
-	return back.Send(ctx)
+	return back, back.addTunings(ctx, weights)
 }

@@ -97,7 +97,7 @@ func (t timetable) addGoal(now *reading, g goal) error {
 	for _, m := range f.Members {
 		want := m.Addressed(g.prefix, wanted[m.ID])
 		have, held := state.Ours(m, g.prefix)
-		if held == (want != nil) && len(have) == len(want) && !slices.ContainsFunc(want, func(h dialect.NextHop) bool { return !slices.Contains(have, h) }) {
+		if held == (want != nil) && sameHops(have, want) {
 			continue
 		}
 		if want != nil && state.LeftAlone(g.to) != "" {
@@ -110,4 +110,8 @@ func (t timetable) addGoal(now *reading, g goal) error {
 		t.add(wave[node], node, route)
 	}
 	return nil
+}
+
+func sameHops(have, want []dialect.NextHop) bool {
+	return len(have) == len(want) && !slices.ContainsFunc(want, func(h dialect.NextHop) bool { return !slices.Contains(have, h) })
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,17 +26,22 @@ type Device = fleet.Device
 // Port says where a link leaves a device.
 type Port = fleet.Port
 
-// Writer prepares changes to devices.
+// Writer prepares changes to devices. It remembers the Sets that may still land, so keep one for as long as they are steered.
 type Writer struct {
 	Devices []Device
 	// Timeout bounds each exchange with a device. The default is 10 s.
 	Timeout time.Duration
-	// InstallTimeout is how long a device may take to apply a route or weights that it has accepted. The default is 30 s.
+	// InstallTimeout is how long a device may take to apply a route or weights that it has accepted,
+	// and to act on a Set that was given up on. The default is 30 s.
 	InstallTimeout time.Duration
 	// ElectionID, if set, goes on every Set, so that devices refuse this writer once one with a higher id has written.
 	ElectionID *ElectionID
 	// CommitConfirmed, if not 0, is how long a device that can do so waits for a wave of a plan to be confirmed before it takes it back.
 	CommitConfirmed time.Duration
+
+	mu sync.Mutex
+	// doubts is by node name.
+	doubts map[string]*doubts
 }
 
 // goal is all the routes that we want for one prefix of one node.
@@ -87,7 +93,7 @@ func (w *Writer) Prepare(ctx context.Context, s *twin.Snapshot, plan *twin.Plan)
 	if err := rollout.addTunings(ctx, weights); err != nil {
 		return nil, err
 	}
-	rollout.reversible = true
+	rollout.reversible, rollout.again = true, func(ctx context.Context) (*Rollout, error) { return w.Prepare(ctx, s, plan) }
 	return rollout, nil
 }
 

@@ -104,6 +104,7 @@ func newAgent(config Config, k kernel, log *slog.Logger) (*agent, error) {
 		router: router{kernel: k, log: log, standIns: make(map[netip.Prefix]standIn)},
 	}
 	a.target.Step, a.target.Commit = sampleStep, a.commit
+	a.target.Checkpoint, a.target.KeepAlives = a.checkpoint, true
 	a.target.Unmodelled = []datatree.Path{target.AFTsPath, target.OSPFPath, target.ShapedRatePath, connectionsPath, agentPath, probesPath}
 	for _, name := range []string{"interfaces", "if-ip", "if-ethernet", "qos", "network-instance", "local-routing", "policy-forwarding", "aft", "ospfv2"} {
 		a.target.Models = append(a.target.Models, "openconfig-"+name)

@@ -75,6 +75,8 @@ func Run(ctx context.Context, config Config, listener net.Listener, log *slog.Lo
 	log.Info("serving gNMI", "name", config.Name, "address", listener.Addr(), "tls", guard.tls != nil, "lease", time.Duration(config.Lease))
 	equipment.tasks = append(equipment.tasks, func(ctx context.Context) error { return k.watch(ctx, a.changed.raise) })
 	err = a.serve(ctx, a.newServer(guard), listener, equipment.tasks)
+	// A rollback must not bring routes back once they are withdrawn.
+	a.target.Reset()
 	routes, failure := a.withdraw()
 	log.Info("stopped", "withdrawn", routes)
 	return errors.Join(err, failure)

@@ -57,6 +57,27 @@ func (a *agent) commit(ctx context.Context, edits *gnmi.SetRequest) error {
 	return nil
 }
 
+// checkpoint returns the way back from a commit that is not confirmed.
+func (a *agent) checkpoint() func() error {
+	a.setting.Lock()
+	defer a.setting.Unlock()
+	before, expiries := a.applied, a.expiries
+	return func() error {
+		a.setting.Lock()
+		defer a.setting.Unlock()
+		// What the lease has withdrawn stays withdrawn.
+		if a.expiries != expiries {
+			return nil
+		}
+		if err := a.apply(before); err != nil {
+			a.log.Error("could not take back a commit that was not confirmed", "error", err)
+			return err
+		}
+		a.log.Warn("took back a commit that was not confirmed", "routes", len(before.routes))
+		return nil
+	}
+}
+
 // logRefusal gives the reason only where the kernel refused. The others may quote the request, which could hold a secret.
 func (a *agent) logRefusal(refusal *status.Status) {
 	reason := "given to the client"

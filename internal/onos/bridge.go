@@ -150,7 +150,7 @@ func (s service) Subscribe(stream gnmi.GNMI_SubscribeServer) error {
 
 // commit starts a change, and answers when it is done or has gone well for a while. The table shows when it is in force.
 func (b *Bridge) commit(ctx context.Context, request *gnmi.SetRequest) error {
-	if len(request.GetDelete())+len(request.GetReplace())+len(request.GetUpdate()) == 0 {
+	if target.IsEmpty(request) {
 		return nil
 	}
 	b.setting.Lock()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,16 @@ type Server struct {
 	Unmodelled []datatree.Path
 	// Commit applies a Set, all or nothing. Its paths are whole and writable, and it may be empty.
 	Commit func(context.Context, *gnmi.SetRequest) error
+	// Checkpoint, if set, turns on commit-confirmed. It returns a way back to the configuration that is in force.
+	// Neither overlaps a Commit.
+	Checkpoint func() (restore func() error)
+	// KeepAlives lets an empty Set through while a commit waits to be confirmed, which the extension would not.
+	KeepAlives bool
+
+	// setting is held through a Set, so that none lands after a new master has been answered.
+	setting sync.Mutex
+	masters masters
+	pending *pendingCommit
 
 	latest atomic.Pointer[view]
 }

@@ -4,11 +4,12 @@ import (
 	"context"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
+	"github.com/openconfig/gnmi/proto/gnmi_ext"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
-// Set implements gNMI.
+// Set implements gNMI, with master arbitration and commit-confirmed.
 func (s *Server) Set(ctx context.Context, request *gnmi.SetRequest) (*gnmi.SetResponse, error) {
 	if s.Commit == nil {
 		return nil, status.Error(codes.Unimplemented, "this target is read-only")
@@ -17,16 +18,59 @@ func (s *Server) Set(ctx context.Context, request *gnmi.SetRequest) (*gnmi.SetRe
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Commit(ctx, edits); err != nil {
+	if err := s.apply(ctx, request.GetExtension(), edits); err != nil {
 		return nil, err
 	}
 	return &gnmi.SetResponse{Prefix: request.GetPrefix(), Response: results, Timestamp: s.latest.Load().time.UnixNano()}, nil
 }
 
+func (s *Server) apply(ctx context.Context, extensions []*gnmi_ext.Extension, edits *gnmi.SetRequest) error {
+	var claim *gnmi_ext.MasterArbitration
+	var commit *gnmi_ext.Commit
+	for _, extension := range extensions {
+		switch {
+		case extension.GetMasterArbitration() != nil && claim == nil:
+			claim = extension.GetMasterArbitration()
+		case extension.GetCommit() != nil && commit == nil && s.Checkpoint != nil:
+			commit = extension.GetCommit()
+		default:
+			return status.Error(codes.Unimplemented, "the Set repeats an extension, or has one that this target does not take")
+		}
+	}
+	s.setting.Lock()
+	defer s.setting.Unlock()
+	if s.masters == nil {
+		s.masters = make(masters)
+	}
+	if err := s.masters.admit(claim); err != nil {
+		return err
+	}
+	if commit != nil {
+		return s.commitConfirmed(ctx, commit, edits)
+	}
+	if s.pending != nil && (!s.KeepAlives || !IsEmpty(edits)) {
+		return errPending
+	}
+	return s.Commit(ctx, edits)
+}
+
+// Reset forgets the election ids, and any commit that waits to be confirmed, without taking it back.
+func (s *Server) Reset() {
+	s.setting.Lock()
+	defer s.setting.Unlock()
+	s.masters = nil
+	s.dropPending()
+}
+
+// IsEmpty reports whether a Set changes nothing.
+func IsEmpty(set *gnmi.SetRequest) bool {
+	return len(set.GetDelete())+len(set.GetReplace())+len(set.GetUpdate()) == 0
+}
+
 // resolveEdits returns the request with whole paths, and the results that its success would have.
 func (s *Server) resolveEdits(request *gnmi.SetRequest) (*gnmi.SetRequest, []*gnmi.UpdateResult, error) {
-	if len(request.GetUnionReplace()) > 0 || len(request.GetExtension()) > 0 {
-		return nil, nil, status.Error(codes.Unimplemented, "this target takes no union_replace and no extensions")
+	if len(request.GetUnionReplace()) > 0 {
+		return nil, nil, status.Error(codes.Unimplemented, "this target takes no union_replace")
 	}
 	var results []*gnmi.UpdateResult
 	var failure error

@@ -1,0 +1,153 @@
+package southbound
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/fleet"
+)
+
+// doubts is what may yet change at a device with no further Set. Waves are safe only if nothing does.
+type doubts struct {
+	late []lateChange
+	// rollback is the latest that the device may take back a commit of ours. It is zero if none can be pending.
+	rollback time.Time
+	// plainOnly says that the device has no commit-confirmed.
+	plainOnly bool
+}
+
+// lateChange is a Set that may still take effect.
+type lateChange struct {
+	until time.Time
+	// request, if set, ends the doubt once the device holds it.
+	request *Request
+	// inherited says that an earlier writer sent it.
+	inherited bool
+}
+
+// ExpectLateSets tells a writer that one before it sent Sets to some nodes at about that time, and may not have seen them land.
+// Rollouts other than repairs then wait until those can land no more, or until master arbitration is seen to shut them out.
+func (w *Writer) ExpectLateSets(sent time.Time, nodes ...string) {
+	// The other's clock may have been ahead.
+	if now := time.Now(); sent.After(now) {
+		sent = now
+	}
+	for _, node := range nodes {
+		w.expect(node, lateChange{until: w.latestLanding(sent), inherited: true})
+		if w.CommitConfirmed > 0 {
+			// It may have cancelled a commit that had yet to be programmed.
+			w.expect(node, lateChange{until: w.latestLanding(sent).Add(w.installTimeout())})
+			w.note(node, func(d *doubts) { d.rollback = w.latestRollback(time.Now()) })
+		}
+	}
+}
+
+// latestLanding is the bound on which safety rests where a Set gets no answer.
+func (w *Writer) latestLanding(sent time.Time) time.Time {
+	return sent.Add(w.timeout() + w.installTimeout())
+}
+
+func (w *Writer) note(node string, edit func(*doubts)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.doubts == nil {
+		w.doubts = make(map[string]*doubts)
+	}
+	if w.doubts[node] == nil {
+		w.doubts[node] = new(doubts)
+		if w.CommitConfirmed > 0 {
+			// A controller that died may have left a commit.
+			w.doubts[node].rollback = w.latestRollback(time.Now())
+		}
+	}
+	edit(w.doubts[node])
+}
+
+func (w *Writer) recall(node string) (known doubts) {
+	w.note(node, func(d *doubts) { known = *d })
+	return known
+}
+
+// expect keeps one expired change at most, which is enough to have the devices read again.
+func (w *Writer) expect(node string, change lateChange) {
+	w.note(node, func(d *doubts) {
+		d.late = append(slices.DeleteFunc(slices.Clone(d.late), func(c lateChange) bool { return time.Now().After(c.until) }), change)
+	})
+}
+
+// overtake is called before a repair's Set, after which what a device holds no longer tells which Set has landed.
+func (w *Writer) overtake(node string) {
+	w.note(node, func(d *doubts) {
+		d.late = slices.Clone(d.late)
+		for i := range d.late {
+			d.late[i].request = nil
+		}
+	})
+}
+
+// dispelDoubts waits until no device can change by itself, and prepares the rollout again if one could have.
+// It passes over devices that were not read, since the rollout counts on nothing that they hold.
+func (r *Rollout) dispelDoubts(ctx context.Context) error {
+	for {
+		doubted := slices.DeleteFunc(slices.Clone(r.fleet.Members), func(m *fleet.Member) bool {
+			d := r.writer.recall(m.Node)
+			return len(d.late) == 0 && d.rollback.IsZero()
+		})
+		if len(doubted) == 0 {
+			return nil
+		}
+		if err := inParallel(doubted, func(_ int, m *fleet.Member) error { return r.writer.dispel(ctx, m) }); err != nil {
+			return err
+		}
+		fresh, err := r.again(ctx)
+		if err != nil {
+			return err
+		}
+		r.Waves, r.Left, r.reading, r.goals = fresh.Waves, fresh.Left, fresh.reading, fresh.goals
+	}
+}
+
+func (w *Writer) dispel(ctx context.Context, m *fleet.Member) error {
+	for _, change := range w.recall(m.Node).late {
+		if err := w.waitOut(ctx, m, change); err != nil {
+			return err
+		}
+	}
+	if err := w.confirmLeftover(ctx, m); err != nil {
+		return err
+	}
+	w.note(m.Node, func(d *doubts) { d.late, d.rollback = nil, time.Time{} })
+	return nil
+}
+
+func (w *Writer) waitOut(ctx context.Context, m *fleet.Member, change lateChange) error {
+	if time.Now().After(change.until) || change.inherited && w.fenced(ctx, m) {
+		return nil
+	}
+	return pollUntil(ctx, change.until, func() (bool, error) {
+		if change.request == nil {
+			return false, nil
+		}
+		// A device that cannot be read is waited for.
+		landed, _ := w.holds(ctx, *change.request)
+		return landed, nil
+	})
+}
+
+// holds reports whether a device is configured as a request would leave it.
+func (w *Writer) holds(ctx context.Context, request Request) (bool, error) {
+	if request.tuning != nil {
+		pending, err := w.untuned(ctx, request.member, request.tuning)
+		return err == nil && len(pending) == 0, err
+	}
+	report, err := w.readRoutes(ctx, request.member)
+	return err == nil && !slices.ContainsFunc(request.routes, func(want dialect.Route) bool {
+		at := slices.IndexFunc(report.Ours, func(have dialect.Route) bool { return have.Prefix == want.Prefix })
+		if at < 0 || want.NextHops == nil {
+			return at >= 0 || want.NextHops != nil
+		}
+		return !sameHops(report.Ours[at].NextHops, want.NextHops)
+	}), err
+}
