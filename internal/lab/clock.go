@@ -49,7 +49,7 @@ func (l *Lab) advance(ctx context.Context, next func(time.Time) time.Time) (*Mea
 
 	// An unchanged network keeps its last simulation, so an idle lab costs next to nothing.
 	if measured == nil || measured.Network != network {
-		result, err := sim.Run(ctx, network, sim.Options{Packets: l.options.Packets, Seed: seed})
+		result, err := l.simulate(ctx, network, seed)
 		if err != nil {
 			return nil, fmt.Errorf("simulating the lab: %w", err)
 		}
@@ -69,4 +69,11 @@ func (l *Lab) advance(ctx context.Context, next func(time.Time) time.Time) (*Mea
 		d.publish()
 	}
 	return measured, nil
+}
+
+func (l *Lab) simulate(ctx context.Context, network *twin.Snapshot, seed uint64) (*sim.Result, error) {
+	if l.options.Fluid {
+		return fluid(network), nil
+	}
+	return sim.Run(ctx, network, sim.Options{Packets: l.options.Packets, Seed: seed})
 }

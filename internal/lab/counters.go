@@ -88,7 +88,7 @@ type counts struct {
 func (d *device) counts() counts {
 	c := counts{offered: slices.Clone(d.offered), probed: maps.Clone(d.probed), delivered: d.delivered}
 	for _, p := range d.ports {
-		c.sent, c.received = append(c.sent, slices.Clone(p.sent)), append(c.received, slices.Clone(p.peer.sent))
+		c.sent, c.received = append(c.sent, since(p.sent, p.sentAtBoot)), append(c.received, since(p.peer.sent, p.receivedAtBoot))
 	}
 	return c
 }
@@ -115,4 +115,26 @@ func (c counts) edge() interfaceCounts {
 		total.in.add(twin.Bytes(offered.octets), offered.packets, 1)
 	}
 	return total
+}
+
+// resetCounters leaves the neighbours' counters as they are, though a cable's two ends share theirs.
+func (d *device) resetCounters() {
+	clear(d.offered)
+	d.delivered = count{}
+	for rule := range d.probed {
+		d.probed[rule] = probeCounters{}
+	}
+	for _, p := range d.ports {
+		p.sentAtBoot, p.receivedAtBoot = slices.Clone(p.sent), slices.Clone(p.peer.sent)
+	}
+}
+
+// since returns a copy of some queues' counters, less what they were at an earlier time, if any.
+func since(now, then []queueCounters) []queueCounters {
+	now = slices.Clone(now)
+	for q, was := range then {
+		now[q].sent.add(twin.Bytes(was.sent.octets), was.sent.packets, -1)
+		now[q].dropped.add(twin.Bytes(was.dropped.octets), was.dropped.packets, -1)
+	}
+	return now
 }

@@ -27,15 +27,19 @@ type device struct {
 	faults  Faults
 	absent  bool
 
-	// setting is held through a Set. Either it or the lab's lock is enough to read config.
-	setting sync.Mutex
-	// config is replaced by each Set, never altered.
-	config configuration
+	// power is held through a Set and through a reboot.
+	power sync.Mutex
+	// off is closed, and replaced, when the device is switched off.
+	off chan struct{}
+	// config is replaced by each Set, never altered. blank is what a reboot leaves.
+	config, blank configuration
 	// committed counts Sets that were accepted, and programmed is the last of them in force.
 	committed, programmed int
 	static                map[netip.Prefix][]twin.NextHop
 	preferences           map[netip.Prefix]uint32
 	routes                []twin.Route
+	// counting has the rules that count flows. It never changes.
+	counting []target.Rule
 	// offered and probed are by ruleIndex.
 	offered   []count
 	probed    map[int]probeCounters
@@ -52,7 +56,11 @@ func (d *device) boot() (err error) {
 	if d.config, err = d.persona.boot(); err != nil {
 		return err
 	}
+	if d.blank, err = d.withoutRoutes(); err != nil {
+		return err
+	}
 	d.program(d.config, 0)
+	d.target.Checkpoint = d.checkpoint
 	d.target.Step, d.target.Commit = d.lab.options.Step, d.set
 	d.configured = d.lab.part(d.config.leaves())
 	d.facts = target.Lazy(d.lab.now, d.describe(network))
@@ -62,6 +70,17 @@ func (d *device) boot() (err error) {
 		}
 	}
 	return nil
+}
+
+// withoutRoutes returns the first configuration, less the routes that the network starts with.
+func (d *device) withoutRoutes() (configuration, error) {
+	network := d.lab.network
+	if !slices.ContainsFunc(network.Routes, func(r twin.Route) bool { return r.Node == d.id }) {
+		return d.config, nil
+	}
+	d.lab.network, d.target.Models = network.WithRoutes(nil), nil
+	defer func() { d.lab.network = network }()
+	return d.persona.boot()
 }
 
 // publish makes the device's present data visible.

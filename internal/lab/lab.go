@@ -49,6 +49,10 @@ type Options struct {
 	Packets  int
 	Seed     uint64
 	Counters Counters
+	// OnlyFirstFlows gives a device rules for just the flows that it starts with, and not for every destination and class.
+	OnlyFirstFlows bool
+	// Fluid takes counters from links' loads, and simulates no packets. They have no noise and no delay, and drops do not thin what goes on.
+	Fluid bool
 	// Probes serves each flow's delay, jitter and loss, as the Linux agent does.
 	Probes bool
 	// HideInactive keeps devices from showing the route below a static one, as plain OpenConfig does.
@@ -65,14 +69,15 @@ type Options struct {
 	Log *slog.Logger
 	// OnForwarding, if set, sees every state that forwarding passes through. It must not call the lab.
 	OnForwarding func(*twin.Snapshot)
+	// Listen, if set, gives each device in turn its listener, in place of a port on loopback.
+	Listen func() net.Listener
 }
 
-// Faults make a device misbehave.
-type Faults struct {
-	// ProgramDelay is the real time from answering a Set to forwarding by it.
-	ProgramDelay time.Duration
-	// FailSets refuses every Set.
-	FailSets bool
+func (o *Options) listen() (net.Listener, error) {
+	if o.Listen != nil {
+		return o.Listen(), nil
+	}
+	return net.Listen("tcp", "127.0.0.1:0")
 }
 
 // Lab is a running lab. Its clock stands still unless Advance or Run moves it.
@@ -129,13 +134,13 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 	}
 	l.converge(nil)
 	for _, d := range l.devices {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		listener, err := options.listen()
 		if err != nil {
 			l.Close()
 			return nil, fmt.Errorf("starting lab device %q: %w", d.name, err)
 		}
 		d.gate = &gate{Listener: listener, open: make(map[net.Conn]bool)}
-		d.server = grpc.NewServer(grpc.WaitForHandlers(true))
+		d.server = grpc.NewServer(grpc.WaitForHandlers(true), grpc.UnaryInterceptor(d.intercept))
 		gnmi.RegisterGNMIServer(d.server, &d.target)
 		// Serve fails only with its listener, which clients see for themselves.
 		l.serving.Go(func() { _ = d.server.Serve(d.gate) })
@@ -147,11 +152,15 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 func (l *Lab) Close() {
 	l.mu.Lock()
 	l.closed = true
+	for _, d := range l.devices {
+		d.switchOff()
+	}
 	l.mu.Unlock()
 	for _, d := range l.devices {
 		if d.server != nil {
 			d.server.Stop()
 		}
+		d.target.Reset()
 	}
 	l.serving.Wait()
 }
@@ -220,17 +229,6 @@ func (l *Lab) SetAbsent(node string, absent bool) error {
 		d.absent = absent
 		d.gate.setShut(absent)
 		l.converge(nil)
-	}
-	return err
-}
-
-// SetFaults replaces a node's faults.
-func (l *Lab) SetFaults(node string, faults Faults) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	d, err := l.deviceNamed(node)
-	if err == nil {
-		d.faults = faults
 	}
 	return err
 }

@@ -24,8 +24,9 @@ func (d openConfig) boot() (configuration, error) {
 	if d.lab.options.Probes {
 		d.target.Unmodelled = append(d.target.Unmodelled, probesPath)
 	}
+	d.counting = d.countingRules(network)
 	d.rules = target.Lazy(d.lab.now, func() (data []target.Container) {
-		for _, rule := range d.countingRules(network) {
+		for _, rule := range d.counting {
 			data = append(data, rule.Describe()...)
 		}
 		return data

@@ -12,13 +12,22 @@ import (
 
 var probesPath = target.Root.To("probes")
 
-// countingRules has one for each other node and class.
+// countingRules has one for each other node and class, or for each of the device's flows.
 func (d openConfig) countingRules(network *twin.Snapshot) []target.Rule {
+	if d.lab.options.Counters != FlowCounters || d.lab.relay[d.id] {
+		return nil
+	}
+	carried := make(map[int]bool)
+	for i := range network.Flows {
+		if flow := &network.Flows[i]; flow.From == d.id {
+			carried[ruleIndex(network, flow.To, flow.Class)] = true
+		}
+	}
 	var rules []target.Rule
 	for to, node := range network.Nodes {
 		for id, class := range network.Classes {
-			if twin.NodeID(to) != d.id && d.lab.options.Counters == FlowCounters && !d.lab.relay[d.id] && !d.lab.relay[to] {
-				index := ruleIndex(network, twin.NodeID(to), twin.ClassID(id))
+			index := ruleIndex(network, twin.NodeID(to), twin.ClassID(id))
+			if twin.NodeID(to) != d.id && !d.lab.relay[to] && (carried[index] || !d.lab.options.OnlyFirstFlows) {
 				rules = append(rules, target.Rule{Sequence: index + 1, Destination: node.Prefixes[0], Class: class.Name, DSCP: class.DSCP})
 			}
 		}
@@ -30,7 +39,7 @@ func (d openConfig) renderCounters(counts counts) *target.Part {
 	network := d.lab.network
 	return target.Lazy(d.lab.now, func() []target.Container {
 		data := d.renderPortCounters(counts)
-		for _, rule := range d.countingRules(network) {
+		for _, rule := range d.counting {
 			c := counts.offered[rule.Sequence-1]
 			data = append(data, rule.Count(uint64(math.Round(c.octets)), uint64(math.Round(c.packets))))
 		}

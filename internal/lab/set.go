@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/target"
 )
 
 const onlySimulated = "the lab simulates changes only to static routes, to whether an interface is enabled, and to scheduler policies"
@@ -19,52 +20,58 @@ var errUnmanaged = errors.New("this node is unmanaged, and takes no static route
 
 // set works on a copy of the configuration, so it is all or nothing.
 func (d *device) set(_ context.Context, edits *gnmi.SetRequest) error {
-	err := d.commit(edits)
-	if log := d.lab.options.Log; err != nil {
-		log.Warn("refused a Set", "node", d.name, "error", status.Convert(err).Message())
-	} else {
-		log.Info("accepted a Set", "node", d.name, "operations", len(edits.Delete)+len(edits.Replace)+len(edits.Update))
+	if target.IsEmpty(edits) {
+		return nil
+	}
+	d.lab.mu.Lock()
+	config, network := d.config, d.lab.network
+	d.lab.mu.Unlock()
+	if err := d.spareFacts(edits); err != nil {
+		return err
+	}
+	// Validation is slow, so it holds up only this device's other Sets.
+	config, err := config.edited(edits, network)
+	if err == nil {
+		d.commit(config)
 	}
 	return err
 }
 
-func (d *device) commit(edits *gnmi.SetRequest) error {
-	// Validation is slow, so it holds up only this device's other Sets.
-	d.setting.Lock()
-	defer d.setting.Unlock()
-	d.lab.mu.Lock()
-	d.lab.sets++
-	faults, network := d.faults, d.lab.network
-	d.lab.mu.Unlock()
-	if faults.FailSets {
-		return status.Error(codes.Aborted, "this lab device was told to fail every Set")
-	}
-	if err := d.spareFacts(edits); err != nil {
-		return err
-	}
-	config, err := d.config.edited(edits, network)
-	if err != nil {
-		return err
-	}
-
+func (d *device) checkpoint() func() error {
 	d.lab.mu.Lock()
 	defer d.lab.mu.Unlock()
+	config := d.config
+	return func() error {
+		d.lab.options.Log.Warn("took back a commit that was not confirmed", "node", d.name)
+		d.commit(config)
+		return nil
+	}
+}
+
+func (d *device) commit(config configuration) {
+	d.lab.mu.Lock()
+	defer d.lab.mu.Unlock()
+	d.adopt(config, d.faults.ProgramDelay)
+	d.lab.converge(d)
+}
+
+// adopt shows a configuration at once, and forwards by it after a delay. The caller holds the lab's lock, and converges.
+func (d *device) adopt(config configuration, delay time.Duration) {
 	d.config, d.configured = config, d.lab.part(config.leaves())
 	d.committed++
-	if commit := d.committed; faults.ProgramDelay == 0 {
+	commit := d.committed
+	if delay == 0 {
 		d.program(config, commit)
-	} else {
-		time.AfterFunc(faults.ProgramDelay, func() {
-			d.lab.mu.Lock()
-			defer d.lab.mu.Unlock()
-			if !d.lab.closed {
-				d.program(config, commit)
-				d.lab.converge(d)
-			}
-		})
+		return
 	}
-	d.lab.converge(d)
-	return nil
+	time.AfterFunc(delay, func() {
+		d.lab.mu.Lock()
+		defer d.lab.mu.Unlock()
+		if !d.lab.closed {
+			d.program(config, commit)
+			d.lab.converge(d)
+		}
+	})
 }
 
 // spareFacts refuses to remove what is served apart from the configuration, and so would stay.

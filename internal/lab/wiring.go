@@ -48,6 +48,8 @@ type port struct {
 	queues    []string
 	sent      []queueCounters
 	unplugged bool
+	// These are where its counters stood at the last reboot.
+	sentAtBoot, receivedAtBoot []queueCounters
 }
 
 // live reports whether this end would give the other a carrier.
@@ -70,7 +72,7 @@ func (l *Lab) wire() {
 	ports := make(map[*wiring.End]*port)
 	for id, ends := range wiring.Ends(network) {
 		d := &device{
-			lab: l, id: twin.NodeID(id), name: network.Nodes[id].Name,
+			off: make(chan struct{}), lab: l, id: twin.NodeID(id), name: network.Nodes[id].Name,
 			offered: make([]count, len(network.Nodes)*len(network.Classes)), probed: make(map[int]probeCounters),
 		}
 		d.dialect = cmp.Or(l.options.Dialects[d.name], OpenConfig)

@@ -4,6 +4,7 @@ package labtest
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
@@ -40,6 +42,25 @@ func must[T any](value T, err error) T {
 
 // Start serves a network. By default a step is a minute, and a simulation is short.
 func Start(network *twin.Snapshot, options lab.Options) *Rig {
+	return start(network, options, func(_ int, address string) (*grpc.ClientConn, error) { return grpc.NewClient(address, plaintext) })
+}
+
+// StartInMemory is Start with pipes for sockets, so that it can run on the clock of package synctest.
+func StartInMemory(network *twin.Snapshot, options lab.Options) *Rig {
+	var listeners []*bufconn.Listener
+	options.Listen = func() net.Listener {
+		listeners = append(listeners, bufconn.Listen(32<<10))
+		return listeners[len(listeners)-1]
+	}
+	return start(network, options, func(device int, _ string) (*grpc.ClientConn, error) {
+		dial := func(ctx context.Context, _ string) (net.Conn, error) { return listeners[device].DialContext(ctx) }
+		return grpc.NewClient("passthrough:///lab", plaintext, grpc.WithContextDialer(dial))
+	})
+}
+
+var plaintext = grpc.WithTransportCredentials(insecure.NewCredentials())
+
+func start(network *twin.Snapshot, options lab.Options, connect func(device int, address string) (*grpc.ClientConn, error)) *Rig {
 	options.RouteTag = Tag
 	if options.Step == 0 {
 		options.Step = time.Minute
@@ -48,8 +69,8 @@ func Start(network *twin.Snapshot, options lab.Options) *Rig {
 		options.Packets = 20_000
 	}
 	r := &Rig{Lab: must(lab.Start(network, options))}
-	for _, d := range r.Lab.Devices() {
-		conn := must(grpc.NewClient(d.Address, grpc.WithTransportCredentials(insecure.NewCredentials())))
+	for i, d := range r.Lab.Devices() {
+		conn := must(connect(i, d.Address))
 		device := fleet.Device{
 			Node: d.Node, Conn: conn, Dialect: d.Dialect, Edges: d.Edges,
 			NetworkInstance: target.NetworkInstance, TrafficPolicy: target.TrafficPolicy, RouteTag: Tag, RoutePreference: 5,
