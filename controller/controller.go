@@ -4,8 +4,10 @@ package controller
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/variation"
@@ -33,9 +35,14 @@ const (
 	DryRun Mode = iota
 	// Auto applies every plan.
 	Auto
+	// Approve applies a plan once an operator has approved it.
+	Approve
 )
 
-// Controller steers one network. It runs one cycle at a time.
+// String returns the mode's name in a config.
+func (m Mode) String() string { return [...]string{"dry-run", "auto", "approve"}[m] }
+
+// Controller steers one network. Its methods may be called from any goroutine, and take turns. Its fields must not change meanwhile.
 type Controller struct {
 	Telemetry *telemetry.Collector
 	Planner   Planner
@@ -50,7 +57,28 @@ type Controller struct {
 	// Discover, if set, is asked for the topology at the start of each cycle that no failure has hurried.
 	Discover func(context.Context) (*Topology, error)
 
-	cycles int
+	// Store keeps the journal. Without one, only the latest decisions are kept, in memory. Retention is for how long, or 0 for ever.
+	Store     Store
+	Retention time.Duration
+	Guards    Guards
+	// Verify, if set, has each plan judged by the counters, and rolled back if it did harm.
+	Verify *Verify
+	// ApprovalExpiry is how long a plan waits. The default is 15 minutes.
+	ApprovalExpiry time.Duration
+	Log            *slog.Logger
+	// Now is the journal's and the guards' clock. The default is time.Now.
+	Now func() time.Time
+
+	// turn is held through a cycle or an order, and guards all below but the atomics.
+	turn  chan struct{}
+	setUp sync.Once
+	// ordered hands Run the cycles of operators' orders.
+	ordered    chan outcome
+	pausing    atomic.Bool
+	status     atomic.Pointer[Status]
+	ledger     ledger
+	unverified int
+	cycles     int
 	// assumed and undiscovered are what Discover said last.
 	assumed      []string
 	undiscovered error
@@ -67,6 +95,10 @@ type Cycle struct {
 	Assumed     []string
 	Observation *telemetry.Observation
 	Plan        *twin.Plan
+	// Measured is nil if the observation is stale.
+	Measured *Measured
+	// Decision is the journal's entry for the plan, if it has one. Judged is an earlier plan that this cycle's counters were held against.
+	Decision, Judged *Decision
 	// Held says that the plan is empty, but for scheduled drains, because its snapshot could not be trusted. The plan's reason says why.
 	Held bool
 	// Rollout is nil for an empty plan. Without a plan, it is a repair made while telemetry failed.
@@ -75,69 +107,110 @@ type Cycle struct {
 	Applied bool
 }
 
-// Step runs one cycle. It returns the record even with an error.
-func (c *Controller) Step(ctx context.Context) (*Cycle, error) {
-	return c.step(ctx, false)
+type outcome struct {
+	cycle *Cycle
+	err   error
 }
 
+func (c *Controller) acquire(ctx context.Context) error {
+	c.setUp.Do(func() { c.turn, c.ordered = make(chan struct{}, 1), make(chan outcome, 16) })
+	select {
+	case c.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Controller) release() { <-c.turn }
+
+// Step runs one cycle. It returns the record even with an error.
+func (c *Controller) Step(ctx context.Context) (*Cycle, error) { return c.step(ctx, false) }
+
 func (c *Controller) step(ctx context.Context, hurried bool) (*Cycle, error) {
+	if err := c.acquire(ctx); err != nil {
+		return new(Cycle), err
+	}
+	defer c.release()
+	defer c.prune(ctx)
+	return c.cycle(ctx, hurried, func(s *twin.Snapshot, cycle *Cycle) error {
+		if c.ledger.failure != nil && c.record(ctx, usualWrite, nil, nil) != nil {
+			cycle.Plan = c.hold(s, cycle, c.ledger.failure.Error())
+			return cmp.Or(c.drain(ctx, s, cycle), c.ledger.failure)
+		}
+		switch due, waiting, err := c.upkeep(ctx, s, cycle); {
+		case err != nil:
+			return err
+		case due != nil:
+			return c.apply(ctx, s, cycle, due)
+		case waiting:
+			cycle.Plan = c.hold(s, cycle, fmt.Sprintf("decision %d has yet to show in the counters", c.ledger.Verifying))
+			return c.drain(ctx, s, cycle)
+		}
+		return c.propose(ctx, s, cycle)
+	})
+}
+
+// cycle observes, and repairs if it must. Otherwise it acts.
+func (c *Controller) cycle(ctx context.Context, hurried bool, act func(*twin.Snapshot, *Cycle) error) (cycle *Cycle, err error) {
+	patience := urgentWrite
 	if !hurried && !c.Telemetry.Failed() {
 		c.discover(ctx)
+		patience = usualWrite
 	}
+	_ = c.load(ctx, patience)
 	c.cycles++
-	cycle := &Cycle{Number: c.cycles, Assumed: c.assumed}
-	var err error
+	cycle = &Cycle{Number: c.cycles, Assumed: c.assumed}
+	defer func() {
+		cycle.Decision, cycle.Judged = cycle.Decision.clone(), cycle.Judged.clone()
+		c.publish(cycle, err)
+	}()
 	if cycle.Observation, err = c.Telemetry.Observe(ctx); err != nil {
 		return cycle, c.repairUnobserved(ctx, cycle, cmp.Or(c.undiscovered, err))
 	}
 	snapshot := cycle.Observation.Snapshot
-	if !cycle.Observation.Stale {
+	if cycle.Measured = measure(cycle.Observation); !cycle.Observation.Stale {
 		snapshot = c.variation.Observe(snapshot)
 		if c.Observed != nil {
 			defer c.Observed(cycle.Observation)
 		}
 	}
-
-	if cycle.Plan = twin.Repair(snapshot); cycle.Plan != nil {
-		// A repair does not wait for its figures.
-		defer c.forecast(snapshot, cycle.Plan)
-	} else if cycle.Plan, err = c.plan(ctx, snapshot, cycle); err != nil {
-		return cycle, fmt.Errorf("planning: %w", err)
+	if repair := twin.Repair(snapshot); repair != nil {
+		return cycle, c.apply(ctx, snapshot, cycle, &job{kind: KindRepair, plan: repair})
 	}
-	if cycle.Plan.Changes() == 0 {
-		return cycle, nil
-	}
-
-	if cycle.Rollout, err = c.prepare(ctx, snapshot, cycle.Plan); errors.Is(err, errNodeCutOff) {
-		*cycle.Plan = *c.hold(snapshot, cycle, err.Error())
-		return cycle, nil
-	} else if err != nil {
-		return cycle, fmt.Errorf("checking the plan: %w", err)
-	}
-	if c.Mode == DryRun {
-		return cycle, nil
-	}
-	if err := c.send(ctx, cycle.Rollout); err != nil {
-		return cycle, fmt.Errorf("applying the plan: %w", err)
-	}
-	cycle.Applied = len(cycle.Rollout.Waves) > 0
-	return cycle, nil
+	return cycle, act(snapshot, cycle)
 }
 
 // Run starts a cycle at every interval, and at once when a link goes up or down
 // or a repair has been applied, since that leaves routes safe but not good.
 // It goes on after a cycle that fails, until the context ends or report returns an error.
-// Unless it is a dry run, it renews the devices' leases meanwhile.
+// Unless it is a dry run, it renews the devices' leases meanwhile. Each call reads the journal afresh.
 func (c *Controller) Run(ctx context.Context, interval time.Duration, report func(*Cycle, error) error) error {
+	if c.acquire(ctx) != nil {
+		return nil
+	}
+	if c.Store != nil {
+		c.ledger.loaded, c.ledger.unwritten = false, nil
+	}
 	if c.Mode != DryRun {
 		c.leases = c.renewLeases(ctx)
-		defer func() { c.leases.stop(); c.leases = nil }()
+		defer func() {
+			_ = c.acquire(context.WithoutCancel(ctx))
+			defer c.release()
+			c.leases.stop()
+			c.leases = nil
+		}()
 	}
+	c.release()
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
+	var next outcome
 	for hurried := false; ; {
-		cycle, err := c.step(ctx, hurried)
-		if ctx.Err() != nil && cycle.Rollout == nil {
+		if next.cycle == nil {
+			next.cycle, next.err = c.step(ctx, hurried)
+		}
+		cycle, err := next.cycle, next.err
+		if next = (outcome{}); ctx.Err() != nil && cycle.Rollout == nil {
 			return nil
 		}
 		if err := report(cycle, err); err != nil {
@@ -151,6 +224,7 @@ func (c *Controller) Run(ctx context.Context, interval time.Duration, report fun
 			return nil
 		case <-ticker.C:
 		case <-c.Telemetry.Changed():
+		case next = <-c.ordered:
 		}
 	}
 }

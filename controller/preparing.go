@@ -41,9 +41,3 @@ func (c *Controller) prepare(ctx context.Context, s *twin.Snapshot, plan *twin.P
 	}
 	return rollout, err
 }
-
-// send lets telemetry cut a rollout short, since a repair may be due.
-func (c *Controller) send(ctx context.Context, rollout *southbound.Rollout) error {
-	rollout.Links = func() []twin.Link { return c.Telemetry.Network().Links }
-	return rollout.Send(ctx)
-}

@@ -11,24 +11,35 @@ import (
 // dies takes its telemetry with it just as its failure makes them. The cycle still fails.
 func (c *Controller) repairUnobserved(ctx context.Context, cycle *Cycle, failure error) error {
 	rollout, err := c.Southbound.PrepareRepair(ctx, c.Telemetry.Network())
-	if ctx.Err() != nil || err == nil && len(rollout.Waves) == 0 {
+	d := c.decide(KindPlan, nil, nil, cycle)
+	switch {
+	case ctx.Err() != nil:
 		return failure
-	} else if err != nil {
-		return fmt.Errorf("%w; looking for loops failed too: %w", failure, err)
+	case err != nil:
+		failure = fmt.Errorf("%w; looking for loops failed too: %w", failure, err)
+		fallthrough
+	case len(rollout.Waves) == 0:
+		d.Outcome, d.Guard, d.Note = Refused, GuardTelemetry, failure.Error()
+		cycle.Decision, _ = c.note(ctx, d, nil)
+		return failure
 	}
+	d.Kind, d.Reason, cycle.Decision = KindRepair, "telemetry failed, and the devices that answer hold routes that loop", d
 	if cycle.Rollout = rollout; c.Mode == DryRun {
+		d.Outcome = Proposed
+		cycle.Decision, _ = c.note(ctx, d, nil)
 		return failure
 	}
-	if err := c.send(ctx, rollout); err != nil {
+	err = c.send(ctx, rollout, d, nil)
+	_ = c.settle(ctx, nil, d, &job{kind: KindRepair}, err)
+	if cycle.Applied = err == nil; err != nil {
 		return fmt.Errorf("%w; repairing a loop failed too: %w", failure, err)
 	}
-	cycle.Applied = true
 	return failure
 }
 
 // forecast fills in what is predicted before and after a plan.
-func (c *Controller) forecast(s *twin.Snapshot, plan *twin.Plan) {
-	plan.Before, plan.After = predict(c.Predictor, s, plan, " before the repair"), predict(c.Predictor, plan.Apply(s), plan, " after the repair")
+func (c *Controller) forecast(s *twin.Snapshot, plan *twin.Plan, what string) {
+	plan.Before, plan.After = predict(c.Predictor, s, plan, " before the "+what), predict(c.Predictor, plan.Apply(s), plan, " after the "+what)
 }
 
 // predict falls back on loads alone, and warns in the plan if it does.

@@ -116,26 +116,13 @@ func (o *Observation) pinFlows(state *fleet.State) {
 	if len(leftAlone) == 0 {
 		return
 	}
-	const widest = 16
-	var paths twin.PathSet
-	forwarding := s.Forwarding()
-	forwarding.Paths(&paths, s.Loads(), widest)
-	pinned := make(map[int][]twin.Path)
 	affected := make(map[twin.NodeID]bool)
 	for _, flow := range s.Flows {
 		if leftAlone[flow.To] != "" {
 			affected[flow.To] = true
 		}
 	}
-	for i := range paths.Len() {
-		at, path := paths.At(i)
-		if flow := &s.Flows[at]; affected[flow.To] && len(flow.Paths) == 0 && forwarding.Reach(flow.From, flow.To) == 1 {
-			pinned[at] = append(pinned[at], path)
-		}
-	}
-	for at, paths := range pinned {
-		s.Flows[at].Paths = paths
-	}
+	s.Flows = s.WithPinned(o.Unsteered).Flows
 	for _, to := range slices.Sorted(maps.Keys(affected)) {
 		o.warnf("traffic to %q is not steered: %s", s.Nodes[to].Name, leftAlone[to])
 	}

@@ -2,6 +2,7 @@ package twin
 
 import (
 	"math"
+	"slices"
 
 	"github.com/twinroute/twinroute/internal/reuse"
 )
@@ -157,4 +158,28 @@ func (p *PathSet) addTails(flow int32, bounds [2]int32, reach float64) {
 		}
 		p.spans = append(p.spans, span{flow, int32(start), int32(len(p.links)), first.share / listed * reach})
 	}
+}
+
+// WithPinned returns the same network with the traffic to some destinations fixed to its widest present paths,
+// so that a planner works around it. A flow that does not all arrive stays as it is.
+func (s *Snapshot) WithPinned(destinations []NodeID) *Snapshot {
+	const widest = 16
+	pinned, wanted := *s, make([]bool, len(s.Nodes))
+	for _, to := range destinations {
+		wanted[to] = true
+	}
+	if !slices.ContainsFunc(s.Flows, func(f Flow) bool { return wanted[f.To] }) {
+		return &pinned
+	}
+	var paths PathSet
+	forwarding := s.Forwarding()
+	forwarding.Paths(&paths, s.Loads(), widest)
+	pinned.Flows = slices.Clone(s.Flows)
+	for i := range paths.Len() {
+		at, path := paths.At(i)
+		if flow := &s.Flows[at]; wanted[flow.To] && len(flow.Paths) == 0 && forwarding.Reach(flow.From, flow.To) == 1 {
+			pinned.Flows[at].Paths = append(pinned.Flows[at].Paths, path)
+		}
+	}
+	return &pinned
 }
