@@ -39,7 +39,7 @@ func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struc
 	open := func(t topic) *stream { return newStream(m, t, agreed, config) }
 	counted := slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Interfaces(), m.Edges))))
 	d.main = open(topic{
-		name: PortsTopic, main: true, needsTable: f.Network.Nodes[m.ID].Split != twin.SplitNone, moved: moved, rules: onlyInterfaces(counted, m.Dialect.TableRules(f.Covers)),
+		name: PortsTopic, main: true, needsTable: f.Network.Nodes[m.ID].Split != twin.SplitNone, moved: moved, rules: onlyInterfaces(counted, packed(m.Dialect.TableRules(f.Covers))),
 		watched: m.Dialect.ForwardingPaths(m.Interfaces()), table: m.Dialect.TablePaths(), sampled: m.Dialect.PortPaths(counted),
 		counters: func(tree *datatree.Node) readings { return portReadings(m.Dialect.Ports(tree)) },
 	})
@@ -54,6 +54,12 @@ func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struc
 }
 
 func noCounters(*datatree.Node) readings { return nil }
+
+// packed keeps a table small. Each device has an entry for each node, so the tables are most of a large network's memory.
+func packed(table datatree.Rules) datatree.Rules {
+	table.Packed = append(slices.Clone(table.Filtered), "next-hop-group")
+	return table
+}
 
 // onlyInterfaces also drops interfaces that were not asked for. One that came and went with each sample would never have a rate.
 func onlyInterfaces(names []string, rules datatree.Rules) datatree.Rules {

@@ -1,6 +1,7 @@
 package telemetry_test
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/lab"
@@ -44,10 +46,18 @@ func (s *tappedStream) SendMsg(m any) error {
 }
 
 func (s *tappedStream) RecvMsg(m any) error {
-	if err := s.ClientStream.RecvMsg(m); err != nil || !s.table {
+	if !s.table {
+		return s.ClientStream.RecvMsg(m)
+	}
+	response := new(gnmi.SubscribeResponse)
+	if err := s.ClientStream.RecvMsg(response); err != nil {
 		return err
 	}
-	return s.alter(m.(*gnmi.SubscribeResponse))
+	if err := s.alter(response); err != nil {
+		return err
+	}
+	wire, err := proto.Marshal(response)
+	return cmp.Or(err, proto.Unmarshal(wire, m.(proto.Message)))
 }
 
 func tapped(rig *labtest.Rig, alter func(*gnmi.SubscribeResponse) error) []telemetry.Device {

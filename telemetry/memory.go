@@ -14,12 +14,14 @@ import (
 // memory keeps the routes that ours hide, on devices that do not show inactive ones. What it
 // knows of a prefix lapses when a link changes or the prefix moves anywhere, since the IGP has then run again.
 type memory struct {
-	links     []twin.Link
-	sightings map[netip.Prefix]map[twin.NodeID]sighting
+	links []twin.Link
+	// sightings are by node.
+	sightings map[netip.Prefix][]sighting
 }
 
 type sighting struct {
-	hops []dialect.NextHop
+	known bool
+	hops  []dialect.NextHop
 	// hiddenSince is zero while the route is in sight.
 	hiddenSince time.Time
 }
@@ -27,7 +29,7 @@ type sighting struct {
 // recall notes what the tables show, and fills in what they hide. It returns the time of the oldest memory that it used.
 func (m *memory) recall(f *fleet.Fleet, reports []fleet.Report, links []twin.Link) (oldest time.Time, recalled int) {
 	if m.sightings == nil || !sameLinksDown(links, m.links) {
-		m.sightings = make(map[netip.Prefix]map[twin.NodeID]sighting)
+		m.sightings = make(map[netip.Prefix][]sighting)
 	}
 	m.links = links
 	copied := make([]bool, len(reports))
@@ -53,25 +55,29 @@ func (m *memory) recall(f *fleet.Fleet, reports []fleet.Report, links []twin.Lin
 // note returns the members whose hidden route to a prefix is remembered.
 func (m *memory) note(f *fleet.Fleet, reports []fleet.Report, prefix netip.Prefix) (remembered []int) {
 	if m.sightings[prefix] == nil {
-		m.sightings[prefix] = make(map[twin.NodeID]sighting)
+		m.sightings[prefix] = make([]sighting, len(f.Network.Nodes))
 	}
 	sightings, moved := m.sightings[prefix], false
 	for i, member := range f.Members {
-		before, known := sightings[member.ID]
+		before := sightings[member.ID]
 		entry := reports[i].Table[prefix]
 		switch hops, sight := reports[i].Below(prefix); {
 		// A static route that is no longer configured may be ours on its way out.
 		case sight == fleet.Seen && (!entry.Static || entry.Inactive != nil):
-			moved = moved || known && !slices.Equal(hops, before.hops)
-			sightings[member.ID] = sighting{hops: hops}
-		case sight == fleet.Hidden && known:
+			moved = moved || before.known && !slices.Equal(hops, before.hops)
+			sightings[member.ID] = sighting{known: true, hops: hops}
+		case sight == fleet.Hidden && before.known:
 			if remembered = append(remembered, i); before.hiddenSince.IsZero() {
-				sightings[member.ID] = sighting{before.hops, time.Now()}
+				sightings[member.ID].hiddenSince = time.Now()
 			}
 		}
 	}
 	if moved {
-		maps.DeleteFunc(sightings, func(_ twin.NodeID, s sighting) bool { return !s.hiddenSince.IsZero() })
+		for node := range sightings {
+			if !sightings[node].hiddenSince.IsZero() {
+				sightings[node] = sighting{}
+			}
+		}
 		return nil
 	}
 	return remembered

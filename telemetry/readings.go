@@ -27,7 +27,7 @@ const (
 )
 
 func portReadings(ports map[string]dialect.PortCounters) readings {
-	r := make(readings)
+	r := make(readings, 4*len(ports))
 	for name, port := range ports {
 		r.addIfPresent(counterID{kind: portOctets, owner: name}, port.SentOctets)
 		r.addIfPresent(counterID{kind: portPackets, owner: name}, port.SentPackets)
@@ -38,7 +38,7 @@ func portReadings(ports map[string]dialect.PortCounters) readings {
 }
 
 func ruleReadings(rules []dialect.Rule) readings {
-	r := make(readings)
+	r := make(readings, 2*len(rules))
 	for _, rule := range rules {
 		r.addIfPresent(counterID{kind: ruleOctets, owner: rule.ID}, rule.Octets)
 		r.addIfPresent(counterID{kind: rulePackets, owner: rule.ID}, rule.Packets)
@@ -47,7 +47,7 @@ func ruleReadings(rules []dialect.Rule) readings {
 }
 
 func queueReadings(queues map[dialect.QueueID]dialect.Queue) readings {
-	r := make(readings)
+	r := make(readings, 4*len(queues))
 	for id, queue := range queues {
 		r.addIfPresent(counterID{queueOctets, id.Interface, id.Name}, queue.SentOctets)
 		r.addIfPresent(counterID{queuePackets, id.Interface, id.Name}, queue.SentPackets)
@@ -62,7 +62,7 @@ func probeCounter(kind counterKind, probe *dialect.Probe) counterID {
 }
 
 func probeReadings(probes []dialect.Probe) readings {
-	r := make(readings)
+	r := make(readings, 5*len(probes))
 	for i := range probes {
 		probe := &probes[i]
 		r.addIfPresent(probeCounter(probesSent, probe), probe.Sent)

@@ -59,3 +59,25 @@ func (c *Collector) Status(ctx context.Context) []Status {
 	}
 	return all
 }
+
+// Intake is how much the subscriptions have brought.
+type Intake struct {
+	// Counters is how many are followed.
+	Counters int
+	// Samples sums how often each has been sent. A stream that breaks starts again from nothing.
+	Samples uint64
+}
+
+// Intake counts the values that have reached the counters from which rates are measured. It may run beside Observe.
+func (c *Collector) Intake() (total Intake) {
+	for _, d := range c.devices {
+		for _, s := range d.streams() {
+			s.read(func(tree *datatree.Node) {
+				for _, counter := range s.counters(tree) {
+					total.Counters, total.Samples = total.Counters+1, total.Samples+counter.Reports
+				}
+			})
+		}
+	}
+	return total
+}

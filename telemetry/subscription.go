@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
@@ -108,7 +110,9 @@ func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
 	_ = call.Send(request)
 	supervising.Go(func() { s.supervise(ctx) })
 	for {
-		response, err := call.Recv()
+		// To an empty message every field is unknown, so it keeps the bytes as they came.
+		var wire emptypb.Empty
+		err := call.RecvMsg(&wire)
 		switch {
 		case ctx.Err() != nil:
 			return false, context.Cause(ctx)
@@ -117,7 +121,9 @@ func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
 		case err != nil:
 			return false, fleet.Plain(err)
 		}
-		s.absorb(response)
+		if err := datatree.Unmarshal(wire.ProtoReflect().GetUnknown(), s.absorb); err != nil {
+			return false, fmt.Errorf("it sent a message that is not gNMI: %w", err)
+		}
 	}
 }
 

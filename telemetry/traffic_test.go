@@ -62,3 +62,37 @@ func TestCountersAreNotHeldAgainstRoutesThatCameAfterThem(t *testing.T) {
 		}
 	}
 }
+
+func TestAFewCountedFlowsThatExplainTheLinksLeaveNothingToEstimate(t *testing.T) {
+	network := labtest.Square()
+	network.Flows = network.Flows[:1]
+	network.Flows[0].Rate = 6e8
+	rig := startLabWith(t, network, lab.Options{OnlyFirstFlows: true, Fluid: true})
+	collector := collect(t, telemetry.Config{Network: rig.Topology(), Devices: rig.Devices})
+	o := observe(t, rig, collector)
+	if flows := o.Snapshot.Flows; len(flows) != 1 || flows[0].Estimated || !near(flows[0].Rate, 6e8, 1e-6) {
+		t.Errorf("%+v", flows)
+	}
+	for id, link := range o.Links {
+		if want := network.Loads().Link(twin.LinkID(id)); !near(*link.Sent+1e3, want+1e3, 1e-6) {
+			t.Errorf("link %d sent %v, want %v", id, *link.Sent, want)
+		}
+	}
+	uncounted := network.Flows[0]
+	uncounted.From, uncounted.To = uncounted.To, uncounted.From
+	rig.SetTraffic([]twin.Flow{network.Flows[0], uncounted})
+	if o := observe(t, rig, collector); !warns(o, "is estimated") {
+		t.Errorf("traffic that no rule counts went unnoticed: %+v", o)
+	}
+}
+
+func TestIntakeCountsEachSampleOfEachCounter(t *testing.T) {
+	rig := startLab(t, labtest.Square())
+	collector := collect(t, telemetry.Config{Network: rig.Topology(), Devices: rig.Devices})
+	for samples := uint64(1); samples < 5; samples++ {
+		if got := collector.Intake(); got.Counters == 0 || got.Samples != samples*uint64(got.Counters) {
+			t.Fatalf("after %d samples: %+v", samples, got)
+		}
+		observe(t, rig, collector)
+	}
+}

@@ -13,6 +13,7 @@ func weight(idBytes int) int { return 1 + idBytes/bytesPerNode }
 // enter finds or makes a child, unless the rules refuse it. While measuring, a child that is missing is nil.
 func (c *change) enter(parent *Node, id []byte) (child *Node, kept bool) {
 	if child = find(parent, id); child != nil {
+		child.unpack()
 		return child, true
 	}
 	name, _, keyed := bytes.Cut(id, []byte(separator))
@@ -44,11 +45,13 @@ func (c *change) refuses(list, id []byte) bool {
 	return !c.rules.Keep(c.rules.Filtered[i], func(name string) string { return keyOf(keys, name) })
 }
 
-// leave drops a child that holds nothing.
+// leave drops a child that holds nothing, and packs one that should be.
 func (t *tree) leave(parent, child *Node) {
 	if child != nil && child.holds == nothing && child.childless() {
 		parent.detach(child)
 		t.size -= weight(len(child.id))
+	} else if child != nil {
+		t.pack(child)
 	}
 }
 

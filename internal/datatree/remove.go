@@ -43,6 +43,7 @@ func (c *change) remove(root *Node, before time.Duration) error {
 // sweep removes the values under a pattern that were received before a time.
 func (t *tree) sweep(n *Node, pattern []step, before time.Duration) {
 	visit := func(child *Node, rest []step) {
+		child.unpack()
 		t.sweep(child, rest, before)
 		t.leave(n, child)
 	}

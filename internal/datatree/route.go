@@ -73,7 +73,10 @@ func (r *route) add(elem *gnmi.PathElem) error {
 		type pair struct{ name, value string }
 		pairs := make([]pair, 0, maxKeys)
 		for key, value := range keys {
-			pairs = append(pairs, pair{Unqualified(key), value})
+			// Finding that a map has no more takes as long as finding a key.
+			if pairs = append(pairs, pair{Unqualified(key), value}); len(pairs) == len(keys) {
+				break
+			}
 		}
 		slices.SortFunc(pairs, func(a, b pair) int { return strings.Compare(a.name, b.name) })
 		for i, key := range pairs {

@@ -14,6 +14,8 @@ type Rules struct {
 	// An entry that it refuses is dropped with all under it.
 	Filtered []string
 	Keep     func(list string, key func(name string) string) bool
+	// Packed names lists whose entries are many and seldom change. They take far less memory, and longer to read and update.
+	Packed []string
 	// MaxNodes bounds the tree; 0 means DefaultMaxNodes. A node counts once more for every 128 bytes of text.
 	MaxNodes int
 }

@@ -4,7 +4,6 @@ package datatree
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +40,8 @@ const (
 	oneText
 	// manyTexts have a NUL between any two.
 	manyTexts
+	// packed is an entry whose text stands for all under it. Readers see only opened copies.
+	packed
 )
 
 const separator = "\x00"
@@ -87,7 +88,7 @@ func (n *Node) Version() uint64 {
 // At descends through containers.
 func (n *Node) At(names ...string) *Node {
 	for _, name := range names {
-		n = find(n, name)
+		n = find(n, name).opened()
 	}
 	return n
 }
@@ -95,16 +96,16 @@ func (n *Node) At(names ...string) *Node {
 // Entry finds an entry of a list that has one key.
 func (n *Node) Entry(list, key, value string) *Node {
 	var space [128]byte
-	return find(n, appendKey(append(space[:0], list...), key, value))
+	return find(n, appendKey(append(space[:0], list...), key, value)).opened()
 }
 
 // Children returns all that lies directly under the node, in a fixed order.
-func (n *Node) Children() []*Node { return slices.Clone(n.ordered()) }
+func (n *Node) Children() []*Node { return allOpened(n.ordered()) }
 
 // Entries returns a list's entries, in a fixed order.
 func (n *Node) Entries(list string) []*Node {
 	children := n.ordered()
-	return slices.Clone(children[position(children, list+separator):position(children, list+"\x01")])
+	return allOpened(children[position(children, list+separator):position(children, list+"\x01")])
 }
 
 // Name returns the node's name, without its module.

@@ -138,16 +138,17 @@ func (b *baselineReader) read(m *Member, report *Report) {
 func (b *baselineReader) take(m *Member, addressed []dialect.NextHop) {
 	expected := b.hops[m.ID]
 	hops, astray := m.linked(addressed)
-	live := slices.DeleteFunc(slices.Clone(hops), func(h twin.NextHop) bool { return b.Links[h.Link].Down })
+	linked := len(hops)
+	live := slices.DeleteFunc(hops, func(h twin.NextHop) bool { return b.Links[h.Link].Down })
 	switch connected := len(b.ecmp.NextHops(m.ID, b.to)) > 0; {
 	case !connected:
-	case len(live) == 0 && len(hops) > 0:
+	case len(live) == 0 && linked > 0:
 		// The IGP is about to move, and the metrics say best where to.
 		b.doubtf("%q still forwards %s over a link that is down", m.Node, b.prefix)
 		return
 	case astray:
 		b.doubtf("%q forwards %s to a next hop that is on none of its links", m.Node, b.prefix)
-	case len(hops) == 0:
+	case linked == 0:
 		b.doubtf("%q has no route to %s", m.Node, b.prefix)
 	}
 	b.hops[m.ID] = live

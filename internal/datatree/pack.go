@@ -1,0 +1,155 @@
+package datatree
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+	"time"
+)
+
+// mostPacked bounds the nodes of a packed entry, and so what an update to it costs.
+const mostPacked = 256
+
+// pack turns all under a list entry into one string, if the rules ask for that.
+// An entry stays as it is if it is large, or if a number in it has a history.
+func (t *tree) pack(entry *Node) {
+	if len(t.rules.Packed) == 0 || entry.holds != nothing {
+		return
+	}
+	if list, _, keyed := strings.Cut(entry.id, separator); !keyed || !slices.Contains(t.rules.Packed, list) {
+		return
+	}
+	p := packer{data: make([]byte, 0, 512)}
+	if p.children(entry) {
+		*entry = Node{id: entry.id, holds: packed, text: string(p.data), number: uint64(p.nodes)}
+	}
+}
+
+// opened returns the node, or for a packed one a copy with its children.
+func (n *Node) opened() *Node {
+	if n == nil || n.holds != packed {
+		return n
+	}
+	entry := &Node{id: n.id}
+	u := unpacker{data: n.text, nodes: make([]Node, n.number)}
+	u.children(entry)
+	return entry
+}
+
+// unpack opens a node in place, so that it can be changed.
+func (n *Node) unpack() {
+	if n.holds == packed {
+		*n = *n.opened()
+	}
+}
+
+func allOpened(nodes []*Node) []*Node {
+	nodes = slices.Clone(nodes)
+	for i, n := range nodes {
+		nodes[i] = n.opened()
+	}
+	return nodes
+}
+
+// times are written as differences from the leaf before, which mostly came in the same notification.
+type times struct{ time, clock, seen int64 }
+
+type packer struct {
+	data  []byte
+	nodes int
+	last  times
+}
+
+func (p *packer) number(n uint64) { p.data = binary.AppendUvarint(p.data, n) }
+
+func (p *packer) text(s string) {
+	p.number(uint64(len(s)))
+	p.data = append(p.data, s...)
+}
+
+func (p *packer) change(last *int64, now int64) {
+	p.data, *last = binary.AppendVarint(p.data, now-*last), now
+}
+
+func (p *packer) children(parent *Node) bool {
+	// Text that counts as more than one node is not worth copying at each update.
+	const longest = bytesPerNode
+	if parent.branch != nil && parent.branch.many != nil {
+		return false
+	}
+	children := parent.ordered()
+	p.number(uint64(len(children)))
+	for _, n := range children {
+		if p.nodes++; p.nodes > mostPacked || n.history != nil || len(n.id) > longest || len(n.text) > longest {
+			return false
+		}
+		p.text(n.id)
+		if p.number(uint64(n.holds)); n.holds != nothing {
+			p.value(n)
+		}
+		if !p.children(n) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *packer) value(n *Node) {
+	marks := uint64(n.born) << 1
+	if n.repeated {
+		marks |= 1
+	}
+	p.text(n.text)
+	p.number(n.number)
+	p.number(uint64(n.reports))
+	p.number(marks)
+	p.change(&p.last.time, n.time)
+	p.change(&p.last.clock, n.clock)
+	p.change(&p.last.seen, int64(n.seen))
+}
+
+// unpacker reads only what a packer wrote. nodes are yet to be used.
+type unpacker struct {
+	data  string
+	nodes []Node
+	last  times
+}
+
+func (u *unpacker) head() []byte { return []byte(u.data[:min(len(u.data), binary.MaxVarintLen64)]) }
+
+func (u *unpacker) number() uint64 {
+	n, size := binary.Uvarint(u.head())
+	u.data = u.data[size:]
+	return n
+}
+
+func (u *unpacker) text() (s string) {
+	size := u.number()
+	s, u.data = u.data[:size], u.data[size:]
+	return s
+}
+
+func (u *unpacker) change(last *int64) int64 {
+	difference, size := binary.Varint(u.head())
+	u.data, *last = u.data[size:], *last+difference
+	return *last
+}
+
+func (u *unpacker) children(parent *Node) {
+	for range u.number() {
+		n := &u.nodes[0]
+		u.nodes, n.id = u.nodes[1:], u.text()
+		if n.holds = content(u.number()); n.holds != nothing {
+			u.value(n)
+		}
+		parent.attach(n)
+		u.children(n)
+	}
+}
+
+func (u *unpacker) value(n *Node) {
+	n.text, n.number, n.reports = u.text(), u.number(), uint32(u.number())
+	marks := u.number()
+	n.born, n.repeated = uint16(marks>>1), marks&1 == 1
+	n.time, n.clock, n.seen = u.change(&u.last.time), u.change(&u.last.clock), time.Duration(u.change(&u.last.seen))
+}
