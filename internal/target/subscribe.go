@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -35,6 +36,15 @@ type subscription struct {
 	parts               []*Part
 	selected            [][]Container
 	sampled, sentInFull time.Time
+	// repeats has the last sample of each of parts.
+	repeats []repeat
+}
+
+// repeat is a part's sample. Settings are sampled as often as counters, so one that comes twice is kept encoded.
+type repeat struct {
+	part     *Part
+	stamp    int64
+	messages []*grpc.PreparedMsg
 }
 
 // look selects from a view. It returns what the parts that are gone held, what the new ones hold, and the oldest stamp of those that matter.
@@ -193,20 +203,49 @@ func (s *session) update(now *view) error {
 
 func (s *session) sendAll(now *view, sub *subscription) error {
 	sub.sentInFull = now.time
+	if len(sub.repeats) != len(sub.parts) {
+		sub.repeats = make([]repeat, len(sub.parts))
+	}
 	for i, data := range sub.selected {
+		if len(data) == 0 {
+			sub.repeats[i] = repeat{}
+		} else if err := s.sendPart(data, repeat{part: sub.parts[i], stamp: now.stamp(sub.parts[i])}, &sub.repeats[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) sendPart(data []Container, sample repeat, last *repeat) error {
+	send := s.send
+	if last.part != sample.part || last.stamp != sample.stamp {
+		*last = sample
+	} else {
+		send = func(notification *gnmi.Notification) error {
+			message := new(grpc.PreparedMsg)
+			last.messages = append(last.messages, message)
+			return message.Encode(s.stream, response(notification))
+		}
+	}
+	if last.messages == nil {
 		for _, c := range data {
-			if err := s.sendContainer(c, now.stamp(sub.parts[i])); err != nil {
+			if err := s.sendContainer(c, sample.stamp, send); err != nil {
 				return err
 			}
+		}
+	}
+	for _, message := range last.messages {
+		if err := s.stream.SendMsg(message); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 // sendContainer takes one notification, or more if its leaves have stamps of their own.
-func (s *session) sendContainer(c Container, stamp int64) error {
+func (s *session) sendContainer(c Container, stamp int64, send func(*gnmi.Notification) error) error {
 	if native := s.server.Native; native != nil {
-		return s.send(&gnmi.Notification{Timestamp: stamp, Prefix: echo(s.list.GetPrefix(), nil), Update: native.updates([]Container{c}, len(c.Path))})
+		return send(&gnmi.Notification{Timestamp: stamp, Prefix: echo(s.list.GetPrefix(), nil), Update: native.updates([]Container{c}, len(c.Path))})
 	}
 	var updates []*gnmi.Update
 	for i, l := range c.Leaves {
@@ -214,7 +253,7 @@ func (s *session) sendContainer(c Container, stamp int64) error {
 		if i+1 < len(c.Leaves) && c.Leaves[i+1].changed == l.changed {
 			continue
 		}
-		if err := s.send(&gnmi.Notification{Timestamp: cmp.Or(l.changed, stamp), Prefix: echo(s.list.GetPrefix(), c.Path), Update: updates}); err != nil {
+		if err := send(&gnmi.Notification{Timestamp: cmp.Or(l.changed, stamp), Prefix: echo(s.list.GetPrefix(), c.Path), Update: updates}); err != nil {
 			return err
 		}
 		updates = nil
@@ -237,5 +276,9 @@ func (s *session) addDifference(to *gnmi.Notification, before, after []Container
 }
 
 func (s *session) send(notification *gnmi.Notification) error {
-	return s.stream.Send(&gnmi.SubscribeResponse{Response: &gnmi.SubscribeResponse_Update{Update: notification}})
+	return s.stream.Send(response(notification))
+}
+
+func response(notification *gnmi.Notification) *gnmi.SubscribeResponse {
+	return &gnmi.SubscribeResponse{Response: &gnmi.SubscribeResponse_Update{Update: notification}}
 }
