@@ -170,7 +170,7 @@ type Queues struct {
 	TakeOver bool
 }
 
-// Device is one node's gNMI target.
+// Device is one node's gNMI target, with the settings of its group.
 type Device struct {
 	Node, Address string
 	// Target names the device to a proxy. The default there is Node.
@@ -190,6 +190,9 @@ type Device struct {
 	Ports    []Port
 	// Edges are the interfaces where traffic enters and leaves the network.
 	Edges []string
+
+	// Where Password came from, if not from the config itself.
+	passwordFile, passwordVariable string
 }
 
 // Port says where a link leaves a device. Under discovery it needs only Interface, and what it gives overrides what is found.

@@ -11,31 +11,41 @@ import (
 	"github.com/twinroute/twinroute/internal/document"
 )
 
-// readDevices takes the whole list from the environment, in JSON, or else from the file.
+var (
+	deviceKeys = slices.Concat([]string{"node", "address", "target", "group"}, groupKeys, []string{"prefixes", "ports", "edges"})
+	portKeys   = []string{"link", "interface", "next_hops", "unnumbered", "queues", "peer", "capacity_bps", "delay_s", "metric"}
+)
+
+// sourceOf returns the document that has all of a key: its variable, in JSON, or else the file.
+func (l *loader) sourceOf(key string) (*document.Document, error) {
+	if value := os.Getenv(variable(key)); value != "" {
+		return document.Parse(variable(key), fmt.Appendf(nil, "{%q:%s}", key, value))
+	}
+	return l.file, nil
+}
+
 func (l *loader) readDevices() error {
-	source := l.file
-	if list := os.Getenv(variable("devices")); list != "" {
-		var err error
-		if source, err = document.Parse(variable("devices"), []byte(`{"devices":`+list+`}`)); err != nil {
-			return err
-		}
+	source, err := l.sourceOf("devices")
+	if err != nil {
+		return err
 	}
 	nodes, addresses := make(map[string]bool), make(map[string]bool)
 	c, list := l.config, source.Root().Get("devices")
 	// Something else says where the devices are.
 	located := c.Clab != "" || c.ONOS.URL != "" || c.GNMI.Proxy != ""
 	c.Devices = document.List(list, func(v document.Value) Device {
-		v.Only("node", "address", "target", "dialect", "plaintext", "ca_file", "server_name", "username", "password", "network_instance",
-			"split", "prefixes", "ports", "edges")
-		device := Device{Node: readUnique(v.Need("node"), nodes)}
-		if l.readAccess(v, &device); device.Address == "" && !located {
+		v.Only(deviceKeys...)
+		device := l.groupOf(v.Get("group"))
+		device.Node = readUnique(v.Need("node"), nodes)
+		parseIfPresent(v.Get("address"), address(&device.Address))
+		parseIfPresent(v.Get("target"), name(&device.Target))
+		if l.readShared(v, &device); device.Address == "" && !located {
 			v.Need("address").Failf("want host:port")
 		} else if key := device.Address + " " + device.Target; device.Address != "" && addresses[key] {
 			v.Get("address").Failf("%q is listed twice", device.Address)
 		} else {
 			addresses[key] = true
 		}
-		parseIfPresent(v.Get("split"), choice(&device.Split, "weighted", "even", "none"))
 		prefixes, edges := make(map[string]bool), make(map[string]bool)
 		device.Prefixes = document.List(v.Get("prefixes"), func(v document.Value) netip.Prefix {
 			readUnique(v, prefixes)
@@ -55,25 +65,6 @@ func (l *loader) readDevices() error {
 		document.List(list, func(v document.Value) []bool { return document.List(v.Get("ports"), checkDescribedPort) })
 	}
 	return source.Err()
-}
-
-func (l *loader) readAccess(v document.Value, device *Device) {
-	parseIfPresent(v.Get("address"), address(&device.Address))
-	parseIfPresent(v.Get("target"), name(&device.Target))
-	parseIfPresent(v.Get("dialect"), choice(&device.Dialect, dialects...))
-	parseIfPresent(v.Get("ca_file"), func(path string) error {
-		device.CAFile = l.besideFile(path)
-		return nil
-	})
-	parseIfPresent(v.Get("server_name"), name(&device.ServerName))
-	parseIfPresent(v.Get("username"), credential(&device.Username))
-	parseIfPresent(v.Get("password"), credential(&device.Password))
-	parseIfPresent(v.Get("network_instance"), name(&device.NetworkInstance))
-	if plaintext := v.Get("plaintext"); plaintext.Present() {
-		if device.Plaintext = new(plaintext.Bool(false)); *device.Plaintext && device.CAFile != "" {
-			v.Get("ca_file").Failf("plaintext turns TLS off; give only one of them")
-		}
-	}
 }
 
 func parseIfPresent(v document.Value, parse func(string) error) {
@@ -121,7 +112,7 @@ func readPrefix(v document.Value) netip.Prefix {
 }
 
 func readPort(v document.Value) Port {
-	v.Only("link", "interface", "next_hops", "unnumbered", "queues", "peer", "capacity_bps", "delay_s", "metric")
+	v.Only(portKeys...)
 	port := Port{Link: strings.Clone(v.Get("link").Text()), Interface: readName(v.Need("interface")), Unnumbered: v.Get("unnumbered").Bool(false)}
 	parseIfPresent(v.Get("peer"), func(text string) error {
 		if port.PeerNode, port.PeerInterface, _ = strings.Cut(text, ":"); port.PeerNode == "" || port.PeerInterface == "" {

@@ -32,7 +32,7 @@ func Default() *Config {
 	return c
 }
 
-// Load reads a YAML or JSON file, and lays TWINROUTE_ variables and flags over
+// Load reads a YAML, TOML or JSON file, and lays TWINROUTE_ variables and flags over
 // it. Of flags, which may be nil, it takes mode, clab, onos, history and those named like the policy's
 // keys, such as max-changes. An empty path stands for no file. The error says where the bad value came from.
 func Load(path string, flags *pflag.FlagSet) (*Config, error) {
@@ -43,18 +43,22 @@ func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 		return nil, err
 	}
 	// Viper layers the values. The file is parsed here, so that errors have lines.
-	file, err := document.Parse(path, data)
+	parse := document.Parse
+	if document.IsTOML(path) {
+		parse = document.ParseTOML
+	}
+	file, err := parse(path, data)
 	if err != nil {
-		return nil, err
+		return nil, withoutSecrets(err)
 	}
 	if flags == nil {
 		flags = new(pflag.FlagSet)
 	}
 	c := &Config{File: path, sources: make(map[string]string), texts: make(map[string]string)}
 	l := &loader{config: c, file: file, flags: flags, layers: viper.New()}
-	for _, step := range []func() error{l.checkKeys, l.readSettings, l.readDevices, l.checkTogether, l.placeStore} {
+	for _, step := range []func() error{l.checkKeys, l.readSettings, l.readGroups, l.readDevices, l.checkTogether, l.checkCertificates, l.checkEtcd, l.placeStore} {
 		if err := step(); err != nil {
-			return nil, err
+			return nil, withoutSecrets(err)
 		}
 	}
 	return c, nil
@@ -65,6 +69,7 @@ type loader struct {
 	file   *document.Document
 	flags  *pflag.FlagSet
 	layers *viper.Viper
+	groups map[string]Device
 }
 
 func (l *loader) checkKeys() error {
@@ -73,7 +78,7 @@ func (l *loader) checkKeys() error {
 	if version := root.Get("version"); version.Present() && version.Number(Version) != Version {
 		version.Failf("this twinroute reads version %d, not %s", Version, version.Text())
 	}
-	onlyKeys(root, append([]string{"version", "devices"}, l.config.keys()...))
+	onlyKeys(root, append([]string{"version", "groups", "devices"}, l.config.keys()...))
 	root.Need("version")
 	return l.file.Err()
 }
@@ -198,8 +203,23 @@ func (l *loader) checkTogether() error {
 			fmt.Errorf("%v must be at least twice telemetry.sample_interval, which is %v", c.Telemetry.StaleAfter, c.Telemetry.SampleInterval))
 	case c.GNMI.Plaintext && c.GNMI.CAFile != "":
 		return l.blame(setting{key: "gnmi.ca_file"}, errors.New("gnmi.plaintext turns TLS off; give only one of them"))
+	case c.GNMI.Plaintext && c.GNMI.CertFile != "":
+		return l.blame(setting{key: "gnmi.cert_file"}, errors.New("gnmi.plaintext turns TLS off; give only one of them"))
 	case c.GNMI.Password != "" && c.GNMI.Username == "":
 		return l.blame(setting{key: "gnmi.password"}, errors.New("gnmi.username is missing"))
+	}
+	return nil
+}
+
+func (l *loader) checkCertificates() error {
+	for _, section := range []string{"gnmi", "store.etcd", "api"} {
+		given, missing := section+".cert_file", section+".key_file"
+		if l.config.texts[given] == "" {
+			given, missing = missing, given
+		}
+		if l.config.texts[given] != "" && l.config.texts[missing] == "" {
+			return l.blame(setting{key: given}, fmt.Errorf("%s is missing", missing))
+		}
 	}
 	return nil
 }

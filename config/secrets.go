@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/twinroute/twinroute/internal/textfile"
@@ -23,6 +24,20 @@ func (Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte(hidden)) }
 
 // MarshalText hides the secret from encoders and from log/slog.
 func (Secret) MarshalText() ([]byte, error) { return []byte(hidden), nil }
+
+// Two slips in YAML make a complaint quote a secret: no space after the colon, and a leading * without quotes.
+var (
+	gluedSecret  = regexp.MustCompile(`(?i)"(password|token)[:= ].*`)
+	secretAnchor = regexp.MustCompile(`unknown anchor '.*' referenced`)
+)
+
+func withoutSecrets(err error) error {
+	text := gluedSecret.ReplaceAllString(err.Error(), `"$1..."; a colon and a space must follow the key`)
+	if text = secretAnchor.ReplaceAllString(text, "an alias has no anchor; put quotes around text that starts with *"); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
+}
 
 // fileTwin is the key that names a file with the secret in it.
 func (s setting) fileTwin() setting { return setting{key: s.key + "_file", path: true} }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -124,6 +125,21 @@ func (c *Config) parseArbitration(value string) error {
 	return nil
 }
 
+func (l *loader) checkEtcd() error {
+	etcd := l.config.Store.Etcd
+	plain := func(endpoint string) bool { return strings.HasPrefix(endpoint, "http://") }
+	endpoints := setting{key: "store.etcd.endpoints"}
+	switch somePlain := slices.ContainsFunc(etcd.Endpoints, plain); {
+	case somePlain && slices.ContainsFunc(etcd.Endpoints, func(endpoint string) bool { return !plain(endpoint) }):
+		return l.blame(endpoints, errors.New("either all or none of them must start with http://"))
+	case somePlain && etcd.CAFile+etcd.CertFile != "":
+		return l.blame(endpoints, errors.New("http:// turns TLS off, yet a certificate is given; use https://"))
+	case etcd.Password != "" && etcd.Username == "":
+		return l.blame(setting{key: "store.etcd.password"}, errors.New("store.etcd.username is missing"))
+	}
+	return nil
+}
+
 // placeStore fills in the defaults that depend on where the controller runs.
 func (l *loader) placeStore() error {
 	c := l.config
@@ -139,6 +155,7 @@ func (l *loader) placeStore() error {
 	default:
 		c.Store.Path = filepath.Join(stateFolder(), c.journalName())
 	}
+	c.texts["store.path"], c.texts["store.replica"] = c.Store.Path, c.Store.Replica
 	return nil
 }
 
@@ -180,8 +197,8 @@ func zone(into **time.Location) func(string) error {
 
 func lease(into *time.Duration) func(string) error {
 	return func(value string) error {
-		if bound(into, time.Hour)(value) != nil || *into < 2*time.Second || *into%time.Second != 0 {
-			return fmt.Errorf("want whole seconds from 2s to 1h, not %q", value)
+		if bound(into, time.Hour)(value) != nil || *into < 3*time.Second || *into%time.Second != 0 {
+			return fmt.Errorf("want whole seconds from 3s to 1h, not %q", value)
 		}
 		return nil
 	}

@@ -3,9 +3,6 @@ package discovery
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"sync"
 	"time"
 
@@ -17,17 +14,20 @@ import (
 
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/internal/inventory"
-	"github.com/twinroute/twinroute/internal/textfile"
+	"github.com/twinroute/twinroute/internal/trust"
 )
 
 // accessOf lays the config's gnmi section over what a source says, and the device's own entry, if it has one, over both.
 func accessOf(c *config.Config, a inventory.Access, device *config.Device) inventory.Access {
-	layer := func(plaintext *bool, caFile, username string, password config.Secret) {
+	layer := func(plaintext *bool, files trust.Files, username string, password config.Secret) {
 		if plaintext != nil {
 			a.Plaintext = *plaintext
 		}
-		if a.CAFile = cmp.Or(caFile, a.CAFile); caFile != "" {
+		if a.CAFile = cmp.Or(files.CA, a.CAFile); files != (trust.Files{}) {
 			a.Plaintext = false
+		}
+		if files.Cert != "" {
+			a.CertFile, a.KeyFile = files.Cert, files.Key
 		}
 		// A default password must not go out under someone's own name.
 		if username != "" && username != a.Username {
@@ -43,12 +43,12 @@ func accessOf(c *config.Config, a inventory.Access, device *config.Device) inven
 	if c.GNMI.Plaintext {
 		plaintext = new(true)
 	}
-	layer(plaintext, c.GNMI.CAFile, c.GNMI.Username, c.GNMI.Password)
+	layer(plaintext, trust.Files{CA: c.GNMI.CAFile, Cert: c.GNMI.CertFile, Key: c.GNMI.KeyFile}, c.GNMI.Username, c.GNMI.Password)
 	if a.NetworkInstance == "" || c.GNMI.NetworkInstance != config.Default().GNMI.NetworkInstance {
 		a.NetworkInstance = c.GNMI.NetworkInstance
 	}
 	if device != nil {
-		layer(device.Plaintext, device.CAFile, device.Username, device.Password)
+		layer(device.Plaintext, trust.Files{CA: device.CAFile, Cert: device.CertFile, Key: device.KeyFile}, device.Username, device.Password)
 		a.Address, a.Target, a.ServerName = cmp.Or(device.Address, a.Address), cmp.Or(device.Target, a.Target), cmp.Or(device.ServerName, a.ServerName)
 		a.NetworkInstance, a.Optional = cmp.Or(device.NetworkInstance, a.NetworkInstance), a.Optional && device.Address == ""
 	}
@@ -59,7 +59,8 @@ func accessOf(c *config.Config, a inventory.Access, device *config.Device) inven
 type line struct {
 	address            string
 	plaintext          bool
-	caFile, serverName string
+	files              trust.Files
+	serverName         string
 	username, password string
 }
 
@@ -78,7 +79,7 @@ func newDialer(c *config.Config) *dialer {
 func (d *dialer) dial(a inventory.Access) (*grpc.ClientConn, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	l := line{a.Address, a.Plaintext, a.CAFile, a.ServerName, a.Username, a.Password}
+	l := line{a.Address, a.Plaintext, trust.Files{CA: a.CAFile, Cert: a.CertFile, Key: a.KeyFile}, a.ServerName, a.Username, a.Password}
 	if conn := d.conns[l]; conn != nil {
 		return conn, nil
 	}
@@ -124,16 +125,11 @@ func (l line) transport() (credentials.TransportCredentials, error) {
 	if l.plaintext {
 		return insecure.NewCredentials(), nil
 	}
-	settings := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: l.serverName}
-	if l.caFile != "" {
-		pem, err := textfile.Read(l.caFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", l.caFile)
-		}
+	settings, err := l.files.Client()
+	if err != nil {
+		return nil, err
 	}
+	settings.ServerName = l.serverName
 	return credentials.NewTLS(settings), nil
 }
 

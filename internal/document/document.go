@@ -1,6 +1,6 @@
-// Package document reads JSON or YAML into one kind of tree that remembers its
+// Package document reads JSON, YAML or TOML into one kind of tree that remembers its
 // lines, so that a reader can say exactly where a file is wrong. It also writes
-// both, one entry to a line.
+// JSON and YAML, one entry to a line.
 package document
 
 import (
@@ -58,8 +58,8 @@ func extension(name string) string {
 // error is that of the format that its name, or else its first character, suggests.
 func Parse(name string, text []byte) (*Document, error) {
 	d := &Document{name: name}
-	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")) {
-		return d, fmt.Errorf("%s: the text is inside a Markdown code fence; remove the lines of backticks", name)
+	if err := refuseFence(name, text); err != nil {
+		return d, err
 	}
 	braced := bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 	notJSON := d.parseJSON(text)
@@ -72,6 +72,13 @@ func Parse(name string, text []byte) (*Document, error) {
 		return d, notJSON
 	}
 	return d, notYAML
+}
+
+func refuseFence(name string, text []byte) error {
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")) {
+		return fmt.Errorf("%s: the text is inside a Markdown code fence; remove the lines of backticks", name)
+	}
+	return nil
 }
 
 // Root returns the outermost value.

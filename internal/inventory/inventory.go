@@ -61,6 +61,7 @@ type Access struct {
 	Target             string
 	Plaintext          bool
 	CAFile, ServerName string
+	CertFile, KeyFile  string
 	Username, Password string
 	NetworkInstance    string
 	// Dialect serves where Capabilities cannot tell, as behind a proxy.
