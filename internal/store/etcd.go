@@ -89,6 +89,12 @@ func OpenEtcd(c EtcdConfig) (*Etcd, error) {
 
 func (e *Etcd) layOut() error {
 	key := e.prefix + formatPath
+	// A full etcd refuses any transaction that might write, and its history should still be read.
+	if found, err := e.read(context.Background(), key); err != nil {
+		return err
+	} else if len(found.Kvs) > 0 {
+		return checkFormat(found.Kvs[0].Value)
+	}
 	reply, err := e.commit(context.Background(), []clientv3.Cmp{clientv3.Compare(clientv3.CreateRevision(key), "=", 0)},
 		[]clientv3.Op{clientv3.OpPut(key, strconv.Itoa(format))}, clientv3.OpGet(key))
 	if err != nil || reply.Succeeded {
