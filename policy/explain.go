@@ -15,12 +15,13 @@ const listedFlows = 3
 type explainer struct {
 	snapshot      *twin.Snapshot
 	before, after *twin.Forecast
+	tally         *tally
 }
 
 // explain gives each change its reason: the link that it relieves, the flows of
 // that link which gain most from the plan, and the flows through the change which lose most.
 func explain(plan *twin.Plan, s, changed *twin.Snapshot, before, after *twin.Forecast) {
-	e := explainer{s, before, after}
+	e := explainer{s, before, after, newTally(s)}
 	was, will := s.Forwarding(), changed.Forwarding()
 	var paths twin.PathSet
 	var loads twin.Loads
@@ -101,15 +102,14 @@ func (e explainer) offer(list []twin.FlowEffect, flow int, sign float64) []twin.
 // after its change than before, and that the plan as a whole leaves less full.
 // If it fills them all with other traffic, the change makes room on the fullest.
 func (e explainer) relieved(change *twin.RouteChange, was, will *twin.Forwarding) *twin.Relief {
-	shares := map[twin.LinkID]float64{}
-	e.addShares(shares, was, change.Node, change.To, +1)
-	e.addShares(shares, will, change.Node, change.To, -1)
+	e.tally.add(was, change.Node, change.To, +1)
+	e.tally.add(will, change.Node, change.To, -1)
 	var reliefs []twin.Relief
-	for l, lessened := range shares {
+	e.tally.take(func(l twin.LinkID, lessened float64) {
 		if lessened > 1e-6 {
 			reliefs = append(reliefs, twin.Relief{Link: l, Before: e.before.Links[l].Utilization, After: e.after.Links[l].Utilization})
 		}
-	}
+	})
 	if len(reliefs) == 0 {
 		return nil
 	}
@@ -120,32 +120,6 @@ func (e explainer) relieved(change *twin.RouteChange, was, will *twin.Forwarding
 		return -1 / (1 + r.After)
 	}
 	return new(slices.MaxFunc(reliefs, func(a, b twin.Relief) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Link, a.Link)) }))
-}
-
-// addShares adds how a node's traffic to a destination divides over the links.
-func (e explainer) addShares(shares map[twin.LinkID]float64, f *twin.Forwarding, from, to twin.NodeID, sign float64) {
-	var order []twin.NodeID
-	reaching := map[twin.NodeID]float64{}
-	var descend func(node twin.NodeID)
-	descend = func(node twin.NodeID) {
-		if _, seen := reaching[node]; !seen {
-			reaching[node] = 0
-			for _, hop := range f.NextHops(node, to) {
-				descend(e.snapshot.Links[hop.Link].To)
-			}
-			order = append(order, node)
-		}
-	}
-	descend(from)
-	reaching[from] = sign
-	for _, node := range slices.Backward(order) {
-		hops := f.NextHops(node, to)
-		for _, hop := range hops {
-			share := reaching[node] * float64(hop.Weight) / float64(twin.TotalWeight(hops))
-			shares[hop.Link] += share
-			reaching[e.snapshot.Links[hop.Link].To] += share
-		}
-	}
 }
 
 // purpose says what a plan is for.

@@ -23,6 +23,7 @@ var (
 	judgedLoad = flag.Float64("load", 0.9, "scale those networks' traffic until the least possible peak is this, as REPETITA does")
 	judgedSeed = flag.Uint64("networks", 7000, "draw the networks that the simulator judges from this seed")
 	modelPath  = flag.String("policy", "", "test this model in place of the built-in one")
+	besidePath = flag.String("beside", "", "also measure this model on the unseen constellations")
 )
 
 func quickOrFull(quick, full int) int {

@@ -26,6 +26,8 @@ type learner struct {
 const (
 	// firstExperience is how many transitions come before any update, and criticLead how many updates before the actor's.
 	firstExperience, criticLead = 500, 500
+	// A trained actor meets new critics, which would undo its training at first. So it waits longer, and moves more slowly.
+	tuningLead, tuningPace = 2000, 0.15
 	// maxBarren is how many networks in a row may have nothing for an actor to do.
 	maxBarren = 50
 )
@@ -75,8 +77,11 @@ func (l *learner) update(ctx context.Context, times int, pace float64) error {
 		if ctx.Err() != nil || l.agent.Remembered() < firstExperience {
 			return ctx.Err()
 		}
-		actorPace := pace
-		if l.updates++; l.updates < criticLead {
+		actorPace, lead := pace, criticLead
+		if l.training.From != nil {
+			actorPace, lead = tuningPace*pace, tuningLead
+		}
+		if l.updates++; l.updates < lead {
 			actorPace = 0
 		}
 		if err := l.agent.Update(pace, actorPace); err != nil {

@@ -38,7 +38,7 @@ func linearProgram(p *problem, shortest bool) []byte {
 	lp.WriteString("st\n")
 	for i := range p.destinations {
 		for node := range twin.NodeID(len(p.into)) {
-			if d := &p.destinations[i]; node != d.to {
+			if d := &p.destinations[i]; node != d.to && len(p.out[node]) > 0 {
 				for sign, links := range [][]twin.LinkID{p.out[node], p.into[node]} {
 					for _, l := range links {
 						fmt.Fprintf(&lp, " %c x%d_%d", "+-"[sign], i, l)

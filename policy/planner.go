@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -36,15 +38,27 @@ func (p *Planner) Plan(ctx context.Context, s *twin.Snapshot) (*twin.Plan, error
 		return nil, err
 	}
 	d := &decision{Planner: p, snapshot: s}
+	var (
+		plan    *twin.Plan
+		problem *problem
+		laying  errgroup.Group
+	)
+	// Much of a forecast is on one core, so the other lays out the problem meanwhile.
+	laying.Go(func() (err error) {
+		if plan = twin.Repair(s); plan == nil {
+			problem, err = newProblem(s, &p.options)
+		}
+		return err
+	})
 	p.predictor.PredictInto(&d.before, s)
-	plan := twin.Repair(s)
+	err := laying.Wait()
 	if plan != nil {
 		p.predictor.PredictInto(&d.after, plan.Apply(s))
-	} else {
-		var err error
-		if plan, err = d.decide(ctx); err != nil {
-			return nil, err
-		}
+	} else if err == nil {
+		plan, err = d.decide(ctx, problem)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return plan, d.finish(ctx, plan)
 }
@@ -60,11 +74,7 @@ type decision struct {
 // noiseMargin is how many times the traffic's noise a gain must be, beyond the least gain.
 const noiseMargin = 3.0
 
-func (d *decision) decide(ctx context.Context) (*twin.Plan, error) {
-	problem, err := newProblem(d.snapshot, &d.options)
-	if err != nil {
-		return nil, err
-	}
+func (d *decision) decide(ctx context.Context, problem *problem) (*twin.Plan, error) {
 	if sum(problem.classRate) == 0 && len(problem.destinations) == 0 {
 		return &twin.Plan{Reason: "there is no traffic"}, nil
 	}
@@ -127,6 +137,8 @@ func (d *decision) finish(ctx context.Context, plan *twin.Plan) error {
 	plan.Before, plan.After, plan.Warnings = d.before.Summary, d.before.Summary, append(plan.Warnings, d.before.Warnings...)
 	if plan.Changes() > 0 {
 		after, plan.After = plan.Apply(d.snapshot), d.after.Summary
+		// Explaining writes only to the changes, so it can run beside the checks.
+		explaining.Go(func() { explain(plan, d.snapshot, after, &d.before, &d.after) })
 		if err := twin.Check(after); err != nil && twin.Check(d.snapshot.WithRoutes(nil)) == nil {
 			return fmt.Errorf("the plan is unsafe, which is a bug in twinroute: %w", err)
 		}
@@ -135,8 +147,6 @@ func (d *decision) finish(ctx context.Context, plan *twin.Plan) error {
 				plan.Warnings = append(plan.Warnings, warning)
 			}
 		}
-		// Explaining writes only to the changes, so it can run beside the check of failures.
-		explaining.Go(func() { explain(plan, d.snapshot, after, &d.before, &d.after) })
 	}
 	if plan.Repair {
 		return nil

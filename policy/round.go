@@ -16,15 +16,18 @@ func (r *routing) adopt(m *mix) {
 		if len(d.flows) == 0 {
 			continue
 		}
+		r.spreadAll(i, -1)
 		// Each node's next hops are in place before it turns to them, so that no step loops.
 		for _, node := range c.cancelCycles(d, m.flows[i]) {
 			if s := (site{i, node}); r.steerable(d, node) {
-				if hops := r.round(node, m.flows[i]); len(hops) > 0 && !sameSplit(hops, r.at(s)) {
-					r.set(s, hops)
+				if hops := r.round(node, m.flows[i]); !sameSplit(hops, r.at(s)) && r.delivers(s, hops) {
+					r.hops[i][node] = hops
 				}
 			}
 		}
+		r.spreadAll(i, 1)
 	}
+	r.measure(r.meter.outlook)
 }
 
 // round returns the split that a node can hold which is nearest to its flows.

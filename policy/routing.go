@@ -150,18 +150,23 @@ func (r *routing) addTrialLoads(sign float64) {
 	}
 }
 
+// delivers begins a trial, and says whether a site's traffic would arrive by other next hops, with no loop.
+func (r *routing) delivers(s site, hops []twin.NextHop) bool {
+	d := &r.destinations[s.destination]
+	r.begin(s)
+	for _, hop := range hops {
+		if next := r.head[hop.Link]; next != d.to && len(d.installed[next]) == 0 || r.descend(next) {
+			return false
+		}
+	}
+	return len(hops) > 0
+}
+
 // try returns the cost if a site had other next hops, or infinity if they would
 // loop or not deliver. It looks only downstream of the site.
 func (r *routing) try(s site, hops []twin.NextHop) float64 {
-	t, d, old := &r.trial, &r.destinations[s.destination], r.at(s)
-	r.begin(s)
-	t.hops = hops
-	for _, hop := range hops {
-		if next := r.head[hop.Link]; next != d.to && len(d.installed[next]) == 0 || r.descend(next) {
-			return infinity
-		}
-	}
-	if len(hops) == 0 {
+	t, old := &r.trial, r.at(s)
+	if t.hops = hops; !r.delivers(s, hops) {
 		return infinity
 	}
 	for _, hop := range old {

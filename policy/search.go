@@ -32,6 +32,8 @@ const (
 	stalled, patience = 1e-3, 12
 	// A later pass starts from a good routing, so it skips the largest steps.
 	maxPasses, laterFirstStep = 3, 20
+	// So does the only pass on a large network that has routes. A forecast is due 16 steps after this one.
+	warmFirstStep = 32
 )
 
 // choose leaves the routing and the queue weights as the actors would have
@@ -40,7 +42,7 @@ const (
 func (s *search) choose(ctx context.Context, a actors, threshold float64) {
 	s.leaveDrained()
 	before := s.meter.cost
-	s.pass(ctx, a, threshold, 0)
+	s.pass(ctx, a, threshold, s.firstStep())
 	if !s.large() {
 		s.reforecast()
 		s.passAgain(ctx, a, threshold, before-s.meter.cost)
@@ -50,6 +52,13 @@ func (s *search) choose(ctx context.Context, a actors, threshold float64) {
 		s.regrow(ctx, a, threshold)
 		s.keepBounds(ctx)
 	}
+}
+
+func (s *search) firstStep() int {
+	if s.large() && len(s.snapshot.Routes) >= len(s.destinations) {
+		return warmFirstStep
+	}
+	return 0
 }
 
 // passAgain makes further passes while the last one gained much, and undoes one that gains too little.
@@ -132,9 +141,10 @@ func (s *search) runEpisode(ctx context.Context, a actors, firstStep int) *mix {
 	e := newEpisode(s.outlook, s.mix())
 	e.step = firstStep
 	best := e.mix.clone()
-	bestCost := e.costOf(best.loads, peakNorm)
+	// From a good start the first steps lose ground, so a stall is judged by the steps' own least cost.
+	bestCost, reached := e.costOf(best.loads, peakNorm), infinity
 	for lastGain := e.step; e.step < episodeSteps && ctx.Err() == nil && (!s.large() || e.step < lastGain+patience); {
-		if e.forecastDue() && (!s.large() || e.step == 16) {
+		if e.forecastDue() && (!s.large() || e.step == firstStep+16) {
 			if a.queues != nil && len(s.tuner.ports) > 0 {
 				s.tuner.act(a.queues(s.tuner.observe(e.mix.loads)))
 			}
@@ -142,10 +152,11 @@ func (s *search) runEpisode(ctx context.Context, a actors, firstStep int) *mix {
 			bestCost = e.costOf(best.loads, peakNorm)
 		}
 		e.act(a.prices(e.observe()))
-		if cost := e.costOf(e.mix.loads, peakNorm); cost < bestCost {
-			if cost < bestCost-stalled {
-				lastGain = e.step
-			}
+		cost := e.costOf(e.mix.loads, peakNorm)
+		if cost < reached-stalled {
+			lastGain = e.step
+		}
+		if reached = min(reached, cost); cost < bestCost {
 			bestCost = cost
 			best.copyFrom(e.mix)
 		}

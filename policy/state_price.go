@@ -37,6 +37,9 @@ const (
 	priceFeatures
 )
 
+// mostLinksTrainedOn keeps a feature that grows with the number of links within what the actor knows.
+const mostLinksTrainedOn = 600
+
 // relativeLogs replaces a column by the logarithms of its values, less their mean, in units of a price's range.
 func relativeLogs(m nn.Matrix, column int) {
 	mean := 0.0
@@ -84,7 +87,7 @@ func (e *episode) observe() nn.Matrix {
 		}
 		below := e.norm() * math.Log((utilization+1e-12)/(now.softPeak+1e-12))
 		x[priceBelowPeak] = float32(2 + 2*max(below, -2.5*priceRange)/priceRange)
-		x[pricePartOfPeak] = float32(math.Log1p(float64(len(e.live)) * math.Exp(max(below, -20))))
+		x[pricePartOfPeak] = float32(math.Log1p(float64(min(len(e.live), mostLinksTrainedOn)) * math.Exp(max(below, -20))))
 		x[pricePeakMatters] = float32(peakMatters)
 		x[priceLastAction], x[priceMeanAction], x[priceShare] = 2*e.lastAction[i], 3*e.meanAction[i], float32(math.Log(20*e.share())/2)
 		if e.mover.target != nil {

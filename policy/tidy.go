@@ -34,10 +34,16 @@ func (s *search) tidy(threshold float64, a appetite) {
 		a.perRoute, a.ofPeak, a.inAll = infinity, infinity, infinity
 		threshold = 1
 	}
-	ceiling := s.meter.cost + a.inAll*threshold
+	ceiling, known := s.meter.cost+a.inAll*threshold, s.newWorths()
+	// On a large network, a destination that has lost no route in a sweep is left out of the next.
+	settled := make([]bool, len(s.destinations))
 	for again := true; again; {
 		again = false
 		for i := range s.destinations {
+			if settled[i] {
+				continue
+			}
+			settled[i] = s.large()
 			for _, node := range slices.Clone(s.downstreamFirst(i)) {
 				at, baseline := site{i, node}, s.destinations[i].baseline[node]
 				// Taking out a route that the plan changes anyway is no further change.
@@ -45,9 +51,13 @@ func (s *search) tidy(threshold float64, a appetite) {
 				if sameSplit(s.at(at), baseline) || len(s.at(at)) == 0 || s.usesDrained(baseline) || further && spare <= 0 {
 					continue
 				}
-				if cost := s.try(at, baseline); cost < infinity && cost <= min(ceiling, s.meter.cost+a.perRoute*threshold) && s.trialStaysCool(a.ofPeak) {
+				limit := min(ceiling, s.meter.cost+a.perRoute*threshold)
+				if !known.mayCostAtMost(at, limit) {
+					continue
+				}
+				if cost := known.note(at, s.try(at, baseline)); cost < infinity && cost <= limit && s.trialStaysCool(a.ofPeak) {
 					s.commit()
-					again = true
+					again, settled[i] = true, false
 					if further {
 						spare--
 					}

@@ -82,6 +82,11 @@ const manySites = 3000
 func (t *trimmer) trim(ctx context.Context, budget float64, maxChanges int) {
 	const rise, highestPrice = 3, 1e9
 	ceiling, weighed := t.meter.cost+budget, t.count
+	known := t.newWorths()
+	if t.large() && maxChanges == 0 {
+		// Keeping to one destination at a time keeps its routes in the processor's cache.
+		slices.SortStableFunc(t.sites, func(a, b site) int { return a.destination - b.destination })
+	}
 	for price := max(budget, 1e-9) / float64(t.count+1) / 2; t.count > 0 && price < highestPrice && ctx.Err() == nil; price *= rise {
 		tooMany := func() bool { return maxChanges > 0 && t.count > maxChanges }
 		if price > rise*budget && !tooMany() {
@@ -92,7 +97,7 @@ func (t *trimmer) trim(ctx context.Context, budget float64, maxChanges int) {
 			if !tooMany() {
 				limit = min(limit, max(ceiling, t.meter.cost))
 			}
-			if t.tryUndo(s) <= limit {
+			if known.mayCostAtMost(s, limit) && known.note(s, t.tryUndo(s)) <= limit {
 				t.commit()
 				t.count--
 			}

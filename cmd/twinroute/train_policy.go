@@ -103,7 +103,7 @@ func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
 		case inSpace && i < 0:
 			return synth.Constellation(f.seed, i, 40, 400)
 		case inSpace:
-			return synth.Constellation(f.seed, i, 20, 160)
+			return synth.Constellation(f.seed, i, 20, 110)
 		case i < 0:
 			return synth.Backbone(f.seed, i, 6, 60)
 		default:
