@@ -17,8 +17,7 @@ import (
 	"github.com/twinroute/twinroute/southbound"
 )
 
-// modelLoader is app.LoadModels, except in tests.
-type modelLoader func(*config.Config) (app.Models, error)
+type modelLoader = app.ModelLoader
 
 // outputFlags are the flags of the commands that change devices.
 type outputFlags struct{ json, showSets bool }
@@ -35,21 +34,36 @@ func configFlags(cmd *cobra.Command) {
 	cmd.Flags().String("onos", "", "take the devices from the ONOS at `URL`")
 }
 
-// openApp loads what configFlags name.
-func openApp(cmd *cobra.Command) (*config.Config, *app.App, error) {
+// loadConfig loads what configFlags name.
+func loadConfig(cmd *cobra.Command) (*config.Config, error) {
 	value := func(name string) string { return cmd.Flags().Lookup(name).Value.String() }
 	switch {
 	case value("clab") != "" && value("onos") != "":
-		return nil, nil, usagef("give --clab or --onos, not both")
+		return nil, usagef("give --clab or --onos, not both")
 	case value("config") == "" && value("clab") == "" && value("onos") == "":
-		return nil, nil, usagef("give --config, --clab or --onos")
+		return nil, usagef("give --config, --clab or --onos")
 	}
-	c, err := config.Load(value("config"), cmd.Flags())
+	return config.Load(value("config"), cmd.Flags())
+}
+
+func openApp(cmd *cobra.Command) (*config.Config, *app.App, error) {
+	c, err := loadConfig(cmd)
 	if err != nil {
 		return nil, nil, err
 	}
 	a, err := app.Open(c)
 	return c, a, err
+}
+
+// configuredLog returns a log, and the means to change its level.
+func configuredLog(cmd *cobra.Command, c config.Log) (*slog.Logger, *slog.LevelVar) {
+	level := new(slog.LevelVar)
+	level.Set(c.Level)
+	options := &slog.HandlerOptions{Level: level}
+	if c.Format == "json" {
+		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options)), level
+	}
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options)), level
 }
 
 func newLog(cmd *cobra.Command) *slog.Logger {

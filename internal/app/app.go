@@ -25,6 +25,8 @@ type App struct {
 	network    *twin.Snapshot
 	writer     *southbound.Writer
 	collector  *telemetry.Collector
+	// checked is a discovery that no controller has used yet.
+	checked *discovery.Result
 	// now is the timetable's clock, which a demo replaces.
 	now func() time.Time
 }
@@ -56,7 +58,9 @@ func open(c *config.Config, network *twin.Snapshot) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{config: c, now: time.Now, discoverer: discoverer, writer: &southbound.Writer{Timeout: c.GNMI.Timeout, InstallTimeout: c.Routes.InstallTimeout}}
+	a := &App{config: c, now: time.Now, discoverer: discoverer, writer: &southbound.Writer{
+		Timeout: c.GNMI.Timeout, InstallTimeout: c.Routes.InstallTimeout, CommitConfirmed: c.Routes.CommitConfirmed,
+	}}
 	if described := discoverer.Last(); described != nil {
 		a.network, a.writer.Devices = described.Network, described.Devices
 	}
@@ -72,27 +76,76 @@ func (a *App) Discover(ctx context.Context) (*discovery.Result, error) {
 	return found, err
 }
 
-// Controller starts telemetry, and returns a controller that uses it until Close. Call it at most once.
-func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (*controller.Controller, error) {
-	first, err := a.Discover(ctx)
-	if err == nil {
-		err = checkPolicyNames(a.config, a.network)
+// check refuses at the start what would fail every cycle.
+func (a *App) check(ctx context.Context) (err error) {
+	if a.checked, err = a.Discover(ctx); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, err
-	}
-	record, err := recorder(a.config.History, cmp.Or(log, slog.Default()))
-	if err != nil {
-		return nil, err
-	}
+	return checkNames(a.config, a.network)
+}
+
+// subscribe starts telemetry.
+func (a *App) subscribe(ctx context.Context, log *slog.Logger) (err error) {
 	a.collector, err = telemetry.Start(ctx, telemetry.Config{
 		Network: a.network, Devices: a.writer.Devices, Log: log, Now: a.now,
 		SampleInterval: a.config.Telemetry.SampleInterval, StaleAfter: a.config.Telemetry.StaleAfter, Tolerance: a.config.Telemetry.Tolerance,
 	})
+	return err
+}
+
+// Controller starts telemetry, and returns a controller that uses it until Close. Call it at most once.
+// The controller has no store, no guards that can be turned off, and no verification: those come with a Service.
+func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (*controller.Controller, error) {
+	if err := a.check(ctx); err != nil {
+		return nil, err
+	}
+	return a.connect(ctx, models, log)
+}
+
+// enter returns a controller for a term. Its telemetry lasts until leave, since the end of a rollout needs it.
+func (a *App) enter(t *term, s *settings, log *slog.Logger) (_ *controller.Controller, err error) {
+	if a.checked == nil {
+		if a.checked, err = a.Discover(t.ctx); err != nil {
+			return nil, err
+		}
+	}
+	loop, err := a.connect(context.WithoutCancel(t.ctx), s.models, log)
 	if err != nil {
 		return nil, err
 	}
-	c := &controller.Controller{Telemetry: a.collector, Planner: models.Planner, Predictor: models.Predictor, Southbound: a.writer, Observed: record}
+	s.configure(loop, a.now)
+	loop.Store, loop.Log, a.writer.ElectionID = t.store, log, t.electionID
+	return loop, nil
+}
+
+// takeOver has the devices refuse earlier leaders. A dry run sends not even that.
+func (a *App) takeOver(ctx context.Context, loop *controller.Controller) {
+	if loop.Mode == controller.DryRun {
+		return
+	}
+	if err := a.writer.TakeOver(ctx, a.collector.Network()); err != nil && ctx.Err() == nil {
+		loop.Log.Warn("some devices have not taken this leader's election id", "error", err)
+	}
+}
+
+func (a *App) leave() {
+	if a.collector != nil {
+		a.collector.Close()
+		a.collector = nil
+	}
+}
+
+func (a *App) connect(ctx context.Context, models Models, log *slog.Logger) (*controller.Controller, error) {
+	first := a.checked
+	a.checked = nil
+	record, err := recorder(a.config.History, cmp.Or(log, slog.Default()))
+	if err == nil {
+		err = a.subscribe(ctx, log)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := &controller.Controller{Telemetry: a.collector, Planner: models.Planner, Predictor: models.Predictor, Southbound: a.writer, Observed: record, Mode: modes[a.config.Mode]}
 	if a.config.Schedule.Lookahead {
 		c.Lookahead = NewLookahead(a.config, a.now)
 	}
@@ -106,9 +159,6 @@ func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (
 			return nil, err
 		}
 		return &controller.Topology{Changed: found.Changed, Network: found.Network, Devices: found.Devices, Assumed: found.Assumed}, nil
-	}
-	if a.config.Mode == config.Auto {
-		c.Mode = controller.Auto
 	}
 	return c, nil
 }
@@ -146,8 +196,6 @@ func (a *App) Withdrawal(ctx context.Context) (*southbound.Rollout, error) {
 
 // Close ends telemetry and the connections. Routes stay installed.
 func (a *App) Close() {
-	if a.collector != nil {
-		a.collector.Close()
-	}
+	a.leave()
 	a.discoverer.Close()
 }

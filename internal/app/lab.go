@@ -1,9 +1,11 @@
 package app
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"net/netip"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -44,6 +46,9 @@ type labConfig struct {
 	Queues struct {
 		TakeOver bool `json:"take_over" yaml:"take_over"`
 	} `json:"queues"`
+	Store struct {
+		Path string `json:"path"`
+	} `json:"store"`
 	Devices []labDevice `json:"devices"`
 }
 
@@ -77,6 +82,8 @@ func writeLabConfig(path, networkPath string, devices []config.Device, sampleInt
 	}
 	file := labConfig{Version: config.Version, Network: networkPath, Mode: config.DryRun, Interval: (5 * sampleInterval).String()}
 	file.GNMI.Plaintext, file.Telemetry.SampleInterval, file.Queues.TakeOver = true, sampleInterval.String(), true
+	// Each lab is a new network, so it must not inherit the journal of another in the same folder.
+	file.Store.Path = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + "-" + strings.ToLower(rand.Text()[:6]) + ".db"
 	for _, d := range devices {
 		device := labDevice{Node: d.Node, Address: d.Address, Dialect: d.Dialect, Prefixes: d.Prefixes, Edges: d.Edges}
 		for _, port := range d.Ports {

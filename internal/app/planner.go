@@ -62,8 +62,8 @@ func policyOptions(p config.Policy) (policy.Options, error) {
 	}, err
 }
 
-// checkPolicyNames refuses at the start what would fail every cycle.
-func checkPolicyNames(c *config.Config, network *twin.Snapshot) error {
+// checkNames holds the config's lists of links and nodes to a network.
+func checkNames(c *config.Config, network *twin.Snapshot) error {
 	var links, nodes []string
 	for _, link := range network.Links {
 		links = append(links, link.Name)
@@ -79,5 +79,9 @@ func checkPolicyNames(c *config.Config, network *twin.Snapshot) error {
 		}
 		return nil
 	}
-	return cmp.Or(check("policy.drain", "link", c.Policy.Drain, links), check("policy.leave_alone", "node", c.Policy.LeaveAlone, nodes))
+	return cmp.Or(
+		check("policy.drain", "link", c.Policy.Drain, links),
+		check("policy.leave_alone", "node", c.Policy.LeaveAlone, nodes),
+		check("guards.canary", "node", c.Guards.Canary, nodes),
+	)
 }

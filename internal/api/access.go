@@ -1,0 +1,80 @@
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/twinroute/twinroute/config"
+)
+
+// Access says who may ask what.
+type Access struct {
+	// Token, if it is empty, is one that no request has.
+	Token config.Secret
+	// Hosts are the names that the server goes by, besides localhost and any IP address.
+	Hosts []string
+	// Exposed says that the server listens off loopback, so that reading needs the token too.
+	Exposed bool
+}
+
+// Guard passes on only the requests that are allowed.
+func (a Access) Guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Cache-Control", "no-store")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'")
+		reading := r.Method == http.MethodGet || r.Method == http.MethodHead
+		switch {
+		case !a.knowsHost(r.Host):
+			writeProblem(w, http.StatusForbidden, "the request's host name is not in api.hosts")
+		case crossSite(r):
+			writeProblem(w, http.StatusForbidden, "requests from other sites are refused")
+		case (a.Exposed || !reading) && !a.hasToken(r):
+			header.Set("WWW-Authenticate", `Bearer realm="twinroute"`)
+			writeProblem(w, http.StatusUnauthorized, `the token is missing or wrong; send api.token as "Authorization: Bearer TOKEN"`)
+		case r.ContentLength > maxBodyBytes:
+			writeProblem(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("a request's body may have at most %d bytes", maxBodyBytes))
+		default:
+			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// knowsHost stops DNS rebinding, in which a stranger's name comes to stand for our address. An address cannot be rebound.
+func (a Access) knowsHost(host string) bool {
+	name := hostName(host)
+	_, err := netip.ParseAddr(name)
+	return err == nil || name == "localhost" || slices.ContainsFunc(a.Hosts, func(known string) bool { return hostName(known) == name })
+}
+
+func hostName(host string) string {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	return strings.ToLower(strings.TrimSuffix(strings.Trim(host, "[]"), "."))
+}
+
+// crossSite holds reads to the rule that net/http has for writes. A person may still follow a link here.
+func crossSite(r *http.Request) bool {
+	if r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" {
+		return false
+	}
+	asWrite := *r
+	asWrite.Method = http.MethodPost
+	return new(http.CrossOriginProtection).Check(&asWrite) != nil
+}
+
+// hasToken compares digests, so that the time taken tells nothing even of the token's length.
+func (a Access) hasToken(r *http.Request) bool {
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	got, want := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(a.Token))
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && a.Token != "" && strings.EqualFold(scheme, "Bearer")
+}

@@ -1,0 +1,104 @@
+// Package api serves a controller's state and takes operators' orders over HTTP, and has the client that the commands use.
+package api
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// Operator is all that an operator can ask of a controller, whether that is here, far away or stopped.
+type Operator interface {
+	Status(context.Context) (*Status, error)
+	// History returns the latest decisions, the oldest of them first.
+	History(ctx context.Context, limit int) ([]*controller.Decision, error)
+	Decision(context.Context, controller.DecisionID) (*controller.Decision, error)
+	Snapshot(context.Context, controller.DecisionID) (*twin.Snapshot, error)
+	Replay(context.Context, controller.DecisionID) (*Replay, error)
+	// Order may return a decision with its error, if something was tried.
+	Order(context.Context, Order) (*controller.Decision, error)
+}
+
+// MaxHistory is the most decisions that one request may ask for.
+const MaxHistory = 10_000
+
+// ErrNotLeading marks an order to a controller that cannot take it, though another might.
+var ErrNotLeading = errors.New("this controller is not in charge")
+
+// Role is a controller's part among its replicas.
+type Role string
+
+// The roles. A controller with no replicas leads.
+const (
+	Leader   Role = "leader"
+	Follower Role = "follower"
+	Starting Role = "starting"
+	// Stopped is for a status that was read from the store.
+	Stopped Role = "stopped"
+)
+
+// Status is how a controller and its devices are.
+type Status struct {
+	Role Role `json:"role"`
+	// Ready says that it has ended a cycle, or stands by and knows who leads.
+	Ready bool `json:"ready"`
+	// Replica and Leader are empty without replicas.
+	Replica string `json:"replica,omitzero"`
+	Leader  string `json:"leader,omitzero"`
+	// Store says where the journal is.
+	Store string `json:"store"`
+	controller.Status
+	Devices []Device `json:"devices,omitzero"`
+	// ReloadError is why the last reload was refused. RestartNeeded has the keys that a reload could not change.
+	ReloadError   string   `json:"reload_error,omitzero"`
+	RestartNeeded []string `json:"restart_needed,omitzero"`
+}
+
+// Device says whether a device was streaming at the end of the last cycle.
+type Device struct {
+	Node  string `json:"node"`
+	Up    bool   `json:"up"`
+	Error string `json:"error,omitzero"`
+}
+
+// Replay is a past decision, and what today's models and settings make of its snapshot.
+type Replay struct {
+	Decision *controller.Decision `json:"decision"`
+	// Same says that the changes are those that were recorded.
+	Same    bool                `json:"same"`
+	Reason  string              `json:"reason"`
+	Changes []controller.Change `json:"changes"`
+	Before  controller.Figures  `json:"before"`
+	After   controller.Figures  `json:"after"`
+}
+
+// Verb is what an order asks for.
+type Verb string
+
+// The verbs.
+const (
+	Approve  Verb = "approve"
+	Reject   Verb = "reject"
+	Rollback Verb = "rollback"
+	Withdraw Verb = "withdraw"
+	Pause    Verb = "pause"
+	Resume   Verb = "resume"
+)
+
+// Order is a verb, and the decision that it is about, if any. A rollback with none undoes the last plan.
+type Order struct {
+	Verb Verb
+	ID   controller.DecisionID
+}
+
+// problem is the body of every answer that is not a success.
+type problem struct {
+	Error    string               `json:"error"`
+	Decision *controller.Decision `json:"decision,omitzero"`
+}
+
+type history struct {
+	Decisions []*controller.Decision `json:"decisions"`
+}

@@ -1,0 +1,77 @@
+package app
+
+import (
+	"crypto/rand"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/api"
+)
+
+// endpoint is the API's address, and the file that leads commands to it.
+type endpoint struct {
+	server  *api.Server
+	access  api.Access
+	retract func()
+}
+
+const contactSuffix = ".api"
+
+// contactPath differs between replicas, which may share a folder.
+func contactPath(c *config.Config) string {
+	if replicated(c) {
+		return c.Store.Path + "." + url.PathEscape(c.Store.Replica) + contactSuffix
+	}
+	return c.Store.Path + contactSuffix
+}
+
+// listen returns nil if no API is to be served.
+func (s *Service) listen(c *config.Config) (*endpoint, error) {
+	log := s.options.Log
+	if c.API.Listen == "" {
+		return nil, nil
+	} else if s.guest {
+		log.Info("this dry run serves no API, since it runs beside a controller")
+		return nil, nil
+	}
+	server, err := api.Listen(c.API.Listen, c.API.CertFile, c.API.KeyFile)
+	if errors.Is(err, syscall.EADDRINUSE) && c.API.Listen == config.Default().API.Listen {
+		log.Warn("the API's default port is taken, so it uses another", "taken", c.API.Listen)
+		server, err = api.Listen("127.0.0.1:0", c.API.CertFile, c.API.KeyFile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	e := &endpoint{server: server, access: api.Access{Token: c.API.Token, Hosts: c.API.Hosts, Exposed: server.Exposed()}}
+	contact := server.Contact()
+	switch {
+	case c.API.Token == "" && server.Exposed():
+		server.Close()
+		return nil, errors.New("api.listen is not on loopback, so api.token or api.token_file is needed")
+	case c.API.Token == "":
+		contact.Token = config.Secret(rand.Text())
+		e.access.Token = contact.Token
+	case server.Exposed() && contact.Certificate == nil:
+		log.Warn("the API is off loopback with no TLS, so its token crosses the network in the clear")
+	}
+	path := contactPath(c)
+	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		e.retract, err = contact.Publish(path)
+	}
+	if err != nil {
+		log.Warn("commands will need --api and api.token to reach this controller", "error", err)
+	}
+	log.Info("serving the API", "url", contact.URL)
+	return e, nil
+}
+
+func (e *endpoint) close() {
+	if e.retract != nil {
+		e.retract()
+	}
+	e.server.Close()
+}
