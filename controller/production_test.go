@@ -78,7 +78,7 @@ func newPlant(t *testing.T, network *twin.Snapshot, mode controller.Mode) *plant
 func (p *plant) cycle() *controller.Cycle {
 	p.Helper()
 	p.rig.Step()
-	cycle, err := p.Step(p.T.Context())
+	cycle, err := p.Step(p.Context())
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -97,7 +97,7 @@ func (p *plant) restart() {
 func (p *plant) expect(routes int, history string) {
 	p.Helper()
 	var lines []string
-	for _, d := range sure(p.Journal().Decisions(p.T.Context(), 0)) {
+	for _, d := range sure(p.Journal().Decisions(p.Context(), 0)) {
 		line := strings.TrimSpace(fmt.Sprintf("%s %s %s", d.Kind, d.Outcome, d.Guard))
 		if d.Repeats > 0 {
 			line += fmt.Sprintf(" x%d", d.Repeats+1)

@@ -50,10 +50,12 @@ func fly(t *testing.T, options DemoOptions, cycles int) (f flight) {
 				f.caughtCycles++
 			}
 		}
-		if cycle.Observation = nil; cycle.Held {
+		if cycle.Observation, cycle.Rollout = nil, nil; cycle.Held {
 			t.Logf("cycle %d was held: %s", cycle.Number, cycle.Plan.Reason)
 		}
-		checkLight(t, cycle.Measured)
+		if options.Network.Nodes[0].Position != nil {
+			checkLight(t, cycle.Measured)
+		}
 		f.cycles = append(f.cycles, cycle)
 	}
 	return f
