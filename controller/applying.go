@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twinroute/twinroute/southbound"
 	"github.com/twinroute/twinroute/twin"
@@ -104,6 +105,7 @@ func (c *Controller) send(ctx context.Context, rollout *southbound.Rollout, d *D
 		}
 		c.number(d)
 		d.Outcome, d.Waves, l.Known = Applying, append(d.Waves, nodes), false
+		c.noteDoubts(nodes)
 		// A repair does not take the place of what is still to be recovered.
 		if d.Kind != KindRepair || l.Applying == 0 {
 			l.Applying = d.ID
@@ -124,7 +126,13 @@ func (c *Controller) send(ctx context.Context, rollout *southbound.Rollout, d *D
 		}
 		return err
 	}
+	defer c.noteDoubts(nil)
 	return rollout.Send(ctx)
+}
+
+// noteDoubts keeps for a successor the devices that may change by themselves. It goes by the writer's clock, which is the real one.
+func (c *Controller) noteDoubts(sending []string) {
+	c.ledger.InDoubt, c.ledger.DoubtedAt = append(c.Southbound.InDoubt(), sending...), time.Now().UTC()
 }
 
 // settle records how a rollout ended. The snapshot may be nil.

@@ -54,6 +54,9 @@ type State struct {
 	Waiting   DecisionID `json:"waiting,omitzero"`
 	Verifying DecisionID `json:"verifying,omitzero"`
 	Latest    DecisionID `json:"latest,omitzero"`
+	// InDoubt has the devices where a Set that was sent by DoubtedAt may still land.
+	InDoubt   []string  `json:"in_doubt,omitzero"`
+	DoubtedAt time.Time `json:"doubted_at,omitzero"`
 	// Routes, and Weights by link, are what the devices should hold, if Known.
 	Known   bool                 `json:"known,omitzero"`
 	Routes  []Route              `json:"routes,omitzero"`

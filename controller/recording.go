@@ -68,6 +68,9 @@ func (c *Controller) load(ctx context.Context, patience time.Duration) error {
 	}
 	l.State, l.loaded, l.failure, l.latest = *state, true, nil, nil
 	c.pausing.Store(state.Paused)
+	if len(state.InDoubt) > 0 && c.Southbound != nil {
+		c.Southbound.ExpectLateSets(state.DoubtedAt, state.InDoubt...)
+	}
 	return nil
 }
 

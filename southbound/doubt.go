@@ -44,6 +44,19 @@ func (w *Writer) ExpectLateSets(sent time.Time, nodes ...string) {
 	}
 }
 
+// InDoubt lists the nodes where a Set may still take effect, which is what a successor must be told of.
+func (w *Writer) InDoubt() (nodes []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for node, d := range w.doubts {
+		if slices.ContainsFunc(d.late, func(c lateChange) bool { return time.Now().Before(c.until) }) {
+			nodes = append(nodes, node)
+		}
+	}
+	slices.Sort(nodes)
+	return nodes
+}
+
 // latestLanding is the bound on which safety rests where a Set gets no answer.
 func (w *Writer) latestLanding(sent time.Time) time.Time {
 	return sent.Add(w.timeout() + w.installTimeout())

@@ -97,7 +97,7 @@ func (r *Rollout) Send(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := r.awaitCertainty(ctx); err != nil || len(r.Waves) == 0 {
+	if err := r.awaitCertainty(ctx); err != nil || r.repair && len(r.Waves) == 0 {
 		return err
 	}
 	ctx, stop := r.untilFailure(context.WithoutCancel(ctx))

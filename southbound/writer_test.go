@@ -29,8 +29,10 @@ type bench struct {
 
 func newBench(t *testing.T) *bench { return benchOf(t, labtest.Square()) }
 
-func benchOf(t *testing.T, network *twin.Snapshot) *bench {
-	rig := labtest.Start(network, lab.Options{OnForwarding: func(s *twin.Snapshot) {
+func benchOf(t *testing.T, network *twin.Snapshot) *bench { return benchOn(t, labtest.Start, network) }
+
+func benchOn(t *testing.T, start func(*twin.Snapshot, lab.Options) *labtest.Rig, network *twin.Snapshot) *bench {
+	rig := start(network, lab.Options{OnForwarding: func(s *twin.Snapshot) {
 		if err := twin.Check(s); err != nil {
 			t.Error(err)
 		}
