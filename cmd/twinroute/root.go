@@ -28,6 +28,8 @@ func newRootCommand() *cobra.Command {
 		newKeeperCommand(),
 		newRunCommand(app.LoadModels),
 		newWithdrawCommand(),
+		newStatusCommand(),
+		newHistoryCommand(app.LoadModels),
 		newCheckCommand(),
 		newAgentCommand(),
 		newImportCommand(),
@@ -38,6 +40,7 @@ func newRootCommand() *cobra.Command {
 		newTrainCommand(),
 		newEvalCommand(),
 	)
+	root.AddCommand(newOrderCommands(app.LoadModels)...)
 	markFailures(root)
 	return root
 }

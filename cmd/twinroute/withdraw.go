@@ -7,6 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/api"
+	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/southbound"
 )
@@ -17,21 +20,43 @@ func newWithdrawCommand() *cobra.Command {
 		output outputFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "withdraw (--config FILE | --clab FILE | --onos URL)",
+		Use:   "withdraw (--config FILE | --clab FILE | --onos URL | --api URL)",
 		Short: "Take back every route and queue weight that twinroute installed",
 		Long: "Take back every static route that has twinroute's tag, in loop-free waves, and give every port its own\n" +
 			"scheduler policy back, whatever the config's mode. If a device does not answer, do what is safe without it, and fail.\n" +
-			"Stop the controller first, or it will install them again.",
+			"A running controller is asked to do it, and then stays in a dry run until resume.",
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, a, err := openApp(cmd)
+			remote, err := remoteOperator(cmd)
+			if remote != nil && dryRun {
+				return usagef("--dry-run reads the devices itself, so it cannot have --api")
+			} else if remote != nil {
+				return withdrawThrough(cmd, remote)
+			} else if err != nil {
+				return err
+			}
+			c, err := loadConfig(cmd)
+			if err != nil {
+				return err
+			}
+			if !dryRun {
+				// A follower is no help: there is no leader, or it is elsewhere, and the store says which.
+				if running, status, err := app.Running(cmd.Context(), c); err != nil {
+					warn(cmd, "going round the running controller: "+err.Error())
+				} else if running != nil && status.Role == api.Leader {
+					return withdrawThrough(cmd, running)
+				}
+			}
+			a, err := app.Open(c)
 			if err != nil {
 				return err
 			}
 			defer a.Close()
-			rollout, err := a.Withdrawal(cmd.Context())
-			if err == nil && !dryRun {
-				err = rollout.Send(cmd.Context())
+			var rollout *southbound.Rollout
+			if dryRun {
+				rollout, err = a.Withdrawal(cmd.Context())
+			} else {
+				rollout, err = a.Withdraw(cmd.Context(), func(warning string) { warn(cmd, warning) })
 			}
 			if err != nil {
 				return err
@@ -43,9 +68,37 @@ func newWithdrawCommand() *cobra.Command {
 		},
 	}
 	configFlags(cmd)
+	apiFlag(cmd)
 	output.register(cmd)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say what would be withdrawn, and send nothing")
 	return cmd
+}
+
+func withdrawThrough(cmd *cobra.Command, running *api.Client) error {
+	if cmd.Flags().Changed("show-sets") {
+		warn(cmd, "the running controller makes the Sets, so they are shown only with --dry-run")
+	}
+	before, err := running.Status(cmd.Context())
+	if err != nil {
+		return err
+	}
+	d, err := running.Order(cmd.Context(), api.Order{Verb: api.Withdraw})
+	if err != nil {
+		return err
+	}
+	line := withdrawalJSON{Applied: len(d.Waves) > 0, Decision: d.ID}
+	if line.Applied {
+		line.Changes = before.Routes
+	}
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		return writeLine(cmd.OutOrStdout(), line)
+	}
+	what := "No device held a route or a scheduler policy of twinroute's."
+	if line.Applied {
+		what = fmt.Sprintf("Withdrew everything, in %s, each read back.", report.Count(len(d.Waves), "wave"))
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n%sThe controller is in a dry run until \"twinroute resume\".\n", what, describeOutcome(d))
+	return err
 }
 
 type withdrawalJSON struct {
@@ -53,6 +106,8 @@ type withdrawalJSON struct {
 	Applied bool      `json:"applied"`
 	Sets    []setJSON `json:"sets,omitzero"`
 	Left    []string  `json:"left,omitzero"`
+	// Decision is set if a running controller did it. Changes then counts only the routes that it knew of.
+	Decision controller.DecisionID `json:"decision,omitzero"`
 }
 
 func printWithdrawal(w io.Writer, output outputFlags, rollout *southbound.Rollout, dryRun bool) error {
@@ -65,7 +120,7 @@ func printWithdrawal(w io.Writer, output outputFlags, rollout *southbound.Rollou
 		if err != nil {
 			return err
 		}
-		return writeLine(w, withdrawalJSON{changes, changes > 0 && !dryRun, sets, rollout.Left})
+		return writeLine(w, withdrawalJSON{Changes: changes, Applied: changes > 0 && !dryRun, Sets: sets, Left: rollout.Left})
 	}
 	var text strings.Builder
 	output.writeSets(&text, rollout)

@@ -99,6 +99,7 @@ type problem struct {
 	Decision *controller.Decision `json:"decision,omitzero"`
 }
 
-type history struct {
+// History is a list of decisions, the oldest first.
+type History struct {
 	Decisions []*controller.Decision `json:"decisions"`
 }

@@ -55,7 +55,7 @@ func (c *Client) Status(ctx context.Context) (*Status, error) {
 
 // History implements Operator.
 func (c *Client) History(ctx context.Context, limit int) ([]*controller.Decision, error) {
-	list, err := get[history](ctx, c, fmt.Sprintf("/history?limit=%d", limit), writeTimeout)
+	list, err := get[History](ctx, c, fmt.Sprintf("/history?limit=%d", limit), writeTimeout)
 	if err != nil {
 		return nil, err
 	}

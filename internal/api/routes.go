@@ -56,7 +56,7 @@ func Routes(o Operator, metrics http.Handler) *http.ServeMux {
 	return mux
 }
 
-func readHistory(r *http.Request, o Operator) (list history, err error) {
+func readHistory(r *http.Request, o Operator) (list History, err error) {
 	limit := defaultHistory
 	if query := r.URL.Query(); query.Has("limit") {
 		if limit, err = strconv.Atoi(query.Get("limit")); err != nil || limit < 1 || limit > MaxHistory {
@@ -64,7 +64,7 @@ func readHistory(r *http.Request, o Operator) (list history, err error) {
 		}
 	}
 	decisions, err := o.History(r.Context(), limit)
-	return history{append([]*controller.Decision{}, decisions...)}, err
+	return History{append([]*controller.Decision{}, decisions...)}, err
 }
 
 // pathID is 0 for a path that has none.

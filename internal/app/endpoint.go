@@ -1,12 +1,15 @@
 package app
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/internal/api"
@@ -74,4 +77,46 @@ func (e *endpoint) close() {
 		e.retract()
 	}
 	e.server.Close()
+}
+
+// Running returns the controller of a config that runs on this machine, or nil. Of several replicas it prefers the leader.
+func Running(ctx context.Context, c *config.Config) (client *api.Client, status *api.Status, _ error) {
+	paths := []string{contactPath(c)}
+	if replicated(c) {
+		folder, name := filepath.Split(c.Store.Path)
+		entries, _ := os.ReadDir(filepath.Join(folder, "."))
+		for _, entry := range entries {
+			path := folder + entry.Name()
+			if strings.HasPrefix(entry.Name(), name+".") && strings.HasSuffix(path, contactSuffix) && path != paths[0] {
+				paths = append(paths, path)
+			}
+		}
+	}
+	var failure error
+	for _, path := range paths {
+		candidate, answer, err := greet(ctx, c, path)
+		if failure = errors.Join(failure, err); answer != nil && (status == nil || answer.Role == api.Leader) {
+			client, status = candidate, answer
+		}
+	}
+	if client == nil {
+		return nil, nil, failure
+	}
+	return client, status, nil
+}
+
+func greet(ctx context.Context, c *config.Config, path string) (*api.Client, *api.Status, error) {
+	const patience, lookEvery = 3 * time.Second, 50 * time.Millisecond
+	contact, err := api.ReadContact(path)
+	if contact == nil {
+		return nil, nil, err
+	} else if contact.Token == "" {
+		contact.Token = c.API.Token
+	}
+	client := api.NewClient(*contact)
+	for start := time.Now(); ; pause(ctx, lookEvery) {
+		if status, err := client.Status(ctx); err != nil || status.Role != api.Starting || time.Since(start) > patience {
+			return client, status, err
+		}
+	}
 }

@@ -30,7 +30,7 @@ func (s *Service) status() *api.Status {
 
 func (s *Service) history() (journal controller.Journal) {
 	if journal.Store = s.journal.store(); journal.Store == nil {
-		journal = new(controller.Controller).Journal()
+		journal = emptyJournal()
 		s.change(func() {
 			if s.leading != nil {
 				journal = s.leading.loop.Journal()

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/api"
+	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/twin"
+)
+
+func newHistoryCommand(loadModels modelLoader) *cobra.Command {
+	var (
+		limit            int
+		replay, snapshot string
+	)
+	cmd := &cobra.Command{
+		Use:   "history [ID] (--config FILE | --api URL)",
+		Short: "List the controller's decisions, show one, or make one again from its snapshot",
+		Example: "  twinroute history --config twinroute.yaml\n  twinroute history 12 --config twinroute.yaml --snapshot then.yaml\n" +
+			"  twinroute history --replay 12 --config twinroute.yaml",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("replay") {
+				args = append(args, replay)
+			}
+			id, err := optionalID(args)
+			switch {
+			case err != nil:
+				return err
+			case len(args) > 1:
+				return usagef("give ID or --replay ID, not both")
+			case limit < 1 || limit > api.MaxHistory:
+				return usagef("--limit must be from 1 to %d, not %d", api.MaxHistory, limit)
+			case snapshot != "" && id == 0:
+				return usagef("--snapshot needs a decision's ID")
+			case sameFile(snapshot, cmd.Flags().Lookup("config").Value.String()):
+				return usagef("--snapshot would overwrite %s, which is an input", snapshot)
+			}
+			operator, err := findOperator(cmd, loadModels)
+			if err != nil {
+				return err
+			}
+			ctx := cmd.Context()
+			if snapshot != "" {
+				s, err := operator.Snapshot(ctx, id)
+				if err == nil {
+					err = twin.WriteFile(snapshot, s)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			switch {
+			case replay != "":
+				r, err := operator.Replay(ctx, id)
+				if err != nil {
+					return err
+				}
+				return show(cmd, r, describeReplay)
+			case id != 0:
+				d, err := operator.Decision(ctx, id)
+				if err != nil {
+					return err
+				}
+				return show(cmd, d, describeDecision)
+			}
+			decisions, err := operator.History(ctx, limit)
+			if err != nil {
+				return err
+			}
+			return show(cmd, api.History{Decisions: append([]*controller.Decision{}, decisions...)}, describeHistory)
+		},
+	}
+	operatorFlags(cmd)
+	cmd.Flags().IntVar(&limit, "limit", 50, "list the latest `N` decisions")
+	cmd.Flags().StringVar(&replay, "replay", "", "plan again from the snapshot of decision `ID`, with today's models and settings; no device is touched")
+	cmd.Flags().StringVar(&snapshot, "snapshot", "", "write the decision's snapshot to `FILE`, as a network file")
+	return cmd
+}
+
+func describeHistory(h api.History) string {
+	if len(h.Decisions) == 0 {
+		return "The journal has no decisions.\n"
+	}
+	const row = "%6v  %-20s  %-10s  %-11s  %7v  %s\n"
+	var text strings.Builder
+	fmt.Fprintf(&text, row, "id", "time", "kind", "outcome", "changes", "why")
+	for _, d := range h.Decisions {
+		why := cmp.Or(d.Note, d.Reason)
+		if d.Guard != "" {
+			why = "guard " + string(d.Guard) + ": " + why
+		}
+		if d.Repeats > 0 {
+			why += fmt.Sprintf(" (%d times)", d.Repeats+1)
+		}
+		fmt.Fprintf(&text, row, d.ID, formatTime(d.Time), d.Kind, d.Outcome, len(d.Changes), report.Printable(why))
+	}
+	return text.String()
+}
+
+func describeDecision(d *controller.Decision) string {
+	var f facts
+	f.WriteString(describeOutcome(d))
+	f.add("time", formatTime(d.Time))
+	if d.Repeats > 0 {
+		f.add("repeated", fmt.Sprintf("in %s, until %s", report.Count(d.Repeats, "later cycle"), formatTime(d.Last)))
+	}
+	f.add("reason", d.Reason)
+	f.addDecision("deals with", d.Of)
+	f.add("links down", strings.Join(d.Down, ", "))
+	f.addForecasts(d.Before, d.After)
+	f.add("measured before", describeMeasured(d.MeasuredBefore))
+	f.add("measured after", describeMeasured(d.MeasuredAfter))
+	f.addChanges(d.Changes)
+	for i, wave := range d.Waves {
+		f.add(fmt.Sprint("wave ", i+1), strings.Join(wave, ", "))
+	}
+	return f.String()
+}
+
+func describeReplay(r *api.Replay) string {
+	text := describeDecision(r.Decision)
+	if r.Same {
+		return text + "\nReplayed from its snapshot, it comes to the same changes.\n"
+	}
+	var f facts
+	f.add("reason", r.Reason)
+	f.addForecasts(&r.Before, &r.After)
+	f.addChanges(r.Changes)
+	return fmt.Sprintf("%s\nReplayed from its snapshot, it comes out differently, with %s.\n%s", text, report.Count(len(r.Changes), "change"), f.String())
+}
+
+func (f *facts) addForecasts(before, after *controller.Figures) {
+	add := func(label string, figures *controller.Figures) {
+		if figures != nil {
+			f.add(label, fmt.Sprintf("%s, mean delay %v", describeLoad(figures.PeakUtilization, figures.Loss), figures.MeanDelay))
+		}
+	}
+	add("forecast before", before)
+	add("forecast after", after)
+}
+
+func (f *facts) addChanges(changes []controller.Change) {
+	for _, change := range changes {
+		if change.Link == "" {
+			f.add("route", fmt.Sprintf("at %s to %s: %s, was %s", change.Node, change.To, describeHops(change.After), describeHops(change.Before)))
+			continue
+		}
+		var queues []string
+		for _, queue := range change.Queues {
+			if !queue.Strict {
+				queues = append(queues, fmt.Sprintf("%s %g, was %g", strings.Join(queue.Classes, "+"), queue.After, queue.Before))
+			}
+		}
+		f.add("queue weights", fmt.Sprintf("on %s: %s", change.Link, strings.Join(queues, "; ")))
+	}
+}
+
+func describeHops(hops []report.Hop) string {
+	var parts []string
+	for _, hop := range hops {
+		parts = append(parts, fmt.Sprintf("%s %.0f%%", hop.Link, 100*hop.Share))
+	}
+	if len(hops) > 0 && hops[0].Baseline {
+		return "the baseline (" + strings.Join(parts, " + ") + ")"
+	}
+	return cmp.Or(strings.Join(parts, " + "), "no path")
+}
