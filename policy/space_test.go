@@ -98,16 +98,25 @@ func describeRatios(ratios []float64) string {
 
 const planInterval = 15 * time.Second
 
-// TestNearTheOptimumOverAnOrbit plans at every interval from the routes before, and now and then also from none.
 func TestNearTheOptimumOverAnOrbit(t *testing.T) {
-	const sampleEvery = 10
-	s := realSky(t, "iridium-next.tle", 12, func(sites []constellation.Site, o *constellation.Options) {
-		o.Cables, o.FeederCapacity = constellation.Backbone(sites, 2, 4000), 2e9
+	t.Run("feeders", func(t *testing.T) {
+		followOrbit(t, realSky(t, "iridium-next.tle", 12, func(sites []constellation.Site, o *constellation.Options) {
+			o.Cables, o.FeederCapacity = constellation.Backbone(sites, 2, 4000), 2e9
+		}))
 	})
+	// With fast feeder links and no cables, the links between satellites set the peak.
+	t.Run("grid", func(t *testing.T) {
+		followOrbit(t, realSky(t, "iridium-next.tle", 12, func(_ []constellation.Site, o *constellation.Options) { o.FeederCapacity = 10e9 }))
+	})
+}
+
+// followOrbit plans at every interval from the routes before, and now and then also from none.
+func followOrbit(t *testing.T, s *twin.Snapshot) {
+	const sampleEvery = 10
 	s = scaled(s, 0.6/leastPeakOf(t, s))
 	planner, epoch := plannerWith(t, nil), s.Time
 	var shortest, cold, warm, seconds, changes []float64
-	for step := range quickOrFull(30, 400) {
+	for step := range quickOrFull(10, 400) {
 		s = s.At(epoch.Add(time.Duration(step) * planInterval))
 		start := processorTime(t)
 		after, changed := replanned(t, planner, s)

@@ -23,6 +23,7 @@ type trainPolicyFlags struct {
 	network            networkFlags
 	networkPath, model string
 	validation         int
+	groundOnly         bool
 }
 
 func newTrainPolicyCommand() *cobra.Command {
@@ -43,6 +44,7 @@ func newTrainPolicyCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.networkPath, "network", "", "fine-tune for the network in `FILE`")
 	flags.StringVar(&f.model, "model", "", "take rewards from the predictor in `FILE` instead of the built-in one")
+	flags.BoolVar(&f.groundOnly, "ground-only", false, "leave constellations out of the generated networks")
 	flags.IntVar(&f.training.Rounds, "rounds", 12, "train for `N` rounds, validating after each")
 	flags.IntVar(&f.training.StepsInRound, "steps", 2500, "take `N` steps with each actor in a round")
 	flags.IntVar(&f.validation, "validation-networks", 40, "choose the actors on `N` networks that are never trained on")
@@ -99,7 +101,7 @@ func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
 	t.NewPredictor = func() policy.Predictor { return predictor.New(forecaster) }
 	// Episodes count up from 0, and validation networks down from -1.
 	t.Network = func(i int) *twin.Snapshot {
-		switch inSpace := i%constellationEvery == 0; {
+		switch inSpace := !f.groundOnly && i%constellationEvery == 0; {
 		case inSpace && i < 0:
 			return synth.Constellation(f.seed, i, 40, 400)
 		case inSpace:
