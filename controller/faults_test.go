@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -25,8 +24,6 @@ var faultSeeds = flag.Uint64("seeds", 20, "how many random networks the fault te
 
 func TestNoFaultMakesForwardingUnsafeOrTheJournalWrong(t *testing.T) {
 	const rolloutsEach = 50
-	// The heap is small, and collecting it often is a waste.
-	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var tally labtest.Tally
 	for seed := range *faultSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-var faultSeeds = flag.Uint64("seeds", 4, "how many random networks the fault test tries")
+var faultSeeds = flag.Uint64("seeds", 16, "how many random networks the fault test tries")
 
 func TestNoFaultMakesForwardingUnsafe(t *testing.T) {
 	const rolloutsEach = 40

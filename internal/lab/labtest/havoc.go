@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -74,6 +75,9 @@ func StartHavoc(t *testing.T, seed uint64, tally *Tally) *Havoc {
 		}
 	}})
 	t.Cleanup(h.Close)
+	// The heap is small, and collecting it often is a waste.
+	percent := debug.SetGCPercent(800)
+	t.Cleanup(func() { debug.SetGCPercent(percent) })
 	return h
 }
 
