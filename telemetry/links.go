@@ -6,6 +6,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -42,13 +43,13 @@ func (o *Observation) addLinkState(f *fleet.Fleet, reports []report) {
 	}
 	o.countAtFarEnds(f, reports)
 	if len(faded) > 0 {
-		o.warnf("the device reports less capacity than usual on %s", some("link", faded))
+		o.warnf("the device reports less capacity than usual on %s", suggest.Some("link", faded))
 	}
 	if len(untunable) > 0 {
-		o.warnf("queue weights are not tuned on %s: %v", some("link", untunable), obstacle)
+		o.warnf("queue weights are not tuned on %s: %v", suggest.Some("link", untunable), obstacle)
 	}
 	if len(unreported) > 0 {
-		o.warnf("no queue state for %s; the network file's weights are assumed", some("link", unreported))
+		o.warnf("no queue state for %s; the network file's weights are assumed", suggest.Some("link", unreported))
 	}
 }
 

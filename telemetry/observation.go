@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -89,7 +90,7 @@ func (c *Collector) measure(dead []twin.NodeID) (*Observation, error) {
 		reports, o.Mixed, o.Warnings = append(reports, r), o.Mixed || r.mixed, append(o.Warnings, r.warnings...)
 	}
 	if len(lost) > 0 {
-		o.warnf("telemetry is stale for %s; no link that is up leads there, so plans go round", some("node", lost))
+		o.warnf("telemetry is stale for %s; no link that is up leads there, so plans go round", suggest.Some("node", lost))
 	}
 	for i, at := 0, c.config.Now(); i < len(o.Snapshot.Links); i++ {
 		o.Snapshot.Links[i].Delay = o.Snapshot.Links[i].DelayAt(at)
@@ -101,12 +102,4 @@ func (c *Collector) measure(dead []twin.NodeID) (*Observation, error) {
 	o.addProbes(now.fleet, reports)
 	c.watcher.using(func() { o.pinFlows(now.state) })
 	return o, nil
-}
-
-// some names the first of several things, and counts the rest.
-func some(kind string, names []string) string {
-	if len(names) == 1 {
-		return fmt.Sprintf("%s %q", kind, names[0])
-	}
-	return fmt.Sprintf("%s %q and %d more", kind, names[0], len(names)-1)
 }

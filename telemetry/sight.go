@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -94,10 +95,10 @@ func (s *sight) warnOfAssumptions(reports []fleet.Report) {
 		}
 	}
 	if len(assumed) > 0 {
-		s.warnf("no forwarding table is read from %s; the network file's baseline is assumed there", some("node", assumed))
+		s.warnf("no forwarding table is read from %s; the network file's baseline is assumed there", suggest.Some("node", assumed))
 	}
 	if len(silent) > 0 {
-		s.warnf("no routing adjacency on %s, which counts as down though its carrier is up", some("link", silent))
+		s.warnf("no routing adjacency on %s, which counts as down though its carrier is up", suggest.Some("link", silent))
 	}
 }
 
@@ -110,6 +111,6 @@ func (s *sight) warnOfStrays() {
 		}
 	}
 	if len(strays) > 0 {
-		s.warnf("twinroute still has routes to %s, which is no longer steered or watched for loops; withdraw takes them back", some("prefix", strays))
+		s.warnf("twinroute still has routes to %s, which is no longer steered or watched for loops; withdraw takes them back", suggest.Some("prefix", strays))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/internal/tomography"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -125,7 +126,7 @@ func (o *Observation) counters(f *fleet.Fleet, reports []report, transit []bool)
 		}
 	}
 	if len(uncounted) > 0 {
-		o.warnf("an edge interface of %s has no counters", some("node", uncounted))
+		o.warnf("an edge interface of %s has no counters", suggest.Some("node", uncounted))
 	}
 	return c
 }

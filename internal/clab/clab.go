@@ -10,6 +10,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/document"
 	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/internal/textfile"
 )
 
@@ -94,7 +95,7 @@ type lab struct {
 // assume adds a sentence about some things, if there are any. The format's %s names them.
 func (l *lab) assume(format, kind string, names []string) {
 	if len(names) > 0 {
-		l.found.Assumed = append(l.found.Assumed, fmt.Sprintf(format, inventory.Some(kind, names)))
+		l.found.Assumed = append(l.found.Assumed, fmt.Sprintf(format, suggest.Some(kind, names)))
 	}
 }
 

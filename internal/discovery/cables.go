@@ -8,6 +8,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 )
 
 // socket is a node's interface.
@@ -109,10 +110,10 @@ func (s *survey) lldpCables() (cables []inventory.Cable) {
 		}
 	}
 	if len(lans) > 0 {
-		s.assumef("several routers are heard on %s; a LAN is not modelled, and counts as an edge", inventory.Some("port", lans))
+		s.assumef("several routers are heard on %s; a LAN is not modelled, and counts as an edge", suggest.Some("port", lans))
 	}
 	if len(strangers) > 0 {
-		s.assumef("LLDP hears of %s, which is not among the devices, so its ports count as edges", inventory.Some("neighbour", slices.Compact(slices.Sorted(slices.Values(strangers)))))
+		s.assumef("LLDP hears of %s, which is not among the devices, so its ports count as edges", suggest.Some("neighbour", slices.Compact(slices.Sorted(slices.Values(strangers)))))
 	}
 	return cables
 }

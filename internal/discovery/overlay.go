@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/twinroute/twinroute/internal/fleet"
-	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -27,7 +27,7 @@ func overlay(network *twin.Snapshot, devices []fleet.Device, file *twin.Snapshot
 		}
 	}
 	if len(strangers) > 0 {
-		assumed = append(assumed, fmt.Sprintf("%s of the network file is not among the routers, and is left out", inventory.Some("node", strangers)))
+		assumed = append(assumed, fmt.Sprintf("%s of the network file is not among the routers, and is left out", suggest.Some("node", strangers)))
 	}
 
 	// A file that gives no classes or metrics cannot be told from one that gives the defaults.

@@ -10,6 +10,7 @@ import (
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 )
 
 // outward lists a device's ports that hold no link and are not for management, loopbacks among them.
@@ -79,7 +80,7 @@ func (s *survey) addPrefixes(ctx context.Context, devices []fleet.Device) {
 		}
 	}
 	if len(unrouted) > 0 {
-		s.assumef("no neighbour has a route for exactly %s, so it is not steered", inventory.Some("prefix", unrouted))
+		s.assumef("no neighbour has a route for exactly %s, so it is not steered", suggest.Some("prefix", unrouted))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -103,10 +104,10 @@ func (s *survey) queuedPorts() (ports []queued) {
 		}
 	}
 	if len(unknown) > 0 {
-		s.assumef("the queues of %s, or what goes into them, are not known, so it is taken to have one of %d packets", inventory.Some("link", unknown), twin.DefaultQueuePackets)
+		s.assumef("the queues of %s, or what goes into them, are not known, so it is taken to have one of %d packets", suggest.Some("link", unknown), twin.DefaultQueuePackets)
 	}
 	if len(unsized) > 0 {
-		s.assumef("nothing gives the size of the queues of %s, so each is taken to hold %d packets", inventory.Some("link", unsized), twin.DefaultQueuePackets)
+		s.assumef("nothing gives the size of the queues of %s, so each is taken to hold %d packets", suggest.Some("link", unsized), twin.DefaultQueuePackets)
 	}
 	return ports
 }

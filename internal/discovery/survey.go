@@ -90,10 +90,10 @@ func (s *survey) addNodes(contacts []*Contact) error {
 		s.Nodes = append(s.Nodes, node)
 	}
 	if len(hosts) > 0 {
-		s.assumef("nothing answers over gNMI for %s, so it is taken for a host", inventory.Some("node", hosts))
+		s.assumef("nothing answers over gNMI for %s, so it is taken for a host", suggest.Some("node", hosts))
 	}
 	if len(unmanaged) > 0 {
-		s.assumef("nothing answers over gNMI for %s, so it is unmanaged", inventory.Some("router", unmanaged))
+		s.assumef("nothing answers over gNMI for %s, so it is unmanaged", suggest.Some("router", unmanaged))
 	}
 	return nil
 }
@@ -161,10 +161,10 @@ func (s *survey) measureEnds() {
 		}
 	}
 	if len(missing) > 0 {
-		s.assumef("the device has no such interface as %s leaves by, so it counts as down", inventory.Some("link", missing))
+		s.assumef("the device has no such interface as %s leaves by, so it counts as down", suggest.Some("link", missing))
 	}
 	if len(unweighed) > 0 {
-		s.assumef("nothing gives the IGP's metric of %s, so it is taken to be 1 wherever a table does not show the way", inventory.Some("link", unweighed))
+		s.assumef("nothing gives the IGP's metric of %s, so it is taken to be 1 wherever a table does not show the way", suggest.Some("link", unweighed))
 	}
 	if !delayed && len(s.Cables) > 0 {
 		s.assumef("nothing gives the links' propagation delays, so they are taken to be 0")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/document"
 	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -47,7 +48,7 @@ func importGraph(name string, text []byte, parse func(string, []byte) (*graph, e
 
 func (z *zoo) assume(format, kind string, names []string) {
 	if len(names) > 0 {
-		z.Assumed = append(z.Assumed, fmt.Sprintf(format, inventory.Some(kind, names)))
+		z.Assumed = append(z.Assumed, fmt.Sprintf(format, suggest.Some(kind, names)))
 	}
 }
 

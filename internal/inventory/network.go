@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -53,15 +54,7 @@ func (v *Inventory) Network() (*twin.Snapshot, []string, error) {
 	}
 	assumed := slices.Clone(v.Assumed)
 	if len(unsized) > 0 {
-		assumed = append(assumed, fmt.Sprintf("nothing gives the speed of %s, so it is taken to be %v", Some("link", unsized), DefaultCapacity))
+		assumed = append(assumed, fmt.Sprintf("nothing gives the speed of %s, so it is taken to be %v", suggest.Some("link", unsized), DefaultCapacity))
 	}
 	return s, assumed, s.Validate()
-}
-
-// Some names the first of several things, and counts the rest.
-func Some(kind string, names []string) string {
-	if len(names) == 1 {
-		return fmt.Sprintf("%s %q", kind, names[0])
-	}
-	return fmt.Sprintf("%s %q and %d more", kind, names[0], len(names)-1)
 }

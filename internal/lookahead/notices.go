@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -67,10 +67,10 @@ func (f *future) surprises() (warnings []string) {
 		}
 	}
 	if len(missing) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the timetable has %s, which is down; it is not used until it comes up", inventory.Some("link", missing)))
+		warnings = append(warnings, fmt.Sprintf("the timetable has %s, which is down; it is not used until it comes up", suggest.Some("link", missing)))
 	}
 	if len(unscheduled) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the timetable lacks %s, which is up; it is used only where there is no other way", inventory.Some("link", unscheduled)))
+		warnings = append(warnings, fmt.Sprintf("the timetable lacks %s, which is up; it is used only where there is no other way", suggest.Some("link", unscheduled)))
 	}
 	if skew := f.present.Time.Sub(f.Now); !f.present.Time.IsZero() && (skew > f.Guard || -skew > f.Guard+f.Interval) {
 		warnings = append(warnings, fmt.Sprintf("the devices' clocks are %v from the controller's, which is more than the guard allows for", skew.Abs().Round(time.Second)))

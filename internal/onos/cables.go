@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 )
 
 // Switches' ports have no addresses, so each cable gets a made-up pair from blocks that no network routes.
@@ -97,7 +97,7 @@ func (n *network) pointToPoint() []wireLink {
 		}
 	}
 	if len(names) > 0 {
-		n.notef("the links of %s are left out, since they lead to several ports", inventory.Some("port", names))
+		n.notef("the links of %s are left out, since they lead to several ports", suggest.Some("port", names))
 	}
 	return slices.DeleteFunc(slices.Clone(n.links), func(l wireLink) bool { return shared[l.Src] || shared[l.Dst] })
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/twinroute/twinroute/internal/inventory"
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -116,11 +117,11 @@ func (n *network) limits(steer bool) (sentences []string) {
 		}
 	}
 	if len(watched) > 0 {
-		sentences = append(sentences, fmt.Sprintf("ONOS cannot steer %s: %s", inventory.Some("device", watched), whyWatched))
+		sentences = append(sentences, fmt.Sprintf("ONOS cannot steer %s: %s", suggest.Some("device", watched), whyWatched))
 	}
 	if len(opaque) > 0 {
 		sentences = append(sentences, fmt.Sprintf("some flow rules of %s cannot be followed, so shortest paths stand in for them and their destinations are not steered: %s",
-			inventory.Some("device", opaque), whyOpaque))
+			suggest.Some("device", opaque), whyOpaque))
 	}
 	if len(n.links) == 0 && len(n.switches) > 1 {
 		sentences = append(sentences, "ONOS lists no links; check that its application org.onosproject.lldpprovider is active")

@@ -1,4 +1,4 @@
-// Package suggest finds the name that someone probably meant to type.
+// Package suggest puts names into messages: the one that someone probably meant to type, or the first of many.
 package suggest
 
 import (
@@ -68,4 +68,12 @@ func slips(a, b []rune) int {
 		}
 	}
 	return row[len(b)]
+}
+
+// Some names the first of several things, and counts the rest.
+func Some(kind string, names []string) string {
+	if len(names) == 1 {
+		return fmt.Sprintf("%s %q", kind, names[0])
+	}
+	return fmt.Sprintf("%s %q and %d more", kind, names[0], len(names)-1)
 }
