@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"io"
 	"net/netip"
 	"net/url"
+	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -13,6 +15,7 @@ import (
 	"github.com/twinroute/twinroute/internal/api"
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/internal/report"
+	"github.com/twinroute/twinroute/internal/textfile"
 )
 
 // operatorFlags say which controller is meant, and how to answer.
@@ -37,16 +40,32 @@ func remoteOperator(cmd *cobra.Command) (*api.Client, error) {
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" {
 		return nil, usagef("--api must be a URL such as https://twinroute.example.net:9340, with no login and no query")
 	}
-	path, _ := cmd.Flags().GetString("config")
-	c, err := config.Load(path, cmd.Flags())
+	token, err := remoteToken(cmd)
 	if err != nil {
 		return nil, err
 	}
 	ip, _ := netip.ParseAddr(parsed.Hostname())
-	if c.API.Token != "" && parsed.Scheme == "http" && !ip.IsLoopback() && parsed.Hostname() != "localhost" {
+	if token != "" && parsed.Scheme == "http" && !ip.IsLoopback() && parsed.Hostname() != "localhost" {
 		warn(cmd, "--api has no TLS, so the token crosses the network in the clear")
 	}
-	return api.NewClient(api.Contact{URL: address, Token: c.API.Token}), nil
+	return api.NewClient(api.Contact{URL: address, Token: token}), nil
+}
+
+// remoteToken needs no config, since an operator's own machine may have none.
+func remoteToken(cmd *cobra.Command) (config.Secret, error) {
+	if cmd.Flags().Changed("config") {
+		c, err := loadConfig(cmd)
+		if err != nil {
+			return "", err
+		}
+		return c.API.Token, nil
+	}
+	token, path := os.Getenv("TWINROUTE_API_TOKEN"), os.Getenv("TWINROUTE_API_TOKEN_FILE")
+	if token != "" || path == "" {
+		return config.Secret(token), nil
+	}
+	text, err := textfile.Read(path)
+	return config.Secret(bytes.TrimSpace(text)), err
 }
 
 // findOperator prefers a running controller to its store.

@@ -31,6 +31,7 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(),
 		newHistoryCommand(app.LoadModels),
 		newCheckCommand(),
+		newConfigCommand(),
 		newAgentCommand(),
 		newImportCommand(),
 		newPredictCommand(),

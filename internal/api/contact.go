@@ -34,6 +34,11 @@ type contactFile struct {
 // Publish writes the contact to a file that only its owner can read, and keeps that locked until it is retracted.
 // The lock dies with the process, so no command takes a stranger on a dead controller's port for the controller.
 func (c Contact) Publish(path string) (retract func(), err error) {
+	if other, err := ReadContact(path); err != nil {
+		return nil, err
+	} else if other != nil {
+		return nil, fmt.Errorf("%s: it is that of another controller, which is running", path)
+	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".twinroute-*")
 	if err != nil {
 		return nil, textfile.Named(path, err)
