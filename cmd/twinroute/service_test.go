@@ -128,11 +128,11 @@ func TestAFollowerSaysWhoLeadsAndCommandsFindTheLeader(t *testing.T) {
 	s := startSite(t)
 	s.configure("approve", "")
 	s.environment = append(s.environment, "TWINROUTE_STORE_ETCD_ENDPOINTS=http://"+etcdtest.Start(t, "http").Address, "TWINROUTE_API_TOKEN=shared")
-	shared := slices.Clip(s.environment)
-	s.environment = append(shared, "TWINROUTE_STORE_REPLICA=one")
+	shared := s.environment
+	s.environment = slices.Concat(shared, []string{"TWINROUTE_STORE_REPLICA=one"})
 	one := s.start()
 	id := fmt.Sprint(one.await("a plan", isWaiting).Waiting)
-	s.environment = append(shared, "TWINROUTE_STORE_REPLICA=two")
+	s.environment = slices.Concat(shared, []string{"TWINROUTE_STORE_REPLICA=two"})
 	two := s.start()
 	two.await("the leader's name", func(status api.Status) bool {
 		return status.Role == api.Follower && status.Leader == "one" && status.Ready
@@ -148,7 +148,7 @@ func TestAFollowerSaysWhoLeadsAndCommandsFindTheLeader(t *testing.T) {
 	}
 	expectText(t, s.do("status"), `replica "one" leads`)
 
-	s.environment = append(shared, "TWINROUTE_STORE_PATH="+filepath.Join(t.TempDir(), "elsewhere.db"))
+	s.environment = slices.Concat(shared, []string{"TWINROUTE_STORE_PATH="+filepath.Join(t.TempDir(), "elsewhere.db")})
 	expectText(t, s.do("status"), `not running here; replica "one" leads`)
 	s.refuses(`another replica leads: "one"`, "withdraw")
 	expectText(t, s.do("run", "--once", "--dry-run"), "Dry run")

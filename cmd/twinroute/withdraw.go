@@ -28,12 +28,13 @@ func newWithdrawCommand() *cobra.Command {
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			remote, err := remoteOperator(cmd)
-			if remote != nil && dryRun {
-				return usagef("--dry-run reads the devices itself, so it cannot have --api")
-			} else if remote != nil {
-				return withdrawThrough(cmd, remote)
-			} else if err != nil {
+			switch {
+			case err != nil:
 				return err
+			case remote != nil && dryRun:
+				return usagef("--dry-run reads the devices itself, so it cannot have --api")
+			case remote != nil:
+				return withdrawThrough(cmd, remote)
 			}
 			c, err := loadConfig(cmd)
 			if err != nil {

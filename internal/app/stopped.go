@@ -24,7 +24,7 @@ type Stopped struct {
 func (s Stopped) open(openFile func(string) (*store.File, error)) (journalStore, error) {
 	j, err := openStore(s.Config, openFile)
 	if errors.Is(err, store.ErrInUse) {
-		err = fmt.Errorf("%w, and no API of its was found; if it serves one, give --api", err)
+		err = fmt.Errorf("the journal %s: %w, whose API was not reached; if it serves one, give --api", s.Config.Store.Path, store.ErrInUse)
 	}
 	return j, err
 }
