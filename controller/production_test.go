@@ -15,6 +15,7 @@ import (
 	"github.com/twinroute/twinroute/internal/lab/labtest"
 	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/predictor"
+	"github.com/twinroute/twinroute/southbound"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -280,6 +281,8 @@ func TestARolloutThatWasCutShortIsFinishedOrUndone(t *testing.T) {
 		p.expect(1, "plan applying")
 		store.room, p.clock = -1, p.clock.Add(pause)
 		p.restart()
+		// Arbitration spares the successor the wait for Sets that may still land.
+		p.Southbound.ElectionID = &southbound.ElectionID{Low: 1}
 		p.cycle()
 		p.expect(routes, "plan interrupted, recovery applied")
 	}
