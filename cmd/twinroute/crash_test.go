@@ -157,7 +157,8 @@ func (o *ordeal) audit(s controller.Store) *controller.State {
 			t.Fatalf("decision %d has become %+v", i+1, d)
 		} else if d.Outcome == controller.Applying && d.ID != state.Applying {
 			t.Fatalf("decision %d has been left half-way: %+v", d.ID, d)
-		} else if i >= len(o.history) && d.Kind == controller.KindPlan && len(d.Waves) > 0 {
+		}
+		if i >= len(o.history) && d.Kind == controller.KindPlan && len(d.Waves) > 0 {
 			must(journal.Snapshot(t.Context(), d.ID))(t)
 		}
 		for _, node := range slices.Concat(d.Waves...) {

@@ -133,7 +133,8 @@ func (t *Term) win(name string) error {
 		first, err := e.read(t.ctx, e.prefix+candidatesPath, clientv3.WithFirstCreate()...)
 		if err != nil {
 			return err
-		} else if len(first.Kvs) == 0 || first.Kvs[0].CreateRevision > place {
+		}
+		if len(first.Kvs) == 0 || first.Kvs[0].CreateRevision > place {
 			return ErrDeposed
 		} else if first.Kvs[0].CreateRevision == place {
 			break

@@ -20,7 +20,7 @@ import (
 const (
 	etcdChunkBytes = 512 << 10
 	opsPerGroup    = 64
-	maxOps         = opsPerGroup * opsPerGroup
+	maxOps         = opsPerGroup * (opsPerGroup - 1)
 	maxAttempts    = 5
 )
 
@@ -137,11 +137,12 @@ func (e *Etcd) change(ctx context.Context, f fence, plan func() ([]clientv3.Op, 
 		ops, err := plan()
 		if err != nil || len(ops) == 0 {
 			return err
-		} else if len(ops) >= maxOps {
-			return fmt.Errorf("a write of %d operations is past the limit of %d", len(ops), maxOps-1)
+		} else if len(ops) > maxOps {
+			return fmt.Errorf("a write of %d operations is past the limit of %d", len(ops), maxOps)
 		}
-		var groups []clientv3.Op
-		for group := range slices.Chunk(append(ops, clientv3.OpPut(stamp, strconv.Itoa(format))), opsPerGroup) {
+		// etcd holds a transaction to its quota only if it has a put that is not nested.
+		groups := []clientv3.Op{clientv3.OpPut(stamp, strconv.Itoa(format))}
+		for group := range slices.Chunk(ops, opsPerGroup) {
 			groups = append(groups, clientv3.OpTxn(nil, group, nil))
 		}
 		unchanged := clientv3.Compare(clientv3.ModRevision(stamp), "=", stamps[0].ModRevision)
@@ -162,7 +163,7 @@ func (e *Etcd) sweep(ctx context.Context, f fence) error {
 		for _, kv := range chunks.Kvs {
 			key, rest, _ := strings.Cut(string(kv.Key[len(e.prefix+chunksPath):]), "\x00")
 			upload, first := strings.CutSuffix(rest, chunkKey("", 0))
-			if !first || len(ops) == maxOps-1 {
+			if !first || len(ops) == maxOps {
 				continue
 			}
 			head, err := e.read(ctx, e.prefix+valuesPath+key)

@@ -50,7 +50,8 @@ func prepare(entries []controller.Entry) ([]controller.Entry, error) {
 			return nil, fmt.Errorf("a key must be 1 to %d printable ASCII characters, not %.60q", maxKeyBytes, entry.Key)
 		} else if len(entry.Value) > maxValueBytes {
 			return nil, fmt.Errorf("%s is larger than the limit of %d MiB", entry.Key, maxValueBytes>>20)
-		} else if !seen[entry.Key] {
+		}
+		if !seen[entry.Key] {
 			seen[entry.Key], kept = true, append(kept, entry)
 		}
 	}

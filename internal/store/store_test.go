@@ -111,11 +111,12 @@ func writesAllOrNothing(t *testing.T, s controller.Store) {
 
 func takesLargeWrites(t *testing.T, s controller.Store) {
 	entries := []entry{{Key: "snapshot", Value: noise(8<<20, 1)}}
-	for i := range 1000 {
-		entries = append(entries, entry{Key: fmt.Sprint("d/", i), Value: noise(530, 2)})
+	// As many as fit in one transaction of etcd.
+	for i := range 2014 {
+		entries = append(entries, entry{Key: fmt.Sprint("d/", i), Value: noise(260, 2)})
 	}
 	put(t, s, entries...)
-	if !bytes.Equal(must(s.Get(t.Context(), "snapshot")), entries[0].Value) || len(must(s.Keys(t.Context(), "d/"))) != 1000 {
+	if !bytes.Equal(must(s.Get(t.Context(), "snapshot")), entries[0].Value) || len(must(s.Keys(t.Context(), "d/"))) != 2014 {
 		t.Error("it reads back as something else")
 	}
 	for i := range entries {
