@@ -148,7 +148,7 @@ func TestAFollowerSaysWhoLeadsAndCommandsFindTheLeader(t *testing.T) {
 	}
 	expectText(t, s.do("status"), `replica "one" leads`)
 
-	s.environment = slices.Concat(shared, []string{"TWINROUTE_STORE_PATH="+filepath.Join(t.TempDir(), "elsewhere.db")})
+	s.environment = slices.Concat(shared, []string{"TWINROUTE_STORE_PATH=" + filepath.Join(t.TempDir(), "elsewhere.db")})
 	expectText(t, s.do("status"), `not running here; replica "one" leads`)
 	s.refuses(`another replica leads: "one"`, "withdraw")
 	expectText(t, s.do("run", "--once", "--dry-run"), "Dry run")
