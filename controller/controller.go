@@ -189,7 +189,8 @@ func (c *Controller) Run(ctx context.Context, interval time.Duration, report fun
 	if c.acquire(ctx) != nil {
 		return nil
 	}
-	if c.Store != nil {
+	// What is owed to the same store stays owed. Another store is another term's, in which others may have led.
+	if c.Store != nil && (len(c.ledger.unwritten) == 0 || c.ledger.store != c.Store) {
 		c.ledger.loaded, c.ledger.unwritten = false, nil
 	}
 	if c.Mode != DryRun {
@@ -210,13 +211,22 @@ func (c *Controller) Run(ctx context.Context, interval time.Duration, report fun
 			next.cycle, next.err = c.step(ctx, hurried)
 		}
 		cycle, err := next.cycle, next.err
-		if next = (outcome{}); ctx.Err() != nil && cycle.Rollout == nil {
+		// Orders that had their turn while this cycle waited for its own come first.
+		for next = (outcome{}); next.cycle == nil && len(c.ordered) > 0; {
+			if next = <-c.ordered; next.cycle.Number < cycle.Number {
+				if err := report(next.cycle, next.err); err != nil {
+					return err
+				}
+				next = outcome{}
+			}
+		}
+		if ctx.Err() != nil && cycle.Rollout == nil {
 			return nil
 		}
 		if err := report(cycle, err); err != nil {
 			return err
 		}
-		if hurried = cycle.Applied && cycle.Plan != nil && cycle.Plan.Repair; hurried {
+		if hurried = cycle.Applied && cycle.Plan != nil && cycle.Plan.Repair; hurried || next.cycle != nil {
 			continue
 		}
 		select {

@@ -28,6 +28,8 @@ const (
 type ledger struct {
 	State
 	loaded bool
+	// store is the one that it was loaded from.
+	store Store
 	// unwritten has the decisions that the store has not taken yet, with their snapshots. failure says why.
 	unwritten map[*Decision]*twin.Snapshot
 	failure   error
@@ -67,6 +69,7 @@ func (c *Controller) load(ctx context.Context, patience time.Duration) error {
 		return l.failure
 	}
 	l.State, l.loaded, l.failure, l.latest = *state, true, nil, nil
+	l.store = c.Store
 	c.pausing.Store(state.Paused)
 	if len(state.InDoubt) > 0 && c.Southbound != nil {
 		c.Southbound.ExpectLateSets(state.DoubtedAt, state.InDoubt...)

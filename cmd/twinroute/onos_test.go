@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -75,6 +76,7 @@ func TestTheONOSExampleIsRelievedAndWithdrawn(t *testing.T) {
 		t.Fatal("the example cannot be read:", err)
 	}
 	rig, server := startONOS(t, network, onostest.Options{Netcfg: netcfg, Flows: flows})
+	t.Setenv("TWINROUTE_STORE_PATH", filepath.Join(t.TempDir(), "twinroute.db"))
 	run := func(flags ...string) string {
 		return binary(t, append([]string{"run", "--config", example + "twinroute.yaml", "--onos", server.URL, "--once"}, flags...)...)
 	}

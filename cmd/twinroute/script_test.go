@@ -11,7 +11,19 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"twinroute": main}) }
+func TestMain(m *testing.M) { testscript.Main(ownState{m}, map[string]func(){"twinroute": main}) }
+
+// ownState keeps the journals of runs with no config out of the user's state folder.
+type ownState struct{ *testing.M }
+
+func (o ownState) Run() int {
+	dir, err := os.MkdirTemp("", "twinroute-state")
+	if err != nil || os.Setenv("XDG_STATE_HOME", dir) != nil {
+		return 1
+	}
+	defer os.RemoveAll(dir)
+	return o.M.Run()
+}
 
 // TestScripts runs the transcripts in testdata/script. Each starts with a copy of examples/.
 func TestScripts(t *testing.T) {
