@@ -91,6 +91,7 @@ func begin(t *tree) *change {
 }
 
 func (c *change) end() {
+	c.packTouched()
 	// Buffers that one huge message has grown are not worth keeping.
 	const worthKeeping = 1 << 20
 	if cap(c.value.chars)+cap(c.value.items)+cap(c.route.ids)+c.value.input.Cap() < worthKeeping {

@@ -45,13 +45,13 @@ func (c *change) refuses(list, id []byte) bool {
 	return !c.rules.Keep(c.rules.Filtered[i], func(name string) string { return keyOf(keys, name) })
 }
 
-// leave drops a child that holds nothing, and packs one that should be.
+// leave drops a child that holds nothing.
 func (t *tree) leave(parent, child *Node) {
 	if child != nil && child.holds == nothing && child.childless() {
 		parent.detach(child)
 		t.size -= weight(len(child.id))
 	} else if child != nil {
-		t.pack(child)
+		t.touch(child)
 	}
 }
 

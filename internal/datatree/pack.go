@@ -10,19 +10,31 @@ import (
 // mostPacked bounds the nodes of a packed entry, and so what an update to it costs.
 const mostPacked = 256
 
-// pack turns all under a list entry into one string, if the rules ask for that.
-// An entry stays as it is if it is large, or if a number in it has a history.
-func (t *tree) pack(entry *Node) {
-	if len(t.rules.Packed) == 0 || entry.holds != nothing {
+// touch notes a node that has been open, if the rules ask for it to be packed.
+func (t *tree) touch(n *Node) {
+	if len(t.rules.Packed) == 0 || len(t.touched) > 0 && t.touched[len(t.touched)-1] == n {
 		return
 	}
-	if list, _, keyed := strings.Cut(entry.id, separator); !keyed || !slices.Contains(t.rules.Packed, list) {
+	if list, _, keyed := strings.Cut(n.id, separator); keyed && slices.Contains(t.rules.Packed, list) {
+		t.touched = append(t.touched, n)
+	}
+}
+
+// packTouched turns all under each entry into one string. It spares the last, which the next
+// notification may well be about, and any that is large or has a number with a history.
+func (c *change) packTouched() {
+	last := len(c.touched) - 1
+	if last < 1 {
 		return
 	}
-	p := packer{data: make([]byte, 0, 512)}
-	if p.children(entry) {
-		*entry = Node{id: entry.id, holds: packed, text: string(p.data), number: uint64(p.nodes)}
+	for _, entry := range c.touched[:last] {
+		p := packer{data: c.scratch[:0]}
+		if entry.holds == nothing && p.children(entry) {
+			*entry = Node{id: entry.id, holds: packed, text: string(p.data), number: uint64(p.nodes)}
+		}
+		c.scratch = p.data
 	}
+	c.touched = append(make([]*Node, 0, 2), c.touched[last])
 }
 
 // opened returns the node, or for a packed one a copy with its children.
@@ -136,7 +148,11 @@ func (u *unpacker) change(last *int64) int64 {
 }
 
 func (u *unpacker) children(parent *Node) {
-	for range u.number() {
+	count := u.number()
+	if count > 0 {
+		parent.branch = &branch{few: make([]*Node, 0, count)}
+	}
+	for range count {
 		n := &u.nodes[0]
 		u.nodes, n.id = u.nodes[1:], u.text()
 		if n.holds = content(u.number()); n.holds != nothing {

@@ -63,7 +63,9 @@ func TestAPackedEntryAges(t *testing.T) {
 	tree := New(Rules{Packed: []string{"group"}})
 	apply(t, tree, updates(set(Path{}.Entry("group", "id", "1"), ietf(`{"old":1}`))))
 	apply(t, tree, updates(set(Path{}.Entry("group", "id", "1"), ietf(`{"new":2}`))))
-	tree.Expire(tree.root().started.Add(tree.root().received))
+	between := tree.root().started.Add(tree.root().received)
+	apply(t, tree, updates(set(Path{}.Entry("group", "id", "2"), ietf(`{"other":3}`))))
+	tree.Expire(between)
 	if entry := tree.Entry("group", "id", "1"); entry.At("old") != nil || entry.At("new").Text() != "2" {
 		t.Errorf("%q", leaves(tree))
 	}

@@ -59,6 +59,8 @@ type tree struct {
 	clock    deviceClock
 	// names lets nodes of one name share its bytes.
 	names map[string]string
+	// touched has the entries that are yet to be packed.
+	touched []*Node
 }
 
 // New returns an empty tree.
