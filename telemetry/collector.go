@@ -192,12 +192,16 @@ const isolatedGrace = 250 * time.Millisecond
 // those of nodes that no traffic can reach, which it returns.
 func (c *Collector) await(ctx context.Context, ready func(*stream) bool) (dead []twin.NodeID, err error) {
 	failures := make(map[twin.NodeID]error)
+	starting := false
 	for _, d := range c.devices {
-		if _, err := d.main.check(ready); err != nil {
+		if synced, err := d.main.check(func(*stream) bool { return true }); err != nil {
 			dead, failures[d.ID] = append(dead, d.ID), err
+		} else if !synced {
+			starting = true
 		}
 	}
-	if err := c.describe(dead, failures); err != nil {
+	// A device that has yet to be heard may show that the failed ones are cut off.
+	if err := c.describe(dead, failures); err != nil && !starting {
 		return nil, err
 	}
 	dead, failures = nil, make(map[twin.NodeID]error)

@@ -76,9 +76,13 @@ func TestTheONOSExampleIsRelievedAndWithdrawn(t *testing.T) {
 		t.Fatal("the example cannot be read:", err)
 	}
 	rig, server := startONOS(t, network, onostest.Options{Netcfg: netcfg, Flows: flows})
-	t.Setenv("TWINROUTE_STORE_PATH", filepath.Join(t.TempDir(), "twinroute.db"))
+	// A copy, since the journal goes beside the config.
+	copied := t.TempDir()
+	if err := os.CopyFS(copied, os.DirFS(example)); err != nil {
+		t.Fatal(err)
+	}
 	run := func(flags ...string) string {
-		return binary(t, append([]string{"run", "--config", example + "twinroute.yaml", "--onos", server.URL, "--once"}, flags...)...)
+		return binary(t, append([]string{"run", "--config", filepath.Join(copied, "twinroute.yaml"), "--onos", server.URL, "--once"}, flags...)...)
 	}
 	dry := run("--show-sets")
 	expectText(t, dry, `to relieve link "s2:eth2"`, "POST /onos/v1/groups/of:0000000000000001 {", "?appId=org.twinroute {", "Dry run: nothing was sent")

@@ -100,6 +100,10 @@ func TestARepairIsFollowedAtOnceByAGoodPlan(t *testing.T) {
 			cut := network.Links[plan.Exposures[0].Link]
 			back := slices.IndexFunc(network.Links, func(l twin.Link) bool { return l.From == cut.To && l.To == cut.From })
 			rig.SetLinksDown(true, plan.Exposures[0].Link, twin.LinkID(back))
+			// Each device tells of it by itself, and news of the second end would cut the repair short and start another.
+			for seen := loop.Telemetry.Network(); !seen.Links[back].Down || !seen.Links[plan.Exposures[0].Link].Down || len(seen.Baseline) > 0; seen = loop.Telemetry.Network() {
+				time.Sleep(time.Millisecond)
+			}
 		}
 		measured := rig.Step()
 		t.Logf("cycle %d: %d changes (%s), then a peak of %.2f and %v unrouted", cycle.Number, plan.Changes(), plan.Reason, measured.PeakUtilization, measured.Unrouted)
