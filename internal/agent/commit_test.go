@@ -21,14 +21,18 @@ func TestACommitIsTakenBackButNotPastTheLease(t *testing.T) {
 			t.Fatal("the commit changed nothing")
 		}
 		// The first try at going back fails.
+		b.setting.Lock()
 		b.memory.failIn = 1
+		b.setting.Unlock()
 		time.Sleep(11 * time.Minute)
+		synctest.Wait()
 		equal(t, b.state(), before)
 
 		must(t, b.set(commit))
 		b.leaseEnds = time.Now()
 		b.expireIfDue()
 		time.Sleep(11 * time.Minute)
+		synctest.Wait()
 		equal(t, b.memory.describe(route.ours), "")
 	})
 }
