@@ -105,7 +105,9 @@ func (c *Controller) send(ctx context.Context, rollout *southbound.Rollout, d *D
 		}
 		c.number(d)
 		d.Outcome, d.Waves, l.Known = Applying, append(d.Waves, nodes), false
-		c.noteDoubts(nodes)
+		if c.noteDoubts(nodes); !slices.Contains(l.Unsettled, d.ID) {
+			l.Unsettled = append(l.Unsettled, d.ID)
+		}
 		// A repair does not take the place of what is still to be recovered.
 		if d.Kind != KindRepair || l.Applying == 0 {
 			l.Applying = d.ID
@@ -139,6 +141,7 @@ func (c *Controller) noteDoubts(sending []string) {
 func (c *Controller) settle(ctx context.Context, s *twin.Snapshot, d *Decision, j *job, failure error) error {
 	l := &c.ledger
 	c.number(d)
+	l.Unsettled = slices.DeleteFunc(l.Unsettled, func(id DecisionID) bool { return id == d.ID })
 	for _, id := range []*DecisionID{&l.Applying, &l.Waiting} {
 		if *id == d.ID || j.of != nil && *id == j.of.ID {
 			*id = 0

@@ -227,3 +227,23 @@ func TestASuccessorKnowsOfASetThatMayStillLand(t *testing.T) {
 		}
 	})
 }
+
+func TestEveryRolloutThatACrashCutShortGetsAnOutcome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := startOrdeal(t, 0, new(labtest.Tally))
+		entry := func(id int, kind controller.Kind) controller.Entry {
+			return controller.Entry{
+				Key:   fmt.Sprintf("decisions/%020d", id),
+				Value: fmt.Appendf(nil, `{"version":1,"id":%d,"kind":%q,"outcome":"applying"}`, id, kind),
+			}
+		}
+		state := controller.Entry{Key: "state", Value: []byte(`{"version":1,"last_id":2,"applying":1,"unsettled":[1,2]}`)}
+		if err := o.disk.Write(t.Context(), entry(1, controller.KindPlan), entry(2, controller.KindRepair), state); err != nil {
+			t.Fatal(err)
+		}
+		o.expectAgreement()
+		if d := sure(controller.Journal{Store: o.disk}.Decision(t.Context(), 2)); d.Outcome != controller.Interrupted {
+			t.Errorf("the repair is %s", d.Outcome)
+		}
+	})
+}

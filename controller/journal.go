@@ -54,6 +54,8 @@ type State struct {
 	Waiting   DecisionID `json:"waiting,omitzero"`
 	Verifying DecisionID `json:"verifying,omitzero"`
 	Latest    DecisionID `json:"latest,omitzero"`
+	// Unsettled has all that began to be sent and have no outcome yet. Only Applying is taken further after a crash.
+	Unsettled []DecisionID `json:"unsettled,omitzero"`
 	// InDoubt has the devices where a Set that was sent by DoubtedAt may still land.
 	InDoubt   []string  `json:"in_doubt,omitzero"`
 	DoubtedAt time.Time `json:"doubted_at,omitzero"`

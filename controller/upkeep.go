@@ -16,6 +16,9 @@ func (c *Controller) upkeep(ctx context.Context, s *twin.Snapshot, cycle *Cycle)
 	if c.Mode == DryRun || !c.ledger.loaded {
 		return nil, false, nil
 	}
+	if err = c.concludeUnsettled(ctx); err != nil {
+		return nil, false, err
+	}
 	if due, err = c.recovery(ctx, s, cycle); due != nil || err != nil {
 		return due, false, err
 	}
@@ -26,6 +29,28 @@ func (c *Controller) upkeep(ctx context.Context, s *twin.Snapshot, cycle *Cycle)
 }
 
 func (c *Controller) approvalExpiry() time.Duration { return cmp.Or(c.ApprovalExpiry, 15*time.Minute) }
+
+// concludeUnsettled closes what a crash cut short and no recovery will take up, such as a repair in the midst of another rollout.
+func (c *Controller) concludeUnsettled(ctx context.Context) error {
+	l := &c.ledger
+	for _, id := range slices.Clone(l.Unsettled) {
+		if id == l.Applying {
+			continue
+		}
+		d, err := c.recall(ctx, new(id))
+		if err != nil {
+			return err
+		}
+		l.Unsettled = slices.DeleteFunc(l.Unsettled, func(other DecisionID) bool { return other == id })
+		if d != nil && d.Outcome == Applying {
+			l.Known = false
+			if err := c.conclude(ctx, d, Interrupted, "the controller stopped"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
 // recovery deals with a rollout that a crash cut short. Every wave left forwarding safe, so there is time to look first.
 func (c *Controller) recovery(ctx context.Context, s *twin.Snapshot, cycle *Cycle) (*job, error) {

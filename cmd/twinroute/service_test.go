@@ -94,7 +94,11 @@ func TestOrdersWithNoControllerRunning(t *testing.T) {
 	expectText(t, s.do("history", "--replay", "1", "--json"), `"same": true`)
 	expectText(t, s.do("withdraw"), "Withdrew ")
 	expectText(t, s.do("history"), "withdrawal")
-	expectText(t, s.do("run", "--once", "--mode", "auto", "--json"), `"applied":true`, `"kind":"plan"`)
+	// Counters from before the withdrawal rightly hold a plan back.
+	s.until("a plan to be applied", func() bool {
+		line := s.do("run", "--once", "--mode", "auto", "--json")
+		return strings.Contains(line, `"applied":true`) && strings.Contains(line, `"kind":"plan"`)
+	})
 
 	if err := os.WriteFile(s.storePath(), []byte(strings.Repeat("damaged ", 4096)), 0o600); err != nil {
 		t.Fatal(err)
