@@ -69,6 +69,8 @@ type API struct {
 	CertFile, KeyFile string
 	// Hosts are further names that a request's Host header may have.
 	Hosts []string
+	// GNMIListen is where forecasts are served over gNMI, with the same token and certificate. It is empty if they are not.
+	GNMIListen string
 }
 
 // Log says what is logged, and how.
@@ -110,6 +112,7 @@ func (c *Config) serviceSettings() []setting {
 		{key: "api.cert_file", path: true, parse: text(&c.API.CertFile)},
 		{key: "api.key_file", path: true, parse: text(&c.API.KeyFile)},
 		{key: "api.hosts", names: &c.API.Hosts},
+		{key: "api.gnmi_listen", parse: listener(&c.API.GNMIListen)},
 		{key: "log.format", otherwise: "text", parse: choice(&c.Log.Format, "text", "json")},
 		{key: "log.level", otherwise: "info", parse: level(&c.Log.Level)},
 	}

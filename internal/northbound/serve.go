@@ -1,0 +1,124 @@
+package northbound
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"golang.org/x/net/netutil"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/twinroute/twinroute/config"
+)
+
+// The limits on clients.
+const (
+	maxRequestBytes  = 64 << 10
+	maxResponseBytes = 16 << 20
+	maxHeaderBytes   = 16 << 10
+	maxLeavesAtOnce  = 1000
+	maxPaths         = 64
+	maxCalls         = 32
+	maxConnections   = 128
+)
+
+// Access says who may ask.
+type Access struct {
+	// Certificate is nil for no TLS.
+	Certificate *tls.Certificate
+	Token       config.Secret
+	// Exposed makes every call need the token. A listener that is off loopback does so whatever this says.
+	Exposed bool
+}
+
+// Serve answers calls until the context ends, and closes the listener. It fails at once if a token is needed and there is none.
+func (s *Server) Serve(ctx context.Context, listener net.Listener, access Access) error {
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() {
+		access.Exposed = true
+	}
+	if access.Exposed && access.Token == "" {
+		_ = listener.Close()
+		return errors.New("api.gnmi_listen is not on loopback, so api.token or api.token_file is needed")
+	}
+	server := grpc.NewServer((&gate{Access: access}).options()...)
+	gnmi.RegisterGNMIServer(server, service{server: s})
+	ended, tick := make(chan error, 1), time.NewTicker(sampleStep)
+	defer tick.Stop()
+	go func() { ended <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+	for {
+		select {
+		case <-tick.C:
+			s.publish()
+		case err := <-ended:
+			server.Stop()
+			return fmt.Errorf("serving gNMI: %w", err)
+		case <-ctx.Done():
+			server.Stop()
+			<-ended
+			return nil
+		}
+	}
+}
+
+// gate admits calls, and counts those under way.
+type gate struct {
+	Access
+	calls atomic.Int32
+}
+
+func (g *gate) options() []grpc.ServerOption {
+	options := []grpc.ServerOption{
+		grpc.MaxRecvMsgSize(maxRequestBytes), grpc.MaxHeaderListSize(maxHeaderBytes), grpc.MaxConcurrentStreams(2 * maxCalls),
+		grpc.ConnectionTimeout(10 * time.Second), grpc.WaitForHandlers(true),
+		// A collector that vanishes must not keep its place.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, MaxConnectionIdle: 5 * time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
+			err = g.pass(ctx, func() error { response, err = handle(ctx, request); return err })
+			return response, err
+		}),
+		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+			return g.pass(stream.Context(), func() error { return handle(service, stream) })
+		}),
+	}
+	if g.Certificate != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(&tls.Config{Certificates: []tls.Certificate{*g.Certificate}, MinVersion: tls.VersionTLS12})))
+	}
+	return options
+}
+
+func (g *gate) pass(ctx context.Context, call func() error) error {
+	if g.Exposed && !g.hasToken(ctx) {
+		return status.Error(codes.Unauthenticated, `the token is missing or wrong; send api.token as the password, or as "authorization: Bearer TOKEN"`)
+	}
+	defer g.calls.Add(-1)
+	if g.calls.Add(1) > maxCalls {
+		return status.Errorf(codes.ResourceExhausted, "at most %d calls and subscriptions are served at once", maxCalls)
+	}
+	return call()
+}
+
+// hasToken takes one guess of each kind from a call. It compares digests, whose length says nothing of the token's.
+func (g *gate) hasToken(ctx context.Context) bool {
+	field := func(name string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, name), "\n") }
+	want := sha256.Sum256([]byte(g.Token))
+	is := func(given string) bool {
+		got := sha256.Sum256([]byte(given))
+		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	}
+	scheme, bearer, _ := strings.Cut(field("authorization"), " ")
+	return is(field("password")) || strings.EqualFold(scheme, "Bearer") && is(strings.TrimSpace(bearer))
+}
