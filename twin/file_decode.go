@@ -102,12 +102,13 @@ func decodeWindow(v document.Value) Window {
 }
 
 func (d *decoder) node(v document.Value) Node {
-	v.Only("name", "kind", "split", "prefixes", "lat", "lon", "altitude_m")
+	v.Only("name", "kind", "split", "prefixes", "lat", "lon", "altitude_m", "mask_deg", "orbit")
 	node := Node{
-		Name:     d.nodes.define(v.Need("name")),
-		Kind:     document.Choice(v.Get("kind"), Switch, Satellite),
-		Split:    document.Choice(v.Get("split"), SplitWeighted, SplitNone),
-		Prefixes: document.List(v.Get("prefixes"), decodePrefix),
+		Name:        d.nodes.define(v.Need("name")),
+		Kind:        document.Choice(v.Get("kind"), Switch, Satellite),
+		Split:       document.Choice(v.Get("split"), SplitWeighted, SplitNone),
+		Prefixes:    document.List(v.Get("prefixes"), decodePrefix),
+		MaskDegrees: v.Get("mask_deg").Number(0),
 	}
 	lat, lon, altitude := v.Get("lat"), v.Get("lon"), v.Get("altitude_m")
 	if lat.Present() != lon.Present() {
@@ -116,7 +117,24 @@ func (d *decoder) node(v document.Value) Node {
 	if lat.Present() || altitude.Present() {
 		node.Position = &Position{Latitude: lat.Number(0), Longitude: lon.Number(0), AltitudeMeters: altitude.Number(0)}
 	}
+	if orbit := v.Get("orbit"); orbit.Present() {
+		node.Orbit = decodeOrbit(orbit)
+	}
 	return node
+}
+
+func decodeOrbit(v document.Value) *Orbit {
+	v.Only("epoch", "inclination_deg", "ascending_node_deg", "perigee_deg", "mean_anomaly_deg", "eccentricity", "revolutions_per_day", "drag_per_earth_radius")
+	return &Orbit{
+		Epoch:                decodeTime(v.Need("epoch")),
+		InclinationDegrees:   v.Need("inclination_deg").Number(0),
+		AscendingNodeDegrees: v.Need("ascending_node_deg").Number(0),
+		PerigeeDegrees:       v.Get("perigee_deg").Number(0),
+		MeanAnomalyDegrees:   v.Need("mean_anomaly_deg").Number(0),
+		Eccentricity:         v.Get("eccentricity").Number(0),
+		RevolutionsPerDay:    v.Need("revolutions_per_day").Number(0),
+		DragPerEarthRadius:   v.Get("drag_per_earth_radius").Number(0),
+	}
 }
 
 func decodePrefix(v document.Value) netip.Prefix {

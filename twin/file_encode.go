@@ -67,6 +67,21 @@ func (e encoder) node(n *Node) {
 		e.Key("lon").Number(p.Longitude)
 		e.numberUnless("altitude_m", p.AltitudeMeters, 0)
 	}
+	e.numberUnless("mask_deg", n.MaskDegrees, 0)
+	if n.Orbit != nil {
+		e.Key("orbit").Object(func() { e.orbit(n.Orbit) })
+	}
+}
+
+func (e encoder) orbit(o *Orbit) {
+	e.timeUnlessZero("epoch", o.Epoch)
+	e.Key("inclination_deg").Number(o.InclinationDegrees)
+	e.Key("ascending_node_deg").Number(o.AscendingNodeDegrees)
+	e.numberUnless("perigee_deg", o.PerigeeDegrees, 0)
+	e.Key("mean_anomaly_deg").Number(o.MeanAnomalyDegrees)
+	e.numberUnless("eccentricity", o.Eccentricity, 0)
+	e.Key("revolutions_per_day").Number(o.RevolutionsPerDay)
+	e.numberUnless("drag_per_earth_radius", o.DragPerEarthRadius, 0)
 }
 
 func (e encoder) class(c *Class) {

@@ -19,8 +19,8 @@ import (
 const everyKey = `version: 1
 time: 2026-03-02T09:00:00.5Z
 nodes:
-  - {name: A, prefixes: [10.0.1.0/24, "2001:db8::/32"], split: even}
-  - {name: B, kind: satellite, lat: 51.5, lon: -0.1, altitude_m: 550000}
+  - {name: A, kind: gateway, prefixes: [10.0.1.0/24, "2001:db8::/32"], split: even, mask_deg: 8.2}
+  - {name: B, kind: satellite, lat: 51.5, lon: -0.1, altitude_m: 550000, orbit: {epoch: "2026-03-01T00:00:00.123456789Z", inclination_deg: 53, ascending_node_deg: 120, perigee_deg: 90, mean_anomaly_deg: 270, eccentricity: 0.0001, revolutions_per_day: 15.06, drag_per_earth_radius: -0.00002}}
 classes:
   - {name: voice, dscp: [46], max_delay_s: 0.05, max_loss: 0.001}
   - {name: bulk}
@@ -41,8 +41,11 @@ func everyField() *twin.Snapshot {
 	return &twin.Snapshot{
 		Time: time.Date(2026, 3, 2, 9, 0, 0, 5e8, time.UTC),
 		Nodes: []twin.Node{
-			{Name: "A", Split: twin.SplitEven, Prefixes: []netip.Prefix{netip.MustParsePrefix("10.0.1.0/24"), netip.MustParsePrefix("2001:db8::/32")}},
-			{Name: "B", Kind: twin.Satellite, Position: &twin.Position{Latitude: 51.5, Longitude: -0.1, AltitudeMeters: 550e3}},
+			{Name: "A", Kind: twin.Gateway, MaskDegrees: 8.2, Split: twin.SplitEven, Prefixes: []netip.Prefix{netip.MustParsePrefix("10.0.1.0/24"), netip.MustParsePrefix("2001:db8::/32")}},
+			{Name: "B", Kind: twin.Satellite, Position: &twin.Position{Latitude: 51.5, Longitude: -0.1, AltitudeMeters: 550e3}, Orbit: &twin.Orbit{
+				Epoch: time.Date(2026, 3, 1, 0, 0, 0, 123456789, time.UTC), InclinationDegrees: 53, AscendingNodeDegrees: 120, PerigeeDegrees: 90,
+				MeanAnomalyDegrees: 270, Eccentricity: 0.0001, RevolutionsPerDay: 15.06, DragPerEarthRadius: -2e-5,
+			}},
 		},
 		Classes: []twin.Class{{Name: "voice", DSCP: []uint8{46}, MaxDelay: 0.05, MaxLoss: 0.001}, {Name: "bulk"}},
 		Links: []twin.Link{
@@ -177,6 +180,12 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{"name: B,", "name: A,", `5: nodes[1].name: there is already a node named "A"`},
 		{"satellite", "satelite", `5: nodes[1].kind: unknown value "satelite" (did you mean "satellite"?)`},
 		{"lat: 51.5", "lat: 151.5", `5: nodes[1].lat: must be from -90 to 90, not 151.5`},
+		{"mask_deg: 8.2", "mask_deg: -1", `4: nodes[0].mask_deg: must be from 0 to 90, not -1`},
+		{"kind: gateway, ", "", `4: nodes[0].mask_deg: only a gateway has a mask; add "kind": "gateway" to the node`},
+		{"kind: satellite, ", "", `5: nodes[1].orbit: only a satellite has an orbit; add "kind": "satellite" to the node`},
+		{"inclination_deg: 53", "inclination_deg: 530", `5: nodes[1].orbit.inclination_deg: must be from 0 to 180, not 530`},
+		{"revolutions_per_day: 15.06, ", "", `5: nodes[1].orbit: "revolutions_per_day" is missing`},
+		{"2026-03-01T", "1926-03-01T", `5: nodes[1].orbit.epoch: the year must be from 1957 to 2200, not 1926`},
 		{"lat: 51.5, ", "", `5: nodes[1]: give both "lat" and "lon", or neither`},
 		{"10.0.1.0/24", "10.0.1.7/24", `4: nodes[0].prefixes[0]: 10.0.1.7/24 has bits set past its length (did you mean 10.0.1.0/24?)`},
 		{"10.0.1.0/24", "10.0.1/24", `4: nodes[0].prefixes[0]: want a prefix such as 10.0.1.0/24, not "10.0.1/24"`},

@@ -71,8 +71,12 @@ type Node struct {
 	Kind     NodeKind
 	Split    Split
 	Prefixes []netip.Prefix
-	// Position is nil where it is not known.
+	// Position is nil where it is not known. A satellite's is where it was when the network was made.
 	Position *Position
+	// Orbit is how a satellite moves. It is nil where that is not known, and for other kinds.
+	Orbit *Orbit
+	// MaskDegrees is the least elevation at which a gateway uses a satellite. It is zero for other kinds.
+	MaskDegrees float64
 }
 
 // Position is a geodetic position.

@@ -162,6 +162,27 @@ func (v *validator) node(n *Node) {
 		v.between("lon", p.Longitude, -180, 180)
 		v.between("altitude_m", p.AltitudeMeters, -2e4, 1e12)
 	}
+	if v.between("mask_deg", n.MaskDegrees, 0, 90); n.MaskDegrees != 0 && n.Kind != Gateway {
+		v.fail("mask_deg", `only a gateway has a mask; add "kind": "gateway" to the node`)
+	}
+	if n.Orbit != nil {
+		if v.orbit(n.Orbit); n.Kind != Satellite {
+			v.fail("orbit", `only a satellite has an orbit; add "kind": "satellite" to the node`)
+		}
+	}
+}
+
+func (v *validator) orbit(o *Orbit) {
+	if year := o.Epoch.UTC().Year(); year < 1957 || year > 2200 {
+		v.fail("orbit.epoch", "the year must be from 1957 to 2200, not %d", year)
+	}
+	v.between("orbit.inclination_deg", o.InclinationDegrees, 0, 180)
+	v.between("orbit.ascending_node_deg", o.AscendingNodeDegrees, -360, 360)
+	v.between("orbit.perigee_deg", o.PerigeeDegrees, -360, 360)
+	v.between("orbit.mean_anomaly_deg", o.MeanAnomalyDegrees, -360, 360)
+	v.between("orbit.eccentricity", o.Eccentricity, 0, 0.9999999)
+	v.between("orbit.revolutions_per_day", o.RevolutionsPerDay, 1e-8, 20)
+	v.between("orbit.drag_per_earth_radius", o.DragPerEarthRadius, -10, 10)
 }
 
 func (v *validator) class(c *Class) {

@@ -80,13 +80,7 @@ func FromElements(sets []orbit.Elements, at time.Time) (*Constellation, error) {
 
 // PositionAt returns where a satellite is, or nil if it has decayed.
 func (c *Constellation) PositionAt(satellite twin.NodeID, t time.Time) *twin.Position {
-	o := c.Satellites[satellite]
-	point, err := o.At(t)
-	if err != nil || o.Lasts(t) != nil {
-		return nil
-	}
-	position := orbit.Geodetic(point)
-	return &position
+	return positionAt(c.Satellites[satellite], t)
 }
 
 func (c *Constellation) inService() (satellites []twin.NodeID) {

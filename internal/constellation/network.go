@@ -88,7 +88,7 @@ func (c *Constellation) checkSize(sites []Site, o *Options) error {
 
 func (b *builder) addSatellites() {
 	for id, o := range b.Satellites {
-		node := twin.Node{Name: o.Name, Kind: twin.Satellite, Position: b.PositionAt(twin.NodeID(id), b.Time)}
+		node := twin.Node{Name: o.Name, Kind: twin.Satellite, Position: b.PositionAt(twin.NodeID(id), b.Time), Orbit: orbitOf(&o.Elements)}
 		if p := node.Position; p != nil {
 			// To about a tenth of a metre.
 			p.Latitude, p.Longitude = math.Round(p.Latitude*1e6)/1e6, math.Round(p.Longitude*1e6)/1e6
@@ -115,7 +115,7 @@ func (b *builder) addSites(sites []Site) (gateways []*gateway, err error) {
 			g := &gateway{id: twin.NodeID(len(b.s.Nodes)), antennas: make([]antenna, antennas)}
 			g.point, g.up = orbit.Place(site.Position)
 			g.sinMask = math.Sin(mask.Radians())
-			node.Kind, gateways = twin.Gateway, append(gateways, g)
+			node.Kind, node.MaskDegrees, gateways = twin.Gateway, float64(mask), append(gateways, g)
 		}
 		b.s.Nodes = append(b.s.Nodes, node)
 	}

@@ -115,7 +115,8 @@ func TestTheLabIsFoundFromItsAddressesAlone(t *testing.T) {
 func TestTheConfigAndThenTheNetworkFileOverride(t *testing.T) {
 	network := labtest.Square()
 	rig := start(t, network, lab.Options{})
-	file, err := twin.Decode("file.yaml", []byte(`{version: 1, nodes: [{name: C, split: even}, {name: D}, {name: Z}],
+	file, err := twin.Decode("file.yaml", []byte(`{version: 1, nodes: [{name: C, split: even}, {name: A, kind: gateway, mask_deg: 15}, {name: Z},
+{name: D, kind: satellite, orbit: {epoch: 2026-03-02, inclination_deg: 53, ascending_node_deg: 0, mean_anomaly_deg: 0, revolutions_per_day: 15}}],
 links: [{name: slow, from: C, to: D, capacity_bps: 5e6, delay_s: 0.25}], flows: [{from: C, to: D, rate_bps: 7, arrivals: cbr}]}`))
 	if err != nil {
 		t.Fatal(err)
@@ -132,6 +133,9 @@ links: [{name: slow, from: C, to: D, capacity_bps: 5e6, delay_s: 0.25}], flows: 
 	}
 	if s.Nodes[labtest.A].Prefixes[0] != netip.MustParsePrefix("10.1.0.0/25") || s.Nodes[labtest.B].Split != twin.SplitNone || s.Nodes[labtest.C].Split != twin.SplitEven {
 		t.Errorf("%+v", s.Nodes)
+	}
+	if orbit := s.Nodes[labtest.D].Orbit; s.Nodes[labtest.A].MaskDegrees != 15 || orbit == nil || orbit.InclinationDegrees != 53 {
+		t.Errorf("the file's mask or orbit is lost: %+v", s.Nodes)
 	}
 	if len(s.Flows) != 1 || s.Flows[0].From != labtest.C || !slices.Contains(found.Assumed, `node "Z" of the network file is not among the routers, and is left out`) {
 		t.Errorf("%+v, %q", s.Flows, found.Assumed)

@@ -22,6 +22,7 @@ func overlay(network *twin.Snapshot, devices []fleet.Device, file *twin.Snapshot
 		}
 		node := &network.Nodes[nodes[i]]
 		node.Kind, node.Split, node.Position = stated.Kind, max(node.Split, stated.Split), cmp.Or(stated.Position, node.Position)
+		node.Orbit, node.MaskDegrees = stated.Orbit, stated.MaskDegrees
 		if len(stated.Prefixes) > 0 {
 			node.Prefixes = stated.Prefixes
 		}

@@ -64,7 +64,7 @@ func (w *Writer) Key(key string) *Writer {
 	return w
 }
 
-// Object writes the members that fill adds. It is for the entries of lists.
+// Object writes the members that fill adds. It is for the entries of lists, and values within them.
 func (w *Writer) Object(fill func()) {
 	w.text = append(w.text, '{')
 	w.depth, w.first = w.depth+1, true
