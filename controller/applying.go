@@ -153,7 +153,7 @@ func (c *Controller) settle(ctx context.Context, s *twin.Snapshot, d *Decision, 
 		c.expect(s, j.plan)
 	}
 	if j.kind == KindPlan && len(d.Waves) > 0 {
-		l.Changes = append(l.Changes, Tally{c.now(), len(d.Changes)})
+		l.Changes = append(l.Changes, tally{c.now(), len(d.Changes)})
 	}
 	switch {
 	case failure != nil:

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -49,8 +48,23 @@ const (
 	RolledBack Outcome = "rolled-back"
 )
 
-// Change is one change by name, as plan --json gives it.
-type Change = report.Change
+// A change and its parts, by name, as plan --json gives them.
+type (
+	// Change is a route, or a link's queue weights, before and after.
+	Change = report.Change
+	// Hop is a next hop of our route, or of the baseline where that forwards.
+	Hop = report.Hop
+	// QueueWeight is one queue's weight before and after.
+	QueueWeight = report.QueueWeight
+	// Why is the reason for a change.
+	Why = report.Why
+	// Relief is a link with its utilisation before and after.
+	Relief = report.Relief
+	// FlowEffect is how a flow fares before and after.
+	FlowEffect = report.FlowEffect
+	// Fate is a flow's delay and loss.
+	Fate = report.Fate
+)
 
 // Figures are a forecast's summary.
 type Figures = report.Summary
@@ -100,6 +114,9 @@ type direction bool
 
 const forwards, backwards direction = true, false
 
+// Plan returns the changes that take a snapshot to where the decision leads. They carry no forecast and no reasons.
+func (d *Decision) Plan(s *twin.Snapshot) (*twin.Plan, error) { return d.toward(s, forwards) }
+
 // toward returns the plan that takes a snapshot to one side of a decision's changes, wherever it stands now.
 func (d *Decision) toward(s *twin.Snapshot, way direction) (*twin.Plan, error) {
 	names, wanted := namesOf(s), new(twin.Plan)
@@ -120,7 +137,7 @@ func (d *Decision) toward(s *twin.Snapshot, way direction) (*twin.Plan, error) {
 		named := Route{Node: change.Node, To: change.To}
 		for _, hop := range hops {
 			if !hop.Baseline {
-				named.NextHops = append(named.NextHops, Hop{hop.Link, hop.Weight})
+				named.NextHops = append(named.NextHops, NextHop{hop.Link, hop.Weight})
 			}
 		}
 		route, err := names.route(named)
@@ -135,78 +152,4 @@ func (d *Decision) toward(s *twin.Snapshot, way direction) (*twin.Plan, error) {
 	}
 	wanted.Routes = twin.DiffRoutes(s.Routes, after.Routes)
 	return wanted, twin.Check(after)
-}
-
-// Route is one of our routes by name.
-type Route struct {
-	Node     string `json:"node"`
-	To       string `json:"to"`
-	NextHops []Hop  `json:"next_hops"`
-}
-
-// Hop is a next hop by its link's name.
-type Hop struct {
-	Link   string `json:"link"`
-	Weight int32  `json:"weight"`
-}
-
-func namedRoutes(s *twin.Snapshot) (routes []Route) {
-	for _, route := range s.Routes {
-		named := Route{Node: s.Nodes[route.Node].Name, To: s.Nodes[route.To].Name}
-		for _, hop := range route.NextHops {
-			named.NextHops = append(named.NextHops, Hop{s.Links[hop.Link].Name, hop.Weight})
-		}
-		routes = append(routes, named)
-	}
-	return routes
-}
-
-// names finds a snapshot's parts, which may have moved since they were written down.
-type names struct {
-	snapshot *twin.Snapshot
-	nodes    map[string]twin.NodeID
-	links    map[string]twin.LinkID
-}
-
-func namesOf(s *twin.Snapshot) names {
-	n := names{s, make(map[string]twin.NodeID), make(map[string]twin.LinkID)}
-	for id := range s.Nodes {
-		n.nodes[s.Nodes[id].Name] = twin.NodeID(id)
-	}
-	for id := range s.Links {
-		n.links[s.Links[id].Name] = twin.LinkID(id)
-	}
-	return n
-}
-
-func (n names) route(named Route) (twin.Route, error) {
-	node, hasNode := n.nodes[named.Node]
-	to, hasTo := n.nodes[named.To]
-	if !hasNode || !hasTo {
-		return twin.Route{}, fmt.Errorf("node %q or %q is gone", named.Node, named.To)
-	}
-	route := twin.Route{Node: node, To: to}
-	for _, hop := range named.NextHops {
-		link, ok := n.links[hop.Link]
-		if !ok {
-			return route, fmt.Errorf("link %q is gone", hop.Link)
-		}
-		route.NextHops = append(route.NextHops, twin.NextHop{Link: link, Weight: hop.Weight})
-	}
-	return route, nil
-}
-
-func (n names) weights(change Change, way direction) (twin.QueueChange, error) {
-	id, ok := n.links[change.Link]
-	if !ok || len(n.snapshot.Links[id].Queues) != len(change.Queues) {
-		return twin.QueueChange{}, fmt.Errorf("link %q is gone, or has other queues", change.Link)
-	}
-	queues := twin.QueueChange{Link: id}
-	for i, queue := range change.Queues {
-		if way == backwards {
-			queue.After = queue.Before
-		}
-		queues.Before, queues.After = append(queues.Before, n.snapshot.Links[id].Queues[i].Weight), append(queues.After, queue.After)
-	}
-	return queues, nil
 }

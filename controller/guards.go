@@ -68,7 +68,7 @@ func (c *Controller) screen(s *twin.Snapshot, plan *twin.Plan) refusal {
 			return refusal{GuardFreeze, fmt.Sprintf("changes are frozen for %v", freeze)}
 		}
 	}
-	l.Changes = slices.DeleteFunc(l.Changes, func(t Tally) bool { return now.Sub(t.Time) >= time.Hour })
+	l.Changes = slices.DeleteFunc(l.Changes, func(t tally) bool { return now.Sub(t.Time) >= time.Hour })
 	made := 0
 	for _, tally := range l.Changes {
 		made += tally.Changes

@@ -7,31 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/textfile"
 	"github.com/twinroute/twinroute/twin"
 )
-
-// Store keeps the journal. Keys are short ASCII paths.
-type Store interface {
-	// Get returns nil for a key that is absent.
-	Get(ctx context.Context, key string) ([]byte, error)
-	// Write is atomic and durable.
-	Write(ctx context.Context, entries ...Entry) error
-	// Keys are sorted.
-	Keys(ctx context.Context, prefix string) ([]string, error)
-}
-
-// Entry is a key and its new value. A nil value deletes it.
-type Entry struct {
-	Key   string
-	Value []byte
-}
 
 const (
 	journalVersion = 1
@@ -44,9 +24,8 @@ func snapshotKey(id DecisionID) string { return fmt.Sprintf("snapshots/%020d", i
 
 // State is what a controller knows that the devices cannot tell it.
 type State struct {
-	Version int        `json:"version"`
-	LastID  DecisionID `json:"last_id"`
-	Paused  bool       `json:"paused,omitzero"`
+	LastID DecisionID `json:"last_id"`
+	Paused bool       `json:"paused,omitzero"`
 	// Withdrawn says why it has taken everything back, and is in a dry run until it is resumed.
 	Withdrawn string `json:"withdrawn,omitzero"`
 	// Applying is being sent, Waiting awaits approval, and Verifying its measurement. Latest is the last plan that is in force.
@@ -54,22 +33,29 @@ type State struct {
 	Waiting   DecisionID `json:"waiting,omitzero"`
 	Verifying DecisionID `json:"verifying,omitzero"`
 	Latest    DecisionID `json:"latest,omitzero"`
+	// Routes, and Weights by link, are what the devices should hold, if Known.
+	Known   bool                 `json:"known,omitzero"`
+	Routes  []Route              `json:"routes,omitzero"`
+	Weights map[string][]float64 `json:"weights,omitzero"`
+	// Rollbacks has the recent ones that verification made.
+	Rollbacks []time.Time `json:"rollbacks,omitzero"`
+}
+
+// storedState adds what only a successor needs.
+type storedState struct {
+	Version int `json:"version"`
+	State
 	// Unsettled has all that began to be sent and have no outcome yet. Only Applying is taken further after a crash.
 	Unsettled []DecisionID `json:"unsettled,omitzero"`
 	// InDoubt has the devices where a Set that was sent by DoubtedAt may still land.
 	InDoubt   []string  `json:"in_doubt,omitzero"`
 	DoubtedAt time.Time `json:"doubted_at,omitzero"`
-	// Routes, and Weights by link, are what the devices should hold, if Known.
-	Known   bool                 `json:"known,omitzero"`
-	Routes  []Route              `json:"routes,omitzero"`
-	Weights map[string][]float64 `json:"weights,omitzero"`
-	// Changes has the plans of the last hour, and Rollbacks the recent ones that verification made.
-	Changes   []Tally     `json:"changes,omitzero"`
-	Rollbacks []time.Time `json:"rollbacks,omitzero"`
+	// Changes has the plans of the last hour.
+	Changes []tally `json:"changes,omitzero"`
 }
 
-// Tally is how many changes a plan made, and when.
-type Tally struct {
+// tally is how many changes a plan made, and when.
+type tally struct {
 	Time    time.Time `json:"time"`
 	Changes int       `json:"changes"`
 }
@@ -81,7 +67,7 @@ type Journal struct{ Store Store }
 var ErrNoDecision = errors.New("no such decision")
 
 // read reports whether there is a value. One from a newer twinroute is refused before anything is made of it.
-func read[T State | Decision](ctx context.Context, store Store, key string, into *T) (bool, error) {
+func read[T storedState | Decision](ctx context.Context, store Store, key string, into *T) (bool, error) {
 	data, err := store.Get(ctx, key)
 	if err != nil || data == nil {
 		return false, err
@@ -98,7 +84,12 @@ func read[T State | Decision](ctx context.Context, store Store, key string, into
 
 // State is empty for a new store.
 func (j Journal) State(ctx context.Context) (*State, error) {
-	state := &State{Version: journalVersion}
+	stored, err := j.storedState(ctx)
+	return &stored.State, err
+}
+
+func (j Journal) storedState(ctx context.Context) (*storedState, error) {
+	state := &storedState{Version: journalVersion}
 	_, err := read(ctx, j.Store, stateKey, state)
 	return state, err
 }
@@ -156,36 +147,4 @@ func packSnapshot(s *twin.Snapshot) ([]byte, error) {
 	_, err = packer.Write(text)
 	err = errors.Join(err, packer.Close())
 	return packed.Bytes(), err
-}
-
-// memoryStore serves a controller that is given no store.
-type memoryStore struct {
-	mu     sync.Mutex
-	values map[string][]byte
-}
-
-func (m *memoryStore) Get(_ context.Context, key string) ([]byte, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.values[key], nil
-}
-
-func (m *memoryStore) Write(_ context.Context, entries ...Entry) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.values == nil {
-		m.values = make(map[string][]byte)
-	}
-	for _, e := range entries {
-		if m.values[e.Key] = e.Value; e.Value == nil {
-			delete(m.values, e.Key)
-		}
-	}
-	return nil
-}
-
-func (m *memoryStore) Keys(_ context.Context, prefix string) ([]string, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.values)), func(key string) bool { return !strings.HasPrefix(key, prefix) }), nil
 }

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/twinroute/twinroute/internal/report"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -17,56 +15,6 @@ var ErrNotNow = errors.New("it cannot be done now")
 
 func notNow(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrNotNow, fmt.Sprintf(format, args...))
-}
-
-// Status is a controller's state after its last cycle or order.
-type Status struct {
-	Mode string `json:"mode"`
-	// Paused sends only what keeps the network safe. Withdrawn says why it is in a dry run until it is resumed.
-	Paused    bool   `json:"paused"`
-	Withdrawn string `json:"withdrawn,omitzero"`
-	Cycles    int    `json:"cycles"`
-	// LastCycle is when the last one ended, and Error why it failed.
-	LastCycle    time.Time  `json:"last_cycle,omitzero"`
-	Error        string     `json:"error,omitzero"`
-	JournalError string     `json:"journal_error,omitzero"`
-	Routes       int        `json:"routes"`
-	Waiting      DecisionID `json:"waiting,omitzero"`
-	Verifying    DecisionID `json:"verifying,omitzero"`
-	LastDecision DecisionID `json:"last_decision,omitzero"`
-	// Rollbacks counts those that lately followed a verification.
-	Rollbacks int       `json:"rollbacks"`
-	Measured  *Measured `json:"measured,omitzero"`
-}
-
-// Status may be called at any time.
-func (c *Controller) Status() Status {
-	if status := c.status.Load(); status != nil {
-		return *status
-	}
-	return Status{Mode: c.Mode.String()}
-}
-
-// publish updates the status. The cycle may be nil.
-func (c *Controller) publish(cycle *Cycle, failure error) {
-	l, status := &c.ledger, c.Status()
-	status.Mode, status.Paused, status.Withdrawn, status.Cycles, status.JournalError = c.Mode.String(), l.Paused, l.Withdrawn, c.cycles, ""
-	status.Waiting, status.Verifying, status.LastDecision, status.Rollbacks = l.Waiting, l.Verifying, l.LastID, len(l.Rollbacks)
-	if l.failure != nil {
-		status.JournalError = l.failure.Error()
-	}
-	if cycle != nil {
-		if status.LastCycle, status.Error, status.Measured = c.now(), "", cycle.Measured; failure != nil {
-			status.Error = failure.Error()
-		}
-		if cycle.Observation != nil {
-			status.Routes = len(cycle.Observation.Snapshot.Routes)
-		}
-	}
-	if l.Known && c.Mode != DryRun {
-		status.Routes = len(l.Routes)
-	}
-	c.status.Store(&status)
 }
 
 // exclusively runs an order between cycles.
@@ -218,57 +166,4 @@ func (c *Controller) setPaused(ctx context.Context, kind Kind) (*Decision, error
 	d := c.decide(kind, nil, nil, nil)
 	d.Outcome, d.Reason = Applied, "an operator asked for it"
 	return c.note(ctx, d, nil)
-}
-
-// Replay is a past decision made again from its snapshot.
-type Replay struct {
-	Decision *Decision
-	Snapshot *twin.Snapshot
-	Plan     *twin.Plan
-	// Same says that the changes are those that were recorded, as they are unless the models or their settings differ.
-	Same bool
-}
-
-// Replay needs only the store and the models, and touches no device. It must not run beside a cycle, which uses the same models.
-func (c *Controller) Replay(ctx context.Context, id DecisionID) (*Replay, error) {
-	d, err := c.Journal().Decision(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	s, err := c.Journal().Snapshot(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	var unsteered []twin.NodeID
-	for _, name := range d.Unsteered {
-		node, _ := s.NodeNamed(name)
-		unsteered = append(unsteered, node)
-	}
-	var ahead *Lookahead
-	if c.Lookahead != nil {
-		ahead = new(*c.Lookahead)
-		ahead.Now = func() time.Time { return d.Time }
-	}
-	r := &Replay{Decision: d, Snapshot: s}
-	switch {
-	case d.Kind == KindPlan:
-		confined, unsteered := c.Guards.confine(s, unsteered)
-		r.Plan, err = c.plan(ctx, ahead, confined, unsteered)
-	case d.Kind == KindDrain && ahead != nil:
-		r.Plan, err = ahead.Plan(ctx, nil, c.Predictor, s, unsteered)
-	case d.Kind == KindRepair:
-		r.Plan = cmp.Or(twin.Repair(s), new(twin.Plan))
-		c.forecast(s, r.Plan, "repair")
-	default:
-		// It follows from the journal, and not from the snapshot.
-		if r.Plan, err = d.toward(s, forwards); err == nil {
-			r.Plan.Reason = d.Reason
-			c.forecast(s, r.Plan, string(d.Kind))
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	r.Same = sameChanges(report.Changes(s, r.Plan), d.Changes)
-	return r, nil
 }

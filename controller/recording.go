@@ -26,7 +26,7 @@ const (
 
 // ledger is the controller's side of the journal.
 type ledger struct {
-	State
+	storedState
 	loaded bool
 	// store is the one that it was loaded from.
 	store Store
@@ -63,12 +63,12 @@ func (c *Controller) load(ctx context.Context, patience time.Duration) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	state, err := c.Journal().State(ctx)
+	state, err := c.Journal().storedState(ctx)
 	if err != nil {
 		l.failure = fmt.Errorf("the journal cannot be read, so only repairs are made: %w", err)
 		return l.failure
 	}
-	l.State, l.loaded, l.failure, l.latest = *state, true, nil, nil
+	l.storedState, l.loaded, l.failure, l.latest = *state, true, nil, nil
 	l.store = c.Store
 	c.pausing.Store(state.Paused)
 	if len(state.InDoubt) > 0 && c.Southbound != nil {
@@ -135,7 +135,7 @@ func (c *Controller) record(ctx context.Context, patience time.Duration, d *Deci
 			add(snapshotKey(d.ID), packed, err)
 		}
 	}
-	text, err := json.Marshal(l.State)
+	text, err := json.Marshal(l.storedState)
 	add(stateKey, text, err)
 	// What has been decided is written down even while the controller is being stopped.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
@@ -166,7 +166,7 @@ func (c *Controller) note(ctx context.Context, d *Decision, s *twin.Snapshot) (*
 func sameChanges(a, b []Change) bool {
 	return slices.EqualFunc(a, b, func(x, y Change) bool {
 		return x.Node == y.Node && x.To == y.To && x.Link == y.Link && slices.Equal(x.After, y.After) &&
-			slices.EqualFunc(x.Queues, y.Queues, func(p, q report.QueueWeight) bool { return p.After == q.After })
+			slices.EqualFunc(x.Queues, y.Queues, func(p, q QueueWeight) bool { return p.After == q.After })
 	})
 }
 
