@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twinroute/twinroute/internal/textfile"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -130,11 +129,7 @@ func (j Journal) Snapshot(ctx context.Context, id DecisionID) (*twin.Snapshot, e
 	} else if packed == nil {
 		return nil, fmt.Errorf("%w with a snapshot: %d", ErrNoDecision, id)
 	}
-	text, err := textfile.Decode(name, packed)
-	if err != nil {
-		return nil, err
-	}
-	return twin.Decode(name, text)
+	return twin.DecodeObserved(name, packed)
 }
 
 func packSnapshot(s *twin.Snapshot) ([]byte, error) {

@@ -23,3 +23,25 @@ func TestOrbitsAndMasksReachTheJournal(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSnapshotOfEveryLoopReadsBack(t *testing.T) {
+	for _, down := range []bool{true, false} {
+		network := labtest.Square()
+		// Each route is sound until the link changes, and the IGP then sends the traffic back.
+		link, route := labtest.Link(network, "C-D"), labtest.Relief(network)
+		if !down {
+			link, route = labtest.Link(network, "A-B"), labtest.Route(network, "B-A", labtest.D)
+		}
+		network.Routes, network.Links[link].Down = []twin.Route{route}, !down
+		p := newPlant(t, network, controller.DryRun)
+		p.cycle()
+		p.rig.SetLinksDown(down, link)
+		cycle := p.cycle()
+		for deadline := time.Now().Add(time.Minute); !cycle.Plan.Repair && time.Now().Before(deadline); {
+			cycle = p.cycle()
+		}
+		if replay, err := p.Replay(t.Context(), cycle.Decision.ID); err != nil || !replay.Same || !replay.Plan.Repair {
+			t.Errorf("with the link down: %v; %+v, %v", down, replay, err)
+		}
+	}
+}

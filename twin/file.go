@@ -3,7 +3,6 @@ package twin
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/twinroute/twinroute/internal/document"
 	"github.com/twinroute/twinroute/internal/textfile"
@@ -21,7 +20,7 @@ func ReadFile(path string) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeText(path, text)
+	return decodeText(path, text, (*Snapshot).writtenLoop)
 }
 
 // Decode reads a network file in JSON or YAML, gzipped or not. The snapshot
@@ -32,10 +31,20 @@ func Decode(name string, data []byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeText(name, text)
+	return decodeText(name, text, (*Snapshot).writtenLoop)
 }
 
-func decodeText(name string, text []byte) (*Snapshot, error) {
+// DecodeObserved is Decode for a record of what devices held, and reads all that
+// Encode writes. It accepts any loop, as a link that comes up can cause.
+func DecodeObserved(name string, data []byte) (*Snapshot, error) {
+	text, err := textfile.Decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return decodeText(name, text, func(*Snapshot) error { return nil })
+}
+
+func decodeText(name string, text []byte, checkLoops func(*Snapshot) error) (*Snapshot, error) {
 	doc, err := document.Parse(name, text)
 	if err != nil {
 		return nil, err
@@ -45,7 +54,7 @@ func decodeText(name string, text []byte) (*Snapshot, error) {
 		return nil, err
 	}
 	if err = s.Validate(); err == nil {
-		err = s.writtenLoop()
+		err = checkLoops(s)
 	}
 	if invalid, ok := errors.AsType[*invalidError](err); ok {
 		return nil, doc.ErrorAt(invalid.place, invalid)
@@ -72,55 +81,4 @@ func Encode(name string, s *Snapshot) ([]byte, error) {
 	e := encoder{document.NewWriter(name), s}
 	e.snapshot()
 	return e.Finish(), nil
-}
-
-// writtenLoop finds a loop that is there whether or not the links that are down
-// come back. Any other loop is a state that real networks get into and plans repair.
-func (s *Snapshot) writtenLoop() error {
-	whole := *s
-	whole.Links = slices.Clone(s.Links)
-	for i := range whole.Links {
-		whole.Links[i].Down = false
-	}
-	now, mended := s.Forwarding(), whole.Forwarding()
-	var g, other graph
-	for to := range NodeID(len(s.Nodes)) {
-		if len(now.routes.of(to)) == 0 && len(now.baseline.of(to)) == 0 {
-			continue
-		}
-		now.chooseNextHops(&g, to)
-		if now.sortGraph(&g); !slices.Contains(g.looped, true) {
-			continue
-		}
-		mended.chooseNextHops(&other, to)
-		shared := g.sharedWith(&other)
-		now.sortGraph(shared)
-		if first := slices.Index(shared.looped, true); first >= 0 {
-			loop := now.loopFrom(shared, NodeID(first))
-			return invalid(s.placeOfLoop(loop, to), "traffic to %q loops: %s", s.Nodes[to].Name, s.describeLoop(loop))
-		}
-	}
-	return nil
-}
-
-// sharedWith returns the next hops that two graphs have in common.
-func (g *graph) sharedWith(other *graph) *graph {
-	shared := &graph{start: []int32{0}}
-	for node := range NodeID(len(g.start) - 1) {
-		for _, hop := range g.nextHops(node) {
-			if slices.ContainsFunc(other.nextHops(node), func(h NextHop) bool { return h.Link == hop.Link }) {
-				shared.hops = append(shared.hops, hop)
-			}
-		}
-		shared.start = append(shared.start, int32(len(shared.hops)))
-	}
-	return shared
-}
-
-func (s *Snapshot) placeOfLoop(loop []NodeID, to NodeID) string {
-	onLoop := func(r Route) bool { return r.To == to && slices.Contains(loop, r.Node) }
-	if i := slices.IndexFunc(s.Routes, onLoop); i >= 0 {
-		return fmt.Sprintf("routes[%d]", i)
-	}
-	return fmt.Sprintf("baseline[%d]", slices.IndexFunc(s.Baseline, onLoop))
 }

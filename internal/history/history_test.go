@@ -13,6 +13,7 @@ import (
 	"github.com/twinroute/twinroute/internal/lab/labtest"
 	"github.com/twinroute/twinroute/internal/sample"
 	"github.com/twinroute/twinroute/telemetry"
+	"github.com/twinroute/twinroute/twin"
 )
 
 func must[T any](value T, err error) T {
@@ -112,5 +113,23 @@ func TestOnlyOurOldestFilesGo(t *testing.T) {
 	}
 	if _, err := samples(dir, 1); err == nil || !strings.Contains(err.Error(), damaged) {
 		t.Errorf("with a file cut off: %v", err)
+	}
+}
+
+func TestAnObservedLoopDoesNotSpoilTheHistory(t *testing.T) {
+	network, dir := labtest.Square(), t.TempDir()
+	// B sends traffic for D back to A, as it rightly did while A's link to it was down.
+	looping := network.WithRoutes([]twin.Route{labtest.Route(network, "B-A", labtest.D)})
+	store, start := must(history.Open(dir, roomy)), time.Now()
+	for i, s := range []*sample.Sample{
+		{Network: looping, Labels: []sample.Label{sample.Unlabelled(), sample.Unlabelled()}},
+		{Network: network, Labels: []sample.Label{{Delay: 1, Packets: 9}, {Delay: 1, Packets: 9}}},
+	} {
+		if err := store.Add(start.Add(time.Duration(i)), s); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := samples(dir, 1); err != nil || len(got) != 1 {
+		t.Errorf("%d samples, %v", len(got), err)
 	}
 }

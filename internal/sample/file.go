@@ -126,7 +126,7 @@ func decode(name string, text []byte) (*Sample, error) {
 	if err := json.Unmarshal(text, &in); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	network, err := twin.Decode(name, in.Network)
+	network, err := twin.DecodeObserved(name, in.Network)
 	if err != nil {
 		return nil, err
 	}
