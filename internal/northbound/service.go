@@ -54,7 +54,7 @@ func (s service) Get(ctx context.Context, request *gnmi.GetRequest) (*gnmi.GetRe
 }
 
 func (s service) Subscribe(stream gnmi.GNMI_SubscribeServer) error {
-	return s.server.target.Subscribe(checkedStream{stream, s.server})
+	return s.server.target.Subscribe(&checkedStream{GNMI_SubscribeServer: stream, server: s.server})
 }
 
 func checkPaths(prefix *gnmi.Path, paths []*gnmi.Path) error {
@@ -79,18 +79,27 @@ func (e *edition) available() error {
 type checkedStream struct {
 	gnmi.GNMI_SubscribeServer
 	server *Server
+	// onlySamples says that no subscription asked for changes, so only their deletes are sent.
+	onlySamples bool
 }
 
 // Recv lets a subscription that lasts wait for the first forecast.
-func (s checkedStream) Recv() (*gnmi.SubscribeRequest, error) {
+func (s *checkedStream) Recv() (*gnmi.SubscribeRequest, error) {
 	request, err := s.GNMI_SubscribeServer.Recv()
 	list := request.GetSubscribe()
 	if list == nil {
 		return request, err
 	}
 	var paths []*gnmi.Path
+	s.onlySamples = true
 	for _, subscription := range list.GetSubscription() {
 		paths = append(paths, subscription.GetPath())
+		if subscription.GetMode() != gnmi.SubscriptionMode_SAMPLE || subscription.GetSuppressRedundant() {
+			s.onlySamples = false
+		} else {
+			// The target sends deletes only with changes. A heartbeat at every sample still sends all values.
+			subscription.SuppressRedundant, subscription.HeartbeatInterval = true, max(subscription.GetSampleInterval(), uint64(sampleStep))
+		}
 	}
 	if err = checkPaths(list.GetPrefix(), paths); err == nil && list.GetMode() == gnmi.SubscriptionList_ONCE {
 		err = s.server.edition().available()
@@ -99,8 +108,14 @@ func (s checkedStream) Recv() (*gnmi.SubscribeRequest, error) {
 }
 
 // Send cuts up a cycle's changes, which on a large network are more than a client takes in one message.
-func (s checkedStream) Send(response *gnmi.SubscribeResponse) error {
+func (s *checkedStream) Send(response *gnmi.SubscribeResponse) error {
 	all := response.GetUpdate()
+	// A sample has its container in the prefix, and changes have whole paths.
+	if s.onlySamples && all != nil && len(all.GetPrefix().GetElem()) == 0 {
+		if all.Update = nil; len(all.GetDelete()) == 0 {
+			return nil
+		}
+	}
 	if len(all.GetDelete())+len(all.GetUpdate()) <= maxLeavesAtOnce {
 		return s.GNMI_SubscribeServer.Send(response)
 	}

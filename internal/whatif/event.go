@@ -54,6 +54,13 @@ func (e *event) happen(s *twin.Snapshot) aftermath {
 	return a
 }
 
+func (a aftermath) withinLimits() error {
+	if err := a.Validate(); err != nil {
+		return refuse("the scenario takes the network past a limit: %v", err)
+	}
+	return nil
+}
+
 // reconverge drops the stated baseline of each destination for which it no longer works. Forwarding does so by itself
 // where an entry has lost all its next hops, but not where a node further on has turned back towards a stated one.
 func (a *aftermath) reconverge(before *twin.Snapshot) {
@@ -102,24 +109,4 @@ func marks(n int, nodes []twin.NodeID) []bool {
 func looping(s *twin.Snapshot, f *twin.Forwarding) []twin.NodeID {
 	// A forwarding delivers all that it does itself, so only a loop can fail this check.
 	return slices.DeleteFunc(destinations(s.Routes), func(to twin.NodeID) bool { return f.Check(to, f) == nil })
-}
-
-// released undoes the pins with which a live twin keeps a planner off unsteered destinations. That traffic
-// follows the tables, and so gets round a failure. A path that the tables would not give is a real pin, and stays.
-func released(s *twin.Snapshot, unsteered []twin.NodeID) *twin.Snapshot {
-	if len(unsteered) == 0 {
-		return s
-	}
-	free, forwarding, marked := *s, s.Forwarding(), marks(len(s.Nodes), unsteered)
-	free.Flows = slices.Clone(s.Flows)
-	for i := range free.Flows {
-		flow := &free.Flows[i]
-		astray := func(l twin.LinkID) bool {
-			return !slices.ContainsFunc(forwarding.NextHops(s.Links[l].From, flow.To), func(h twin.NextHop) bool { return h.Link == l })
-		}
-		if marked[flow.To] && !slices.ContainsFunc(flow.Paths, func(p twin.Path) bool { return slices.ContainsFunc(p.Links, astray) }) {
-			flow.Paths = nil
-		}
-	}
-	return &free
 }

@@ -59,11 +59,15 @@ type candidate struct {
 
 // Rank works out every single failure. progress may be nil; its calls do not overlap.
 func (a Asker) Rank(ctx context.Context, s *twin.Snapshot, progress func(done, total int)) (*Ranking, error) {
-	now, err := a.present(ctx, s)
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	s = released(s, a.Unsteered)
+	screen, err := newScreen(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	screen, err := newScreen(ctx, now.network)
+	now, err := a.present(ctx, s)
 	if err != nil {
 		return nil, err
 	}

@@ -104,6 +104,16 @@ func (sc Scenario) Validate() error {
 	return nil
 }
 
+// Grow returns a network with the scenario's scale and capacities, and none of its failures or drains, for Rank to work on.
+func (sc Scenario) Grow(s *twin.Snapshot) (*twin.Snapshot, error) {
+	e, err := Scenario{Scale: sc.Scale, Capacities: sc.Capacities}.resolve(s)
+	if err != nil {
+		return nil, err
+	}
+	after := e.happen(s)
+	return after.Snapshot, after.withinLimits()
+}
+
 // resolve finds a scenario's names in a network.
 func (sc Scenario) resolve(s *twin.Snapshot) (*event, error) {
 	if err := sc.Validate(); err != nil {

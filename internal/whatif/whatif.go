@@ -47,17 +47,20 @@ type Answer struct {
 
 // Ask answers one scenario.
 func (a Asker) Ask(ctx context.Context, s *twin.Snapshot, scenario Scenario) (*Answer, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
 	e, err := scenario.resolve(s)
 	if err != nil {
 		return nil, err
 	}
-	now, err := a.present(ctx, s)
+	now, err := a.present(ctx, released(s, a.Unsteered))
 	if err != nil {
 		return nil, err
 	}
 	after := e.happen(now.network)
-	if err := after.Validate(); err != nil {
-		return nil, refuse("the scenario takes the network past a limit: %v", err)
+	if err := after.withinLimits(); err != nil {
+		return nil, err
 	}
 	without, err := a.foresee(ctx, after.Snapshot, after.was)
 	if err != nil {
@@ -84,14 +87,11 @@ func (a Asker) Ask(ctx context.Context, s *twin.Snapshot, scenario Scenario) (*A
 
 // present forecasts the network as it stands.
 func (a Asker) present(ctx context.Context, s *twin.Snapshot) (state, error) {
-	if err := s.Validate(); err != nil {
-		return state{}, err
-	}
 	same := make([]int, len(s.Flows))
 	for i := range same {
 		same[i] = i
 	}
-	return a.foresee(ctx, released(s, a.Unsteered), same)
+	return a.foresee(ctx, s, same)
 }
 
 func (a Asker) foresee(ctx context.Context, s *twin.Snapshot, was []int) (state, error) {
