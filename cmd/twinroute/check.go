@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,9 +37,10 @@ func newCheckCommand() *cobra.Command {
 					return usagef("--output would overwrite %s, which is an input", output)
 				}
 			}
+			stop := spin(cmd, "asking the devices")
 			found, failure := a.Discover(cmd.Context())
 			outcome, err := checkup.Run(cmd.Context(), c, found, failure)
-			if err == nil && failure == nil && output != "" {
+			if stop(); err == nil && failure == nil && output != "" {
 				err = twin.WriteFile(output, found.Network)
 			}
 			if err != nil {
@@ -68,6 +70,7 @@ func describeCheck(r *checkup.Report) string {
 			fmt.Fprintf(&text, "%s %s\n", label, report.Printable(line))
 		}
 	}
+	shared := sharedWarnings(r)
 	for _, device := range r.Devices {
 		list(report.Printable(device.Node)+":", device.Summary())
 		for _, served := range []bool{true, false} {
@@ -81,10 +84,11 @@ func describeCheck(r *checkup.Report) string {
 				list(map[bool]string{true: "  answers:", false: "  lacks:  "}[served], strings.Join(topics, ", "))
 			}
 		}
-		list("  warning:", device.Warnings...)
+		list("  warning:", slices.DeleteFunc(slices.Clone(device.Warnings), func(warning string) bool { return slices.Contains(shared, warning) })...)
 		list("  FAULT:  ", device.Faults...)
 	}
 	text.WriteString("\n")
+	list("warning, of every device:", shared...)
 	list("assumed:", r.Assumed...)
 	list("FAULT:", r.Faults...)
 	if r.Nodes > 0 {
@@ -92,4 +96,16 @@ func describeCheck(r *checkup.Report) string {
 	}
 	text.WriteString("Nothing was changed.\n")
 	return text.String()
+}
+
+// sharedWarnings are those that every one of several devices has.
+func sharedWarnings(r *checkup.Report) []string {
+	if len(r.Devices) < 2 {
+		return nil
+	}
+	shared := slices.Clone(r.Devices[0].Warnings)
+	for _, device := range r.Devices {
+		shared = slices.DeleteFunc(shared, func(warning string) bool { return !slices.Contains(device.Warnings, warning) })
+	}
+	return shared
 }

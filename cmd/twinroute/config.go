@@ -14,7 +14,8 @@ func newConfigCommand() *cobra.Command {
 		Short: "Check the settings and print those in effect, with secrets hidden",
 		Long: "Print the settings that run would use, from the file, the environment and the defaults, as YAML that loads again.\n" +
 			"No device is contacted. A secret is left out, unless a file holds it: then the file is named.",
-		Args: arguments(),
+		Example: "  twinroute config --config twinroute.yaml\n  twinroute config --clab lab.clab.yml",
+		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := loadConfig(cmd)
 			if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,8 @@ func newDatasetCommand() *cobra.Command {
 			"  twinroute dataset -o fifo.jsonl.gz --scheduler fifo --arrivals poisson --sizes fixed\n" +
 			"  twinroute dataset -o space.jsonl.gz --constellations\n" +
 			"  twinroute dataset -o own.jsonl.gz --history history/",
-		Args: arguments(),
+		Args:    arguments(),
+		PreRunE: needOutput,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if spec.Constellations && !cmd.Flags().Changed("min-nodes") && !cmd.Flags().Changed("max-nodes") {
 				spec.MinNodes, spec.MaxNodes = 16, 120
@@ -79,13 +81,12 @@ func newDatasetCommand() *cobra.Command {
 	flags.IntVar(&spec.MaxNodes, "max-nodes", 24, "the most nodes of a network")
 	flags.BoolVar(&spec.Constellations, "constellations", false, "draw satellites, gateways and a backbone, of 16 to 120 nodes unless told otherwise")
 	flags.IntVar(&spec.PacketsPerFlow, "packets-per-flow", 2500, "simulate about `N` packets for each flow")
-	flags.StringSliceVar(&schedulers, "scheduler", nil, "use only these schedulers")
-	flags.StringSliceVar(&arrivals, "arrivals", nil, "use only these arrival processes")
-	flags.StringSliceVar(&sizes, "sizes", nil, "use only these size distributions")
+	flags.StringSliceVar(&schedulers, "scheduler", nil, "use only these schedulers: "+strings.Join(namesUpTo(twin.LeastServed), ", "))
+	flags.StringSliceVar(&arrivals, "arrivals", nil, "use only these arrival processes: "+strings.Join(namesUpTo(twin.Modulated), ", "))
+	flags.StringSliceVar(&sizes, "sizes", nil, "use only these size distributions: "+strings.Join(namesUpTo(twin.Listed), ", "))
 	flags.StringVar(&past, "history", "", "take the observations that run or demo kept in `DIR`")
 	flags.IntVar(&minProbes, "min-probes", 50, "with --history, take a flow's delay and jitter only from at least `N` probes")
 	flags.BoolVar(&asJSON, "json", false, "print the counts as JSON")
-	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd
 }
 
@@ -148,22 +149,15 @@ func writeDataSet(cmd *cobra.Command, activity, path string, samples corpus.Samp
 }
 
 // choices reads the names of an enumeration that runs from zero to last.
-func choices[T interface {
-	~uint8
-	fmt.Stringer
-}](flag string, names []string, last T) ([]T, error) {
-	var known []string
-	byName := map[string]T{}
-	for value := T(0); value <= last; value++ {
-		known, byName[value.String()] = append(known, value.String()), value
-	}
+func choices[T enumeration](flag string, names []string, last T) ([]T, error) {
+	known := namesUpTo(last)
 	var values []T
 	for _, name := range names {
-		value, ok := byName[strings.ToLower(name)]
-		if !ok {
+		at := slices.Index(known, strings.ToLower(name))
+		if at < 0 {
 			return nil, fmt.Errorf("--%s: no %q; use %s", flag, name, strings.Join(known, ", "))
 		}
-		values = append(values, value)
+		values = append(values, T(at))
 	}
 	return values, nil
 }

@@ -42,7 +42,7 @@ func newEvalCommand() *cobra.Command {
 	flags.StringVar(&f.model, "model", "", "score the predictor in `FILE` instead of the built-in one")
 	flags.BoolVar(&f.baselines, "baselines", false, "also score the untrained network, the queueing formula and M/M/1/K")
 	flags.StringArrayVar(&f.others, "beside", nil, "also score the predictor in `FILE`")
-	flags.Float64Var(&f.minJitter, "min-jitter", 0, "leave flows whose true jitter is below `SECONDS` out of its MAPE (default: what the data can resolve)")
+	flags.Float64Var(&f.minJitter, "min-jitter", 0, "leave flows whose true jitter is below `TIME`, such as 5us, out of its MAPE (default: what the data can resolve)")
 	flags.StringVar(&f.flows, "flows", "", "write each flow's true and predicted values to `CSV`")
 	flags.StringVar(&f.plot, "plot", "", "plot predicted against true in `FILE` (.png or .svg)")
 	flags.BoolVar(&f.json, "json", false, "print JSON")

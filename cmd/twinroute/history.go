@@ -23,7 +23,7 @@ func newHistoryCommand(loadModels modelLoader) *cobra.Command {
 		Short: "List the controller's decisions, show one, or make one again from its snapshot",
 		Example: "  twinroute history --config twinroute.yaml\n  twinroute history 12 --config twinroute.yaml --snapshot then.yaml\n" +
 			"  twinroute history --replay 12 --config twinroute.yaml",
-		Args: cobra.MaximumNArgs(1),
+		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("replay") {
 				args = append(args, replay)
@@ -57,7 +57,7 @@ func newHistoryCommand(loadModels modelLoader) *cobra.Command {
 			}
 			switch {
 			case replay != "":
-				r, err := operator.Replay(ctx, id)
+				r, err := compute(cmd, "planning again", func() (*api.Replay, error) { return operator.Replay(ctx, id) })
 				if err != nil {
 					return err
 				}

@@ -49,7 +49,7 @@ func (f *importFlags) read(cmd *cobra.Command, source string) (*twin.Snapshot, e
 	case f.demands != "":
 		return importer.ReadDemands(f.demands, imported.Network)
 	case f.load > 0:
-		return imported.WithGravity(f.load, f.seed)
+		return compute(cmd, "making traffic", func() (*twin.Snapshot, error) { return imported.WithGravity(f.load, f.seed) })
 	case len(imported.Network.Flows) == 0:
 		warn(cmd, "the network has no flows; --demands adds them, or --load makes some up")
 	}
@@ -114,7 +114,9 @@ TWINROUTE_ONOS_PASSWORD, and a private CA from TWINROUTE_ONOS_CA_FILE.`,
 			warn(cmd, report.Stranded(s)...)
 			outcome := "read " + args[0]
 			if output != "" {
-				if err := twin.WriteFile(output, s); err != nil {
+				stop := spin(cmd, "writing")
+				err := twin.WriteFile(output, s)
+				if stop(); err != nil {
 					return err
 				}
 				outcome = "wrote " + output
@@ -129,7 +131,7 @@ TWINROUTE_ONOS_PASSWORD, and a private CA from TWINROUTE_ONOS_CA_FILE.`,
 	}
 	network.register(cmd)
 	network.timetable.register(cmd)
-	cmd.Flags().Float64Var(&network.load, "load", 0, "make up gravity traffic whose peak utilisation under ECMP is `X`, such as 0.9")
+	cmd.Flags().Float64Var(&network.load, "load", 0, "make up gravity traffic whose peak utilisation under ECMP is `X`, such as 0.9 or 90%")
 	cmd.Flags().Uint64Var(&network.seed, "seed", 1, "the seed of that traffic")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the network to `OUT`, as YAML if it ends in .yaml or .yml and else as JSON")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the counts as JSON")

@@ -34,9 +34,9 @@ func (f *timetableFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.choice, "choice", "longest", "which satellite an antenna takes: the longest pass, or the highest")
 	flags.DurationVar(&sp.Acquisition, "acquisition", sp.Acquisition, "how long a link takes to come up")
 	flags.Float64Var((*float64)(&sp.PolarCutoff), "polar-cutoff", float64(sp.PolarCutoff), "the latitude beyond which links across planes are off, in `DEGREES`")
-	flags.Float64Var((*float64)(&sp.SpaceCapacity), "space-capacity", float64(sp.SpaceCapacity), "the capacity between satellites, in `BPS`")
-	flags.Float64Var((*float64)(&sp.FeederCapacity), "feeder-capacity", float64(sp.FeederCapacity), "the capacity between a gateway and a satellite, in `BPS`")
-	flags.Float64Var((*float64)(&sp.GroundCapacity), "ground-capacity", float64(sp.GroundCapacity), "the capacity between sites, in `BPS`")
+	flags.Float64Var((*float64)(&sp.SpaceCapacity), "space-capacity", float64(sp.SpaceCapacity), "the `RATE` between satellites, such as 10G")
+	flags.Float64Var((*float64)(&sp.FeederCapacity), "feeder-capacity", float64(sp.FeederCapacity), "the `RATE` between a gateway and a satellite")
+	flags.Float64Var((*float64)(&sp.GroundCapacity), "ground-capacity", float64(sp.GroundCapacity), "the `RATE` between sites")
 	flags.StringVar(&sp.CablesFile, "cables", "", "take the links between sites from `CSV`: from, to, and optionally capacity_bps, delay_s")
 	flags.IntVar(&sp.Neighbours, "backbone", 2, "with no --cables, join each site to its `N` nearest")
 	flags.Float64Var(&sp.ReachKm, "backbone-reach", 3000, "the longest such cable, in `KM`")
@@ -93,7 +93,7 @@ func (f *timetableFlags) read(cmd *cobra.Command, source string) (*importer.Impo
 	if f.space.Required && strings.Contains(source, "://") {
 		return nil, usagef("%s is for orbits, which are read from a file and not from a URL", needsOrbits)
 	}
-	imported, err := importFrom(cmd.Context(), source, f.space)
+	imported, err := compute(cmd, "importing", func() (*importer.Imported, error) { return importFrom(cmd.Context(), source, f.space) })
 	if errors.Is(err, importer.ErrNoOrbits) {
 		return nil, fmt.Errorf("%w, which %s needs", err, needsOrbits)
 	} else if err != nil || f.contacts == "" {

@@ -108,8 +108,9 @@ func (f *kernelLabFlags) serve(cmd *cobra.Command, network *twin.Snapshot, confi
 	if err != nil {
 		return usagef("--fault %v", err)
 	}
+	stop := spin(cmd, "building the namespaces")
 	l, err := app.StartKernelLab(cmd.Context(), network, f.options())
-	if err != nil {
+	if stop(); err != nil {
 		return err
 	}
 	defer l.Close()

@@ -24,8 +24,10 @@ func newLabCommand() *cobra.Command {
 		kernel     kernelLabFlags
 	)
 	cmd := &cobra.Command{
-		Use:     "lab NETWORK --write-config FILE",
-		Short:   "Serve a simulated network, or one of kernel namespaces, over gNMI on loopback, until stopped",
+		Use:   "lab NETWORK --write-config FILE",
+		Short: "Serve a network of simulated or kernel routers over gNMI, to practise on",
+		Long: "Serve a simulated network, or with --kernel one of real packets, until stopped. Each node is a gNMI device\n" +
+			"on loopback, whose address is printed. run, check and withdraw take the config that it writes.\n\n" + networkHelp,
 		Example: "  twinroute lab examples/network.yaml --write-config lab.yaml &\n  twinroute run --config lab.yaml --once",
 		Args:    arguments("NETWORK"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -56,8 +58,9 @@ func newLabCommand() *cobra.Command {
 				return usagef("--dialect: %v", err)
 			}
 			log := newLog(cmd)
+			stop := spin(cmd, "starting the devices")
 			l, err := lab.Start(s, lab.Options{RouteTag: config.Default().Routes.Tag, Log: log, Dialects: played})
-			if err != nil {
+			if stop(); err != nil {
 				return err
 			}
 			defer l.Close()

@@ -8,6 +8,8 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
+const networkHelp = "NETWORK is a network file, in YAML or JSON, or a REPETITA graph. import makes one from other tools' files."
+
 // networkFlags are the flags of every command that reads a network from a file.
 type networkFlags struct{ demands string }
 
@@ -16,10 +18,13 @@ func (f *networkFlags) register(cmd *cobra.Command) {
 }
 
 func (f *networkFlags) read(cmd *cobra.Command, path string) (*twin.Snapshot, error) {
-	s, err := importer.ReadNetwork(path)
-	if err == nil && f.demands != "" {
-		s, err = importer.ReadDemands(f.demands, s)
-	}
+	s, err := compute(cmd, "reading", func() (*twin.Snapshot, error) {
+		s, err := importer.ReadNetwork(path)
+		if err != nil || f.demands == "" {
+			return s, err
+		}
+		return importer.ReadDemands(f.demands, s)
+	})
 	if err == nil && len(s.Flows) == 0 {
 		warn(cmd, "the network has no flows; --demands adds them")
 	}
@@ -33,7 +38,7 @@ type forecastFlags struct {
 }
 
 func (f *forecastFlags) register(cmd *cobra.Command) {
-	cmd.Flags().Var(&f.format, "format", "how to print the result")
+	cmd.Flags().Var(&f.format, "format", "print the result as a `table`, or as csv or json")
 	cmd.Flags().BoolVar(&f.json, "json", false, "the same as --format json")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if !f.json {

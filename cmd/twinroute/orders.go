@@ -15,7 +15,7 @@ func newOrderCommands(loadModels modelLoader) []*cobra.Command {
 			"Apply the plan that waits for approval", "The plan is first checked against a fresh snapshot and the guards."),
 		newOrderCommand(loadModels, api.Reject, " ID", arguments("ID"),
 			"Drop the plan that waits for approval", "The next cycle may propose the like; pause stops that."),
-		newOrderCommand(loadModels, api.Rollback, " [ID]", cobra.MaximumNArgs(1),
+		newOrderCommand(loadModels, api.Rollback, " [ID]", optionalArgument,
 			"Undo the last plan, or an earlier decision", "It is refused if the old routes are no longer safe. In mode auto the controller also pauses."),
 		newOrderCommand(loadModels, api.Pause, "", arguments(),
 			"Hold back plans until resume", "Routes stay, and are still repaired. A pause outlasts a restart."),
@@ -44,8 +44,9 @@ func newOrderCommand(loadModels modelLoader, verb api.Verb, operands string, arg
 			if err != nil {
 				return err
 			}
+			stop := spin(cmd, "waiting for the controller")
 			d, failure := operator.Order(cmd.Context(), api.Order{Verb: verb, ID: id})
-			if d == nil {
+			if stop(); d == nil {
 				return failure
 			}
 			return cmp.Or(failure, show(cmd, d, describeOrder))

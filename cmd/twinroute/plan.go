@@ -27,6 +27,8 @@ func newPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan NETWORK",
 		Short: "Propose routes and queue weights for a network file",
+		Long: "Print the changes that the controller would make to a network, each with its reason, and the forecast\n" +
+			"before and after. No device is touched.\n\n" + networkHelp,
 		Example: "  twinroute plan examples/network.yaml -o planned.yaml\n" +
 			"  twinroute plan examples/network.yaml --objective latency --max-changes 3",
 		Args: arguments("NETWORK"),
@@ -35,17 +37,17 @@ func newPlanCommand() *cobra.Command {
 	f.network.register(cmd)
 	flags, o := cmd.Flags(), &f.options
 	flags.StringVarP(&f.out, "output", "o", "", "write the network, with the changes made, to `FILE`")
-	flags.StringVar(&f.objective, "objective", o.Objective.String(), "balance or latency")
+	flags.StringVar(&f.objective, "objective", o.Objective.String(), "the `GOAL`: balance (the least peak utilisation) or latency")
 	flags.IntVar(&o.MaxChanges, "max-changes", 0, "make at most `N` changes; 0 is no limit")
 	flags.Float64Var(&o.MinGain, "min-gain", o.MinGain, "the least `GAIN` worth a plan: 0.01 is a point of peak utilisation, or 1% of delay")
-	flags.Float64Var(&o.MaxDelayGrowth, "max-delay-growth", 0, "let no flow's delay grow by more than this `SHARE`; 0 is no limit")
+	flags.Float64Var(&o.MaxDelayGrowth, "max-delay-growth", 0, "let no flow's delay grow by more than this `SHARE`, such as 20%; 0 is no limit")
 	flags.DurationVar(&f.spread, "max-delay-spread", 0, "keep the next hops of a split within this `DURATION` of each other; 0 is no limit")
 	flags.StringArrayVar(&o.Drain, "drain", nil, "take all traffic off `LINK`, in its one direction")
 	flags.StringArrayVar(&o.LeaveAlone, "leave-alone", nil, "change no route to `NODE`, except to repair a loop")
 	flags.Float64Var(&o.Headroom, "headroom", o.Headroom, "add `N` times its rate_deviation_bps to each flow")
 	flags.Float64Var(&o.HashError, "hash-error", o.HashError, "allow for a next hop getting this `SHARE` more than its weight says")
 	flags.BoolVar(&o.SurviveFailures, "survive-failures", false, "forbid routes that would loop when any one connection fails")
-	flags.BoolVar(&o.AlwaysCheckFailures, "check-failures", false, "list such failures even on a large network, where that is slow")
+	flags.BoolVar(&o.AlwaysCheckFailures, "check-failures", false, "list the single failures that would make routes loop even on a large network, where that is slow")
 	flags.BoolVar(&o.KeepQueues, "keep-queues", false, "change no queue weights")
 	flags.DurationVar(&f.interval, "interval", app.TimetableCycle, "where links have windows, plan for this long after the file's time; 0 ignores the timetable")
 	flags.StringVar(&f.model, "model", "", "use the predictor in `FILE` instead of the built-in one")
@@ -71,7 +73,7 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := cmp.Or(err, checkOutputs(f.out, "")); err != nil {
 		return err
 	}
-	plan, err := f.plan(cmd.Context(), models, s)
+	plan, err := compute(cmd, "planning", func() (*twin.Plan, error) { return f.plan(cmd.Context(), models, s) })
 	if err != nil {
 		return err
 	}

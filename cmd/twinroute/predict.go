@@ -5,6 +5,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/app"
 	"github.com/twinroute/twinroute/predictor"
+	"github.com/twinroute/twinroute/twin"
 )
 
 func newPredictCommand() *cobra.Command {
@@ -17,7 +18,8 @@ func newPredictCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "predict NETWORK",
 		Short:   "Forecast each flow's delay, jitter and loss with the graph network",
-		Example: "  twinroute predict examples/network.yaml --format csv",
+		Long:    "Forecast each flow's delay, jitter and loss with the graph network, and list the busiest links.\n\n" + networkHelp,
+		Example: "  twinroute predict examples/network.yaml\n  twinroute predict examples/network.yaml --format csv > flows.csv",
 		Args:    arguments("NETWORK"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := network.read(cmd, args[0])
@@ -32,7 +34,7 @@ func newPredictCommand() *cobra.Command {
 			if occupancy {
 				predict = p.EstimatePresent
 			}
-			forecast, err := predict(s)
+			forecast, err := compute(cmd, "forecasting", func() (*twin.Forecast, error) { return predict(s) })
 			if err != nil {
 				return err
 			}

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -9,18 +11,41 @@ import (
 	"golang.org/x/term"
 )
 
+// progressDelay keeps quick work from flickering.
+const progressDelay = 300 * time.Millisecond
+
+// terminalOf returns nil for anything else.
+func terminalOf(w io.Writer) *os.File {
+	if file, isFile := w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return nil
+}
+
+// terminalWidth is 0 if it is not known.
+func terminalWidth(w io.Writer) (width int) {
+	if file := terminalOf(w); file != nil {
+		width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return width
+}
+
 // progress is a bar on standard error. It shows only on a terminal.
 type progress struct{ bar *progressbar.ProgressBar }
 
 // newProgress starts a bar. A total of -1 makes it a spinner.
 func newProgress(cmd *cobra.Command, what string, total int) progress {
-	file, isFile := cmd.ErrOrStderr().(*os.File)
-	if !isFile || !term.IsTerminal(int(file.Fd())) {
+	return drawProgress(cmd, what, total, progressbar.OptionShowCount(), progressbar.OptionSetRenderBlankState(true))
+}
+
+func drawProgress(cmd *cobra.Command, what string, total int, options ...progressbar.Option) progress {
+	file := terminalOf(cmd.ErrOrStderr())
+	if file == nil {
 		return progress{}
 	}
-	return progress{progressbar.NewOptions(total,
-		progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(what), progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())}
+	return progress{progressbar.NewOptions(total, append(options,
+		progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(what), progressbar.OptionSetSpinnerChangeInterval(0),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())...)}
 }
 
 // A bar that cannot be drawn is no reason to stop the work, so these drop its errors.
@@ -46,5 +71,44 @@ func (p progress) finish() {
 	if p.bar != nil {
 		_ = p.bar.Finish()
 		p.clear()
+	}
+}
+
+// spin shows the time taken by work that cannot say how far it is. stop may be called again.
+func spin(cmd *cobra.Command, what string) (stop func()) {
+	p := drawProgress(cmd, what, -1)
+	if p.bar == nil {
+		return func() {}
+	}
+	stopped := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		defer p.finish()
+		for wait := progressDelay; ; wait = progressDelay / 2 {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(wait):
+				_ = p.bar.RenderBlank()
+			}
+		}
+	})
+	return sync.OnceFunc(func() { close(stopped); drawing.Wait() })
+}
+
+// compute spins while work goes on. Ctrl-C leaves the work behind for the process's end, so it must change nothing outside.
+func compute[T any](cmd *cobra.Command, what string, work func() (T, error)) (T, error) {
+	defer spin(cmd, what)()
+	var (
+		result, none T
+		err          error
+	)
+	done := make(chan struct{})
+	go func() { defer close(done); result, err = work() }()
+	select {
+	case <-done:
+		return result, err
+	case <-cmd.Context().Done():
+		return none, cmd.Context().Err()
 	}
 }

@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,11 +14,11 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "twinroute",
 		Short:         "Forecast delay, jitter and loss in a twin of a network, and steer its traffic",
+		Long:          rootHelp,
+		Example:       rootExample,
+		Version:       thisVersion().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
 	}
 	root.AddCommand(
 		newDemoCommand(app.LoadModels),
@@ -40,9 +38,14 @@ func newRootCommand() *cobra.Command {
 		newDatasetCommand(),
 		newTrainCommand(),
 		newEvalCommand(),
+		newVersionCommand(),
 	)
 	root.AddCommand(newOrderCommands(app.LoadModels)...)
-	markFailures(root)
+	for _, finish := range []func(*cobra.Command){markFailures, acceptUnits, addCompletions} {
+		eachCommand(root, finish)
+	}
+	arrangeHelp(root)
+	root.SetFlagErrorFunc(suggestFlag)
 	return root
 }
 
@@ -66,31 +69,6 @@ func markFailures(cmd *cobra.Command) {
 			}
 			return failure{err}
 		}
-	}
-	for _, child := range cmd.Commands() {
-		markFailures(child)
-	}
-}
-
-// arguments requires exactly these arguments, and names the one that is missing.
-func arguments(names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) < len(names) {
-			return fmt.Errorf("missing %s", strings.Join(names[len(args):], " and "))
-		} else if len(args) > len(names) {
-			return fmt.Errorf("unexpected argument %q", args[len(names)])
-		}
-		return nil
-	}
-}
-
-// someArguments requires at least one argument.
-func someArguments(name string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return fmt.Errorf("missing %s", name)
-		}
-		return nil
 	}
 }
 

@@ -15,7 +15,8 @@ func newSimulateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "simulate NETWORK",
 		Short:   "Measure each flow's delay, jitter and loss, packet by packet",
-		Example: "  twinroute simulate examples/network.yaml --packets 5000000 --format csv",
+		Long:    "Measure what predict forecasts, by simulating each packet. The same flags give the same result.\n\n" + networkHelp,
+		Example: "  twinroute simulate examples/network.yaml\n  twinroute simulate examples/network.yaml --packets 5M --format csv",
 		Args:    arguments("NETWORK"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if options.Packets < 1 {
@@ -25,7 +26,7 @@ func newSimulateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := sim.Run(cmd.Context(), s, options)
+			result, err := compute(cmd, "simulating", func() (*sim.Result, error) { return sim.Run(cmd.Context(), s, options) })
 			if err != nil {
 				return err
 			}

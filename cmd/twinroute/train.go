@@ -10,10 +10,11 @@ import (
 
 func newTrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "train",
-		Short: "Train the predictor or the policy",
-		Args:  arguments(),
-		RunE:  func(*cobra.Command, []string) error { return usagef("say what to train: predictor or policy") },
+		Use:     "train",
+		Short:   "Train the predictor or the policy",
+		Example: "  twinroute train predictor train.jsonl.gz -o my.model\n  twinroute train policy --network examples/network.yaml -o tuned.model",
+		Args:    subcommand,
+		RunE:    func(*cobra.Command, []string) error { return usagef("say what to train: predictor or policy") },
 	}
 	cmd.AddCommand(newTrainPredictorCommand(), newTrainPolicyCommand())
 	return cmd
@@ -33,7 +34,7 @@ func (f *trainFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.curve, "curve", "", "plot the learning curve in `FILE` (.png or .svg)")
 	flags.Uint64Var(&f.seed, "seed", 1, "seed the random numbers with `N`")
 	flags.BoolVar(&f.resume, "resume", false, "go on from the checkpoint of a run that was stopped")
-	cobra.CheckErr(cmd.MarkFlagRequired("output"))
+	cmd.PreRunE = needOutput
 }
 
 func (f *trainFlags) checkpoint() string { return f.out + ".checkpoint" }

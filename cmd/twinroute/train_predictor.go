@@ -117,8 +117,14 @@ func (f *trainPredictorFlags) prepare(cmd *cobra.Command, args []string) (err er
 		return err
 	}
 	bar.clear()
-	cmd.PrintErrf("%s to train on, %d to validate and %d to test; scores are of the last of these that has any\n",
-		report.Count(t.Train.Len(), "sample"), t.Validation.Len(), t.Test.Len())
+	scored := "training"
+	if t.Test.Len() > 0 {
+		scored = "test"
+	} else if t.Validation.Len() > 0 {
+		scored = "validation"
+	}
+	cmd.PrintErrf("%s to train on, %d to validate and %d to test; scores are of the %s samples\n",
+		report.Count(t.Train.Len(), "sample"), t.Validation.Len(), t.Test.Len(), scored)
 	return nil
 }
 

@@ -25,6 +25,7 @@ func newWithdrawCommand() *cobra.Command {
 		Long: "Take back every static route that has twinroute's tag, in loop-free waves, and give every port its own\n" +
 			"scheduler policy back, whatever the config's mode. If a device does not answer, do what is safe without it, and fail.\n" +
 			"A running controller is asked to do it, and then stays in a dry run until resume.",
+		Example: "  twinroute withdraw --config twinroute.yaml --dry-run --show-sets\n  twinroute withdraw --config twinroute.yaml",
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			remote, err := remoteOperator(cmd)
@@ -54,12 +55,13 @@ func newWithdrawCommand() *cobra.Command {
 			}
 			defer a.Close()
 			var rollout *southbound.Rollout
+			stop := spin(cmd, "working on the devices")
 			if dryRun {
 				rollout, err = a.Withdrawal(cmd.Context())
 			} else {
-				rollout, err = a.Withdraw(cmd.Context(), func(warning string) { warn(cmd, warning) })
+				rollout, err = a.Withdraw(cmd.Context(), func(warning string) { stop(); warn(cmd, warning) })
 			}
-			if err != nil {
+			if stop(); err != nil {
 				return err
 			}
 			if err := printWithdrawal(cmd.OutOrStdout(), output, rollout, dryRun); err != nil || len(rollout.Left) == 0 {
@@ -83,8 +85,9 @@ func withdrawThrough(cmd *cobra.Command, running *api.Client) error {
 	if err != nil {
 		return err
 	}
+	stop := spin(cmd, "waiting for the controller")
 	d, err := running.Order(cmd.Context(), api.Order{Verb: api.Withdraw})
-	if err != nil {
+	if stop(); err != nil {
 		return err
 	}
 	line := withdrawalJSON{Applied: len(d.Waves) > 0, Decision: d.ID}

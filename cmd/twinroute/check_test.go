@@ -1,0 +1,18 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/twinroute/twinroute/internal/checkup"
+)
+
+func TestCheckSaysOnceWhatHoldsForEveryDevice(t *testing.T) {
+	text := describeCheck(&checkup.Report{Devices: []*checkup.Device{
+		{Node: "A", Warnings: []string{"of both", "of A"}},
+		{Node: "B", Warnings: []string{"of both"}},
+	}})
+	if expectText(t, text, "  warning: of A\nB:", "warning, of every device: of both\n"); strings.Count(text, "of both") != 1 {
+		t.Error(text)
+	}
+}
