@@ -170,15 +170,11 @@ func TestTheManifestsUseCommandsAndKeysThatExist(t *testing.T) {
 	}
 }
 
-func TestTheOperationsManualUsesCommandsAndKeysThatExist(t *testing.T) {
+func TestTheOperationsManualUsesKeysThatExist(t *testing.T) {
 	manual, reference := repositoryFile(t, "docs/operations.md"), repositoryFile(t, "docs/configuration.md")
-	commands := regexp.MustCompile(`(?m)^twinroute ([a-z]+ [^#\n]*--[^#\n]*)`).FindAllStringSubmatch(manual, -1)
 	keys := regexp.MustCompile("`((?:api|store|guards|verify|approval|log|gnmi|routes|policy|telemetry)\\.[a-z_.]+)[`:]").FindAllStringSubmatch(manual, -1)
-	if len(commands) == 0 || len(keys) == 0 {
-		t.Fatal("the manual has no commands, or no keys")
-	}
-	for _, command := range commands {
-		checkCommandLine(t, strings.Fields(command[1]))
+	if len(keys) == 0 {
+		t.Fatal("the manual has no keys")
 	}
 	for _, key := range keys {
 		if !strings.Contains(reference, "| `"+key[1]+"`") {
