@@ -16,6 +16,10 @@ const (
 	backboneScenario, leoScenario = "backbone", "leo"
 	// pacedOrbitCycles is long enough for every gateway to change satellites.
 	pacedOrbitCycles = 40
+	// watchedOrbitCycles is a whole orbit, for the page.
+	watchedOrbitCycles = 400
+	// spareOrbitCycles are for looking ahead, and for the cycles that orders take.
+	spareOrbitCycles = 2
 	leoFadeAt        = 20
 )
 

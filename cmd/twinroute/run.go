@@ -23,6 +23,7 @@ func newRunCommand(loadModels modelLoader) *cobra.Command {
 		Use:   "run (--config FILE | --clab FILE | --onos URL)",
 		Short: "Run the controller; it changes nothing unless its mode is approve or auto",
 		Long: "Run the controller: read telemetry, plan, and print each plan, hold it for approval or apply it.\n" +
+			"It serves a web page, to which \"twinroute page\" gives the link.\n" +
 			"SIGHUP reloads the config. SIGTERM stops it, once any rollout has ended.\n" +
 			"Routes and queue weights stay when it stops; withdraw takes them back.",
 		Example: "  twinroute run --config lab.yaml --once --show-sets\n  twinroute run --config lab.yaml --mode auto\n  twinroute run --clab lab.clab.yml --once",
@@ -95,8 +96,8 @@ func serve(cmd *cobra.Command, service *app.Service, hangups <-chan os.Signal) e
 func checkRunFlags(cmd *cobra.Command, dryRun bool) error {
 	flags := cmd.Flags()
 	mode, _ := flags.GetString("mode")
-	if flags.Changed("mode") && !slices.Contains([]config.Mode{config.DryRun, config.Approve, config.Auto}, config.Mode(mode)) {
-		return usagef("--mode must be dry-run, approve or auto, not %q", mode)
+	if _, err := parseMode(mode, dryRun); err != nil {
+		return err
 	}
 	if objective := flags.Lookup("objective").Value.String(); flags.Changed("objective") && objective != "balance" && objective != "latency" {
 		return usagef("--objective must be balance or latency, not %q", objective)
@@ -115,8 +116,18 @@ func checkRunFlags(cmd *cobra.Command, dryRun bool) error {
 	if !dryRun {
 		return nil
 	}
-	if flags.Changed("mode") && mode != string(config.DryRun) {
-		return usagef("--dry-run and --mode %s disagree; give one", mode)
-	}
 	return flags.Set("mode", string(config.DryRun))
+}
+
+// parseMode reads --mode and --dry-run. The mode is empty if neither is given.
+func parseMode(name string, dryRun bool) (config.Mode, error) {
+	switch mode := config.Mode(name); {
+	case !slices.Contains([]config.Mode{"", config.DryRun, config.Approve, config.Auto}, mode):
+		return "", usagef("--mode must be dry-run, approve or auto, not %q", name)
+	case !dryRun:
+		return mode, nil
+	case mode != "" && mode != config.DryRun:
+		return "", usagef("--dry-run and --mode %s disagree; give one", name)
+	}
+	return config.DryRun, nil
 }

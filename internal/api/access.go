@@ -29,7 +29,7 @@ func (a Access) Guard(next http.Handler) http.Handler {
 		header := w.Header()
 		header.Set("Cache-Control", "no-store")
 		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'")
+		header.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
 		reading := r.Method == http.MethodGet || r.Method == http.MethodHead
 		switch {
 		case !a.knowsHost(r.Host):
@@ -37,7 +37,10 @@ func (a Access) Guard(next http.Handler) http.Handler {
 		case crossSite(r):
 			writeProblem(w, http.StatusForbidden, "requests from other sites are refused")
 		case (a.Exposed || !reading) && !a.hasToken(r):
-			header.Set("WWW-Authenticate", `Bearer realm="twinroute"`)
+			// Basic has a browser ask its user for the token, before there is a page that could.
+			if header.Set("WWW-Authenticate", `Bearer realm="twinroute"`); r.URL.Path == "/" {
+				header.Set("WWW-Authenticate", `Basic realm="twinroute: any name, and the token as the password"`)
+			}
 			writeProblem(w, http.StatusUnauthorized, `the token is missing or wrong; send api.token as "Authorization: Bearer TOKEN"`)
 		case r.ContentLength > maxBodyBytes:
 			writeProblem(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("a request's body may have at most %d bytes", maxBodyBytes))
@@ -75,6 +78,10 @@ func crossSite(r *http.Request) bool {
 // hasToken compares digests, so that the time taken tells nothing even of the token's length.
 func (a Access) hasToken(r *http.Request) bool {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	_, password, basic := r.BasicAuth()
+	if basic {
+		given = password
+	}
 	got, want := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(a.Token))
-	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && a.Token != "" && strings.EqualFold(scheme, "Bearer")
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && a.Token != "" && (basic || strings.EqualFold(scheme, "Bearer"))
 }

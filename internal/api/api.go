@@ -102,4 +102,6 @@ type problem struct {
 // History is a list of decisions, the oldest first.
 type History struct {
 	Decisions []*controller.Decision `json:"decisions"`
+	// Changes counts each decision's changes, in a brief list, which leaves them out.
+	Changes []int `json:"changes,omitzero"`
 }

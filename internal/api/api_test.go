@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/trust"
 	"github.com/twinroute/twinroute/internal/trust/trusttest"
+	"github.com/twinroute/twinroute/internal/view"
 )
 
 // desk counts the orders that reach it. Decisions 2 to 5 each fail in their own way.
@@ -47,7 +49,7 @@ func serve(t *testing.T, access Access, files trust.Files) (*desk, Contact) {
 	}
 	d, ended := new(desk), make(chan error)
 	go func() {
-		ended <- server.Serve(t.Context(), access.Guard(Routes(d, http.NotFoundHandler())), slog.New(slog.DiscardHandler))
+		ended <- server.Serve(t.Context(), access.Guard(Handler(Parts{Operator: d, Board: view.NewBoard(nil), Metrics: http.NotFoundHandler()})), slog.New(slog.DiscardHandler))
 	}()
 	t.Cleanup(func() {
 		if err := <-ended; err != nil {
@@ -59,6 +61,9 @@ func serve(t *testing.T, access Access, files trust.Files) (*desk, Contact) {
 
 func TestWhoMayAskWhat(t *testing.T) {
 	const right = "Authorization: Bearer " + token
+	basic := func(password string) string {
+		return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+password))
+	}
 	local, exposed := Access{Token: token, Hosts: []string{"Controller.example"}}, Access{Token: token, Exposed: true}
 	for _, c := range []struct {
 		access        Access
@@ -78,6 +83,17 @@ func TestWhoMayAskWhat(t *testing.T) {
 		{Access{}, "POST /api/v1/pause", "", []string{"Authorization: Bearer "}, 401},
 		{exposed, "GET /api/v1/status", "", nil, 401},
 		{exposed, "GET /metrics", "", nil, 401},
+		{exposed, "GET /", "", nil, 401},
+		{exposed, "GET /page/main.js", "", nil, 401},
+		{exposed, "GET /", "", []string{basic(token)}, 200},
+		{exposed, "GET /", "", []string{basic("wrong")}, 401},
+		{exposed, "POST /api/v1/pause", "", []string{basic(token), "Sec-Fetch-Site: cross-site"}, 403},
+		{local, "GET /", "", nil, 200},
+		{local, "GET /page/uPlot.min.js", "", nil, 200},
+		{local, "GET /page/", "", nil, 404},
+		{local, "GET /api/v1/twin", "", nil, 503},
+		{local, "GET /api/v1/whatif?fail-link=A-B", "", nil, 400},
+		{local, "GET /api/v1/whatif?scale=0", "", nil, 400},
 		{exposed, "GET /healthz", "", nil, 401},
 		{exposed, "GET /api/v1/status", "", []string{right}, 200},
 

@@ -48,6 +48,14 @@ func NewClient(contact Contact) *Client {
 	}}
 }
 
+// PageLink opens the page. The token is in its fragment, which a browser does not send.
+func (c *Client) PageLink() string {
+	if c.contact.Token == "" {
+		return c.contact.URL + "/"
+	}
+	return c.contact.URL + "/#token=" + url.QueryEscape(string(c.contact.Token))
+}
+
 // Status implements Operator.
 func (c *Client) Status(ctx context.Context) (*Status, error) {
 	return get[Status](ctx, c, "/status", statusTimeout)

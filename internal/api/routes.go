@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,9 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/view"
+	"github.com/twinroute/twinroute/internal/web"
+	"github.com/twinroute/twinroute/internal/whatif"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -21,39 +25,80 @@ const (
 
 var errBadRequest = errors.New("bad request")
 
-// Routes returns the API, to which a caller may add. It has no guard of its own: see Access.
-func Routes(o Operator, metrics http.Handler) *http.ServeMux {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", metrics)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		if status, err := o.Status(r.Context()); err != nil || !status.Ready {
-			writeProblem(w, http.StatusServiceUnavailable, "not ready")
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n")
-	})
-	mux.Handle("GET "+prefix+"/status", reading(func(ctx context.Context, _ controller.DecisionID) (*Status, error) { return o.Status(ctx) }))
-	mux.HandleFunc("GET "+prefix+"/history", func(w http.ResponseWriter, r *http.Request) {
-		list, err := readHistory(r, o)
-		answer(w, list, err)
-	})
-	mux.Handle("GET "+prefix+"/decisions/{id}", reading(o.Decision))
-	mux.Handle("GET "+prefix+"/decisions/{id}/replay", patient(reading(o.Replay)))
-	mux.Handle("GET "+prefix+"/decisions/{id}/snapshot", reading(func(ctx context.Context, id controller.DecisionID) (json.RawMessage, error) {
-		s, err := o.Snapshot(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		return twin.Encode("snapshot.json", s)
-	}))
+//go:embed openapi.yaml
+var description []byte
+
+// Parts are what is served.
+type Parts struct {
+	Operator Operator
+	Board    *view.Board
+	Metrics  http.Handler
+	About    About
+}
+
+// About tells the page what it is talking to.
+type About struct {
+	Demo bool `json:"demo"`
+	// Token is given out only by a demo on loopback.
+	Token string `json:"token,omitzero"`
+}
+
+type route struct {
+	pattern string
+	handle  http.HandlerFunc
+}
+
+// Handler serves the API and the page. It has no guard of its own: see Access.
+func Handler(p Parts) http.Handler {
+	mux, page := http.NewServeMux(), web.Handler()
+	for _, r := range p.routes() {
+		mux.Handle(r.pattern, r.handle)
+	}
+	mux.Handle("GET /{$}", page)
+	mux.Handle("GET /page/", page)
+	return mux
+}
+
+// routes are all that openapi.yaml describes.
+func (p Parts) routes() []route {
+	o := p.Operator
+	routes := []route{
+		{"GET /metrics", p.Metrics.ServeHTTP},
+		{"GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }},
+		{"GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+			if status, err := o.Status(r.Context()); err != nil || !status.Ready {
+				writeProblem(w, http.StatusServiceUnavailable, "not ready")
+				return
+			}
+			_, _ = io.WriteString(w, "ok\n")
+		}},
+		{"GET " + prefix + "/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			_, _ = w.Write(description)
+		}},
+		{"GET " + prefix + "/about", func(w http.ResponseWriter, _ *http.Request) { answer(w, p.About, nil) }},
+		{"GET " + prefix + "/status", reading(func(ctx context.Context, _ controller.DecisionID) (*Status, error) { return o.Status(ctx) })},
+		{"GET " + prefix + "/history", func(w http.ResponseWriter, r *http.Request) {
+			list, err := readHistory(r, o)
+			answer(w, list, err)
+		}},
+		{"GET " + prefix + "/decisions/{id}", reading(o.Decision)},
+		{"GET " + prefix + "/decisions/{id}/replay", patient(reading(o.Replay))},
+		{"GET " + prefix + "/decisions/{id}/snapshot", reading(func(ctx context.Context, id controller.DecisionID) (json.RawMessage, error) {
+			s, err := o.Snapshot(ctx, id)
+			if err != nil {
+				return nil, err
+			}
+			return twin.Encode("snapshot.json", s)
+		})},
+	}
 	for _, verb := range []Verb{Approve, Reject, Rollback} {
-		mux.Handle("POST "+prefix+"/decisions/{id}/"+string(verb), patient(ordering(o, verb)))
+		routes = append(routes, route{"POST " + prefix + "/decisions/{id}/" + string(verb), patient(ordering(o, verb))})
 	}
 	for _, verb := range []Verb{Rollback, Withdraw, Pause, Resume} {
-		mux.Handle("POST "+prefix+"/"+string(verb), patient(ordering(o, verb)))
+		routes = append(routes, route{"POST " + prefix + "/" + string(verb), patient(ordering(o, verb))})
 	}
-	return mux
+	return append(routes, twinRoutes(o, p.Board)...)
 }
 
 func readHistory(r *http.Request, o Operator) (list History, err error) {
@@ -64,7 +109,14 @@ func readHistory(r *http.Request, o Operator) (list History, err error) {
 		}
 	}
 	decisions, err := o.History(r.Context(), limit)
-	return History{append([]*controller.Decision{}, decisions...)}, err
+	if r.URL.Query().Get("brief") == "true" {
+		for i, d := range decisions {
+			list.Changes, decisions[i] = append(list.Changes, len(d.Changes)), new(*d)
+			decisions[i].Changes, decisions[i].Waves, decisions[i].Down = nil, nil, nil
+		}
+	}
+	list.Decisions = append([]*controller.Decision{}, decisions...)
+	return list, err
 }
 
 // pathID is 0 for a path that has none.
@@ -108,7 +160,7 @@ func ordering(o Operator, verb Verb) http.HandlerFunc {
 }
 
 // patient is for what has to wait for a planner or for devices.
-func patient(next http.Handler) http.HandlerFunc {
+func patient(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(actionTimeout + writeTimeout))
 		ctx, cancel := context.WithTimeout(r.Context(), actionTimeout)
@@ -119,13 +171,13 @@ func patient(next http.Handler) http.HandlerFunc {
 
 func statusOf(err error) int {
 	switch {
-	case errors.Is(err, errBadRequest):
+	case errors.Is(err, errBadRequest), errors.Is(err, whatif.ErrScenario):
 		return http.StatusBadRequest
-	case errors.Is(err, controller.ErrNoDecision):
+	case errors.Is(err, controller.ErrNoDecision), errors.Is(err, view.ErrUnknown):
 		return http.StatusNotFound
 	case errors.Is(err, controller.ErrNotNow):
 		return http.StatusConflict
-	case errors.Is(err, ErrNotLeading):
+	case errors.Is(err, ErrNotLeading), errors.Is(err, view.ErrNoTwin):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

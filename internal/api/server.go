@@ -56,6 +56,9 @@ func Listen(address, certFile, keyFile string) (*Server, error) {
 // Exposed reports whether other machines can connect.
 func (s *Server) Exposed() bool { return !s.address.IP.IsLoopback() }
 
+// Certificate is nil without TLS.
+func (s *Server) Certificate() *tls.Certificate { return s.certificate }
+
 // Contact says how a command on this machine reaches the server. It has no token.
 func (s *Server) Contact() Contact {
 	address := *s.address

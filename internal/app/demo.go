@@ -40,7 +40,8 @@ type DemoOptions struct {
 	// Scale multiplies the traffic.
 	Scale  float64
 	Models Models
-	DryRun bool
+	// Mode is auto by default.
+	Mode config.Mode
 	// Packets is the length of each cycle's simulation, or 0 for the lab's default.
 	Packets int
 	// Counters says what the devices count.
@@ -137,10 +138,7 @@ func StartDemo(ctx context.Context, options DemoOptions) (_ *Demo, err error) {
 		return nil, err
 	}
 	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab.Devices()), true, c.Interval
-	c.Queues.TakeOver, c.History.Dir = true, options.History
-	if !options.DryRun {
-		c.Mode = config.Auto
-	}
+	c.Queues.TakeOver, c.History.Dir, c.Mode = true, options.History, cmp.Or(options.Mode, config.Auto)
 	if d.app, err = open(c, options.told(options.Network)); err != nil {
 		return nil, err
 	}
@@ -163,10 +161,7 @@ func (d *Demo) Step(ctx context.Context) (*DemoCycle, error) {
 	if d.cycles == d.options.FadeAt {
 		faded = d.fade()
 	}
-	measured, err := d.lab.Advance(ctx)
-	if err == nil && measured.Network.HasTimetable() {
-		err = d.awaitLinks(ctx, measured.Network)
-	}
+	measured, err := d.advance(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -179,6 +174,21 @@ func (d *Demo) Step(ctx context.Context) (*DemoCycle, error) {
 		result.Handovers = &measured.Handovers
 	}
 	return result, nil
+}
+
+func (d *Demo) advance(ctx context.Context) (*lab.Measurement, error) {
+	measured, err := d.lab.Advance(ctx)
+	if err == nil && measured.Network.HasTimetable() {
+		err = d.awaitLinks(ctx, measured.Network)
+	}
+	return measured, err
+}
+
+func (d *Demo) loop() *controller.Controller { return d.controller }
+
+func (d *Demo) sample(ctx context.Context) error {
+	_, err := d.advance(ctx)
+	return err
 }
 
 // awaitLinks gives telemetry the moment that real time would, since carriers and adjacencies come on different streams.

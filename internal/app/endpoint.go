@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"log/slog"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,15 +14,22 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/internal/api"
+	"github.com/twinroute/twinroute/internal/northbound"
+	"github.com/twinroute/twinroute/internal/view"
 )
 
-// endpoint is the API's address, and the file that leads commands to it.
+// endpoint is the addresses of the API and of the forecasts over gNMI, and the file that leads commands to the API.
 type endpoint struct {
 	server  *api.Server
 	access  api.Access
 	retract func()
+	// forecasts and its listener are nil unless they are asked for.
+	forecasts *northbound.Server
+	listener  net.Listener
 }
 
 const contactSuffix = ".api"
@@ -41,24 +51,22 @@ func (s *Service) listen(c *config.Config) (*endpoint, error) {
 		log.Info("this dry run serves no API, since it runs beside a controller")
 		return nil, nil
 	}
-	server, err := api.Listen(c.API.Listen, c.API.CertFile, c.API.KeyFile)
-	if errors.Is(err, syscall.EADDRINUSE) && c.API.Listen == config.Default().API.Listen {
-		log.Warn("the API's default port is taken, so it uses another", "taken", c.API.Listen)
-		server, err = api.Listen("127.0.0.1:0", c.API.CertFile, c.API.KeyFile)
+	settings := c.API
+	if settings.Token == "" {
+		settings.Token = config.Secret(rand.Text())
 	}
+	e, err := bind(settings, s.board, log)
 	if err != nil {
 		return nil, err
 	}
-	e := &endpoint{server: server, access: api.Access{Token: c.API.Token, Hosts: c.API.Hosts, Exposed: server.Exposed()}}
-	contact := server.Contact()
+	contact := e.server.Contact()
 	switch {
-	case c.API.Token == "" && server.Exposed():
-		server.Close()
-		return nil, errors.New("api.listen is not on loopback, so api.token or api.token_file is needed")
+	case c.API.Token == "" && e.exposed():
+		e.close()
+		return nil, errors.New("api.listen or api.gnmi_listen is not on loopback, so api.token or api.token_file is needed")
 	case c.API.Token == "":
-		contact.Token = config.Secret(rand.Text())
-		e.access.Token = contact.Token
-	case server.Exposed() && contact.Certificate == nil:
+		contact.Token = settings.Token
+	case e.exposed() && contact.Certificate == nil:
 		log.Warn("the API is off loopback with no TLS, so its token crosses the network in the clear")
 	}
 	path := contactPath(c)
@@ -68,13 +76,60 @@ func (s *Service) listen(c *config.Config) (*endpoint, error) {
 	if err != nil {
 		log.Warn("commands will need --api and api.token to reach this controller", "error", err)
 	}
-	log.Info("serving the API", "url", contact.URL)
+	log.Info("serving the page and the API", "url", contact.URL)
 	return e, nil
+}
+
+func bind(c config.API, board *view.Board, log *slog.Logger) (*endpoint, error) {
+	server, err := api.Listen(c.Listen, c.CertFile, c.KeyFile)
+	if errors.Is(err, syscall.EADDRINUSE) && c.Listen == config.Default().API.Listen {
+		log.Warn("the API's default port is taken, so it uses another", "taken", c.Listen)
+		server, err = api.Listen("127.0.0.1:0", c.CertFile, c.KeyFile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	e := &endpoint{server: server, access: api.Access{Token: c.Token, Hosts: c.Hosts, Exposed: server.Exposed()}}
+	if c.GNMIListen != "" {
+		if e.listener, err = net.Listen("tcp", c.GNMIListen); err != nil {
+			server.Close()
+			return nil, fmt.Errorf("api.gnmi_listen: %w", err)
+		}
+		e.forecasts = northbound.New(board.Forecast)
+		log.Info("serving forecasts over gNMI", "address", e.listener.Addr().String())
+	}
+	return e, nil
+}
+
+func (e *endpoint) exposed() bool { return e.access.Exposed || e.forecastsExposed() }
+
+func (e *endpoint) forecastsExposed() bool {
+	return e.listener != nil && !e.listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+}
+
+func (e *endpoint) serve(ctx context.Context, parts api.Parts, log *slog.Logger) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return e.server.Serve(ctx, e.access.Guard(api.Handler(parts)), log) })
+	if e.forecasts != nil {
+		access := northbound.Access{Certificate: e.server.Certificate(), Token: e.access.Token, Exposed: e.forecastsExposed()}
+		group.Go(func() error { return e.forecasts.Serve(ctx, e.listener, access) })
+	}
+	return group.Wait()
+}
+
+// changed tells subscribers that the board has. The endpoint may be nil.
+func (e *endpoint) changed() {
+	if e != nil && e.forecasts != nil {
+		e.forecasts.Changed(time.Now())
+	}
 }
 
 func (e *endpoint) close() {
 	if e.retract != nil {
 		e.retract()
+	}
+	if e.listener != nil {
+		_ = e.listener.Close()
 	}
 	e.server.Close()
 }

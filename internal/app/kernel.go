@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -122,9 +123,7 @@ func StartKernelDemo(ctx context.Context, options DemoOptions, lab kernellab.Opt
 		return nil, err
 	}
 	c := KernelLabConfig(d.Lab)
-	if c.History.Dir = options.History; options.DryRun {
-		c.Mode = config.DryRun
-	}
+	c.History.Dir, c.Mode = options.History, cmp.Or(options.Mode, config.Auto)
 	if d.app, err = OpenKernelLab(c, d.Lab); err != nil {
 		return nil, err
 	}
@@ -161,6 +160,11 @@ func (d *KernelDemo) Step(ctx context.Context) (*DemoCycle, error) {
 	}
 	return newDemoCycle(cycle, Measured{measured.Network, measured.Forecast}), nil
 }
+
+func (d *KernelDemo) loop() *controller.Controller { return d.controller }
+
+// sample has nothing to do, since agents keep their own time.
+func (*KernelDemo) sample(context.Context) error { return nil }
 
 // Close stops the controller and the lab.
 func (d *KernelDemo) Close() {

@@ -35,7 +35,7 @@ type flight struct {
 
 func fly(t *testing.T, options DemoOptions, cycles int) (f flight) {
 	options.Scale, options.Packets, options.Models = 1, 100_000, must(LoadModels(config.Default()))
-	if options.DryRun {
+	if options.Mode == config.DryRun {
 		// The IGP alone needs no plans.
 		options.Models.Planner = noPlans{}
 	}
@@ -104,7 +104,7 @@ func TestOneOrbitOfIridium(t *testing.T) {
 	for _, run := range []struct {
 		name    string
 		options DemoOptions
-	}{{"lookahead", DemoOptions{}}, {"reacting", DemoOptions{NoLookahead: true}}, {"IGP", DemoOptions{DryRun: true, NoLookahead: true}}} {
+	}{{"lookahead", DemoOptions{}}, {"reacting", DemoOptions{NoLookahead: true}}, {"IGP", DemoOptions{Mode: config.DryRun, NoLookahead: true}}} {
 		t.Run(run.name, func(t *testing.T) {
 			run.options.Network = network
 			f := fly(t, run.options, cycles)

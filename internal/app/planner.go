@@ -2,11 +2,13 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/internal/suggest"
+	"github.com/twinroute/twinroute/internal/whatif"
 	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/predictor"
 	"github.com/twinroute/twinroute/twin"
@@ -50,6 +52,29 @@ func LoadModels(c *config.Config) (Models, error) {
 		return Models{}, err
 	}
 	return NewModels(c.Predictor.Model, c.Policy.Model, options)
+}
+
+// newAsker has models of its own, since a cycle may be using the controller's.
+func newAsker(c *config.Config, load ModelLoader) (whatif.Asker, error) {
+	models, err := load(c)
+	return whatif.Asker{Predictor: models.Predictor, NewPlanner: func(drain []string) whatif.Planner {
+		draining := *c
+		draining.Policy.Drain = slices.Concat(c.Policy.Drain, drain)
+		return lazyPlanner{&draining, load}
+	}}, err
+}
+
+type lazyPlanner struct {
+	config *config.Config
+	load   ModelLoader
+}
+
+func (p lazyPlanner) Plan(ctx context.Context, s *twin.Snapshot) (*twin.Plan, error) {
+	models, err := p.load(p.config)
+	if err != nil {
+		return nil, err
+	}
+	return models.Planner.Plan(ctx, s)
 }
 
 func policyOptions(p config.Policy) (policy.Options, error) {

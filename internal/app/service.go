@@ -15,6 +15,9 @@ import (
 	"github.com/twinroute/twinroute/internal/api"
 	"github.com/twinroute/twinroute/internal/metrics"
 	"github.com/twinroute/twinroute/internal/store"
+	"github.com/twinroute/twinroute/internal/view"
+	"github.com/twinroute/twinroute/internal/whatif"
+	"github.com/twinroute/twinroute/telemetry"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -38,6 +41,9 @@ type Service struct {
 	// guest says that the store and the API's address belong to another controller.
 	guest   bool
 	metrics *metrics.Metrics
+	board   *view.Board
+	// endpoint is nil unless Run serves the API.
+	endpoint *endpoint
 	// replaying lets one replay run at a time.
 	replaying chan struct{}
 	// ordering is read-held through each order, so that the controller is not changed or closed under one.
@@ -69,6 +75,7 @@ func (a *App) NewService(ctx context.Context, options ServiceOptions) (_ *Servic
 	c := a.config
 	s := &Service{app: a, options: options, replaying: make(chan struct{}, 1)}
 	s.metrics = metrics.New(s.status)
+	s.board = view.NewBoard(func() (whatif.Asker, error) { return newAsker(s.config(), options.LoadModels) })
 	if s.settings, err = newSettings(c, options.LoadModels); err != nil {
 		return nil, err
 	}
@@ -122,10 +129,10 @@ func (s *Service) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	// The API outlasts the controller, so that a stop that takes long can be watched.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
-	if endpoint != nil {
+	if s.endpoint = endpoint; endpoint != nil {
 		defer endpoint.close()
 		group.Go(func() error {
-			return endpoint.server.Serve(serving, endpoint.access.Guard(api.Routes(s, s.metrics.Handler())), s.options.Log)
+			return endpoint.serve(serving, api.Parts{Operator: s, Board: s.board, Metrics: s.metrics.Handler()}, s.options.Log)
 		})
 	}
 	group.Go(func() error {
@@ -168,6 +175,8 @@ func (s *Service) lead(t *term) error {
 		s.change(func() { s.leading = nil })
 		s.app.leave()
 		s.metrics.Forget()
+		s.board.Forget()
+		s.endpoint.changed()
 	}()
 	var began time.Time
 	discover := loop.Discover
@@ -226,22 +235,30 @@ func (s *Service) observe(l *leadership, cycle *controller.Cycle, failure error,
 			s.options.Log.Info("decision", "cycle", cycle.Number, "id", d.ID, "kind", d.Kind, "outcome", d.Outcome, "changes", len(d.Changes), "guard", d.Guard, "note", d.Note)
 		}
 	}
+	devices := deviceHealth(l.ctx, l.loop.Telemetry)
+	s.change(func() {
+		if l.devices = devices; cycle.Observation != nil {
+			s.network = cycle.Observation.Snapshot
+		}
+	})
+	if s.endpoint != nil && cycle.Observation != nil {
+		s.board.Show(cycle, nil)
+		s.endpoint.changed()
+	}
+}
+
+func deviceHealth(ctx context.Context, collector *telemetry.Collector) (devices []api.Device) {
 	// With a context that has ended it waits for no device.
-	ended, end := context.WithCancel(l.ctx)
+	ended, end := context.WithCancel(ctx)
 	end()
-	var devices []api.Device
-	for _, status := range l.loop.Telemetry.Status(ended) {
+	for _, status := range collector.Status(ended) {
 		device := api.Device{Node: status.Node, Up: status.Err == nil}
 		if !device.Up {
 			device.Error = status.Err.Error()
 		}
 		devices = append(devices, device)
 	}
-	s.change(func() {
-		if l.devices = devices; cycle.Observation != nil {
-			s.network = cycle.Observation.Snapshot
-		}
-	})
+	return devices
 }
 
 func (s *Service) change(do func()) {

@@ -1,0 +1,642 @@
+openapi: 3.0.3
+info:
+  title: twinroute
+  version: "1"
+  description: |
+    The state of a twinroute controller or demo, and operators' orders to it. Later releases may add routes, fields and values.
+
+    Every POST needs the token. Off loopback every request does. An order has no body and no query.
+    A failure is 400 for a bad request, 401 without the token, 403 from another site or for an unknown host name,
+    404 for an unknown decision or name, 409 for an order that does not fit now, and 503 from a controller that does not lead
+    or has no twin yet.
+  license: {name: Apache-2.0}
+security: [{}, {bearer: []}, {basic: []}]
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Answers while the process serves.
+      responses:
+        "200": {description: OK, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: "Answers 200 once a cycle has ended, or while a follower knows who leads."
+      responses:
+        "200": {description: OK, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics.
+      responses:
+        "200": {description: OK, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/openapi.yaml:
+    get:
+      operationId: description
+      summary: This description.
+      responses:
+        "200": {description: OK, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/about:
+    get:
+      operationId: about
+      summary: Whether this is a demo.
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/About"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/status:
+    get:
+      operationId: status
+      summary: The controller and its devices.
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin:
+    get:
+      operationId: twin
+      summary: "The network after the last cycle, with its forecast."
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Twin"}}}}
+        "304": {$ref: "#/components/responses/Same"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/link:
+    get:
+      operationId: link
+      summary: A link's queues and largest flows.
+      parameters:
+        - {name: name, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/LinkDetail"}}}}
+        "304": {$ref: "#/components/responses/Same"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/paths:
+    get:
+      operationId: paths
+      summary: "The flows from one node to another, and their paths."
+      parameters:
+        - {name: from, in: query, required: true, schema: {type: string}}
+        - {name: to, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Pair"}}}}
+        "304": {$ref: "#/components/responses/Same"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/snapshot:
+    get:
+      operationId: twinSnapshot
+      summary: The twin as a network file.
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {type: object, description: A network file.}}}}
+        "304": {$ref: "#/components/responses/Same"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/forecast.csv:
+    get:
+      operationId: forecastTable
+      summary: "The matrices of delay, jitter and loss."
+      responses:
+        "200": {description: OK, content: {text/csv: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/trend:
+    get:
+      operationId: trend
+      summary: Predicted against measured.
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Trend"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/whatif:
+    get:
+      operationId: whatIf
+      summary: "A forecast without and with a new plan. It touches no device, and one runs at a time."
+      parameters:
+        - {name: fail_link, in: query, description: Both directions., schema: {type: array, items: {type: string}}}
+        - {name: fail_node, in: query, schema: {type: array, items: {type: string}}}
+        - {name: drain_link, in: query, schema: {type: array, items: {type: string}}}
+        - {name: drain_node, in: query, schema: {type: array, items: {type: string}}}
+        - {name: scale, in: query, description: Multiplies all traffic., schema: {type: number}}
+        - {name: capacity, in: query, description: "LINK=RATE, as in A-B=40G.", schema: {type: array, items: {type: string}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/whatif/failures:
+    get:
+      operationId: failures
+      summary: "All single failures, ranked by harm."
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/history:
+    get:
+      operationId: history
+      summary: The latest decisions.
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 50}}
+        - {name: brief, in: query, description: "Leaves out changes, waves and down.", schema: {type: boolean}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}:
+    get:
+      operationId: decision
+      summary: One decision.
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}/snapshot:
+    get:
+      operationId: decisionSnapshot
+      summary: The network that it was made for.
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {type: object, description: A network file.}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}/picture:
+    get:
+      operationId: picture
+      summary: Each link's utilisation without and with it.
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Picture"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}/replay:
+    get:
+      operationId: replay
+      summary: What today's models and settings make of its snapshot. A demo has none.
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Replay"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}/approve:
+    post:
+      operationId: approve
+      summary: "Applies the plan that waits, after checking it afresh."
+      security: [{bearer: []}, {basic: []}]
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}/reject:
+    post:
+      operationId: reject
+      summary: Drops the plan that waits.
+      security: [{bearer: []}, {basic: []}]
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}/rollback:
+    post:
+      operationId: rollback
+      summary: "Undoes a decision, if that is safe now. In auto mode it also pauses."
+      security: [{bearer: []}, {basic: []}]
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/rollback:
+    post:
+      operationId: rollbackLast
+      summary: Undoes the last plan.
+      security: [{bearer: []}, {basic: []}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/withdraw:
+    post:
+      operationId: withdraw
+      summary: "Takes everything back, and stays in a dry run until resumed."
+      security: [{bearer: []}, {basic: []}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/pause:
+    post:
+      operationId: pause
+      summary: Holds back plans. Repairs go on.
+      security: [{bearer: []}, {basic: []}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/resume:
+    post:
+      operationId: resume
+      summary: Ends a pause or a withdrawal.
+      security: [{bearer: []}, {basic: []}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    basic: {type: http, scheme: basic, description: "Any name, with the token as the password."}
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
+  responses:
+    Same: {description: "If-None-Match has the answer's ETag, which changes with every cycle."}
+    Problem: {description: A failure., content: {application/json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+  schemas:
+    Problem:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+        decision: {allOf: [{$ref: "#/components/schemas/Decision"}], description: "What was tried, if anything."}
+    About:
+      type: object
+      required: [demo]
+      properties:
+        demo: {type: boolean}
+        token: {type: string, description: Given out only by a demo on loopback.}
+    Status:
+      type: object
+      required: [role, ready, store, mode, paused, cycles, routes, rollbacks]
+      properties:
+        role: {type: string, enum: [leader, follower, starting]}
+        ready: {type: boolean}
+        replica: {type: string}
+        leader: {type: string}
+        store: {type: string, description: Where the journal is.}
+        mode: {type: string, enum: [dry-run, approve, auto]}
+        paused: {type: boolean}
+        withdrawn: {type: string, description: Why it is in a dry run until it is resumed.}
+        cycles: {type: integer}
+        last_cycle: {type: string, format: date-time}
+        error: {type: string, description: Why the last cycle failed.}
+        journal_error: {type: string}
+        routes: {type: integer}
+        waiting: {type: integer, description: The decision that waits for approval.}
+        verifying: {type: integer}
+        last_decision: {type: integer}
+        rollbacks: {type: integer, description: Those that lately followed a verification.}
+        measured: {$ref: "#/components/schemas/Measured"}
+        devices: {type: array, items: {$ref: "#/components/schemas/Device"}}
+        reload_error: {type: string}
+        restart_needed: {type: array, items: {type: string}, description: Keys that a reload could not change.}
+    Device:
+      type: object
+      required: [node, up]
+      properties:
+        node: {type: string}
+        up: {type: boolean, description: Whether it was streaming when the last cycle ended.}
+        error: {type: string}
+    Figures:
+      type: object
+      required: [peak_utilization, mean_delay_s, loss, unrouted_bps]
+      properties:
+        peak_utilization: {type: number, description: The highest offered load over capacity. It can pass 1.}
+        mean_delay_s: {type: number, description: Over delivered packets.}
+        loss: {type: number, description: Over sent packets.}
+        unrouted_bps: {type: number, description: Traffic that has no path.}
+    Measured:
+      type: object
+      required: [peak_utilization, loss]
+      properties:
+        peak_utilization: {type: number, description: What a port dropped counts as offered to it.}
+        loss: {type: number}
+        probe_delay_s: {type: number, description: A mean over the probes.}
+    History:
+      type: object
+      required: [decisions]
+      properties:
+        decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}, description: The oldest first.}
+        changes: {type: array, items: {type: integer}, description: "In a brief list, the number of changes in each decision."}
+    Decision:
+      type: object
+      required: [version, id, time, kind, outcome]
+      properties:
+        version: {type: integer}
+        id: {type: integer}
+        time: {type: string, format: date-time}
+        kind: {type: string, enum: [plan, repair, drain, drift, rollback, recovery, withdrawal, pause, resume]}
+        outcome: {type: string, enum: [proposed, refused, waiting, expired, rejected, applying, interrupted, failed, applied, verified, rolled-back]}
+        reason: {type: string, description: What it is for.}
+        note: {type: string, description: Why it came out as it did.}
+        guard: {type: string, description: "The guard that refused it, or in a dry run would have."}
+        repeats: {type: integer, description: "Later cycles that came to the same, until last."}
+        last: {type: string, format: date-time}
+        expires: {type: string, format: date-time}
+        of: {type: integer, description: The decision that it undoes or finishes.}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        waves: {type: array, items: {type: array, items: {type: string}}, description: The devices of each wave.}
+        before: {$ref: "#/components/schemas/Figures"}
+        after: {$ref: "#/components/schemas/Figures"}
+        measured_before: {$ref: "#/components/schemas/Measured"}
+        measured_after: {$ref: "#/components/schemas/Measured"}
+        down: {type: array, items: {type: string}, description: Links that were down.}
+        unsteered: {type: array, items: {type: string}, description: Destinations that no plan could change.}
+    Change:
+      type: object
+      required: [kind, node, action]
+      properties:
+        kind: {type: string, enum: [route, queues]}
+        node: {type: string}
+        action: {type: string, enum: [add, change, remove]}
+        to: {type: string}
+        before: {type: array, items: {$ref: "#/components/schemas/Hop"}}
+        after: {type: array, items: {$ref: "#/components/schemas/Hop"}}
+        link: {type: string}
+        queues: {type: array, items: {$ref: "#/components/schemas/QueueWeight"}}
+        why: {$ref: "#/components/schemas/Why"}
+    Hop:
+      type: object
+      required: [link, node, weight, share, baseline]
+      properties:
+        link: {type: string}
+        node: {type: string}
+        weight: {type: integer}
+        share: {type: number, description: 0 if the link is down.}
+        baseline: {type: boolean}
+    QueueWeight:
+      type: object
+      required: [classes, before, after]
+      properties:
+        name: {type: string}
+        classes: {type: array, items: {type: string}}
+        strict: {type: boolean}
+        before: {type: number}
+        after: {type: number}
+    Why:
+      type: object
+      properties:
+        relieves: {$ref: "#/components/schemas/Relief"}
+        gain: {type: array, items: {$ref: "#/components/schemas/FlowEffect"}}
+        lose: {type: array, items: {$ref: "#/components/schemas/FlowEffect"}}
+    Relief:
+      type: object
+      required: [link, utilization_before, utilization_after]
+      properties:
+        link: {type: string}
+        utilization_before: {type: number}
+        utilization_after: {type: number}
+    FlowEffect:
+      type: object
+      required: [from, to, class, before, after]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        class: {type: string}
+        before: {$ref: "#/components/schemas/DelayAndLoss"}
+        after: {$ref: "#/components/schemas/DelayAndLoss"}
+    DelayAndLoss:
+      type: object
+      required: [delay_s, loss]
+      properties:
+        delay_s: {type: number, nullable: true}
+        loss: {type: number}
+    Replay:
+      type: object
+      required: [decision, same, reason, changes, before, after]
+      properties:
+        decision: {$ref: "#/components/schemas/Decision"}
+        same: {type: boolean, description: Whether the changes are those that were recorded.}
+        reason: {type: string}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        before: {$ref: "#/components/schemas/Figures"}
+        after: {$ref: "#/components/schemas/Figures"}
+    Twin:
+      type: object
+      required: [cycle, time, seen, applied, predicted, warnings, geographic, nodes, classes, links, flows]
+      properties:
+        cycle: {type: integer}
+        time: {type: string, format: date-time, description: By the devices' clocks.}
+        seen: {type: string, format: date-time, description: By the controller's clock.}
+        applied: {type: boolean, description: The forecast includes changes that were made after the counters were read.}
+        predicted: {$ref: "#/components/schemas/Figures"}
+        measured: {$ref: "#/components/schemas/Measured"}
+        warnings: {type: array, items: {type: string}}
+        geographic: {type: boolean, description: Whether x and y are longitude and latitude. Otherwise they are in hops.}
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        classes: {type: array, items: {$ref: "#/components/schemas/Class"}}
+        links: {type: array, items: {$ref: "#/components/schemas/Link"}, description: Without those that are outside their timetable.}
+        flows: {type: array, items: {$ref: "#/components/schemas/Flow"}}
+    Node:
+      type: object
+      required: [name, kind, managed, x, "y", routes]
+      properties:
+        name: {type: string}
+        kind: {type: string, enum: [switch, gateway, satellite]}
+        managed: {type: boolean}
+        x: {type: number}
+        "y": {type: number}
+        guessed: {type: boolean, description: "It has no position, and is put beside a neighbour."}
+        altitude_m: {type: number}
+        coverage_deg: {type: number, description: "The radius, in degrees of arc, within which it is above the gateways' lowest mask."}
+        routes: {type: integer}
+    Class:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        max_delay_s: {type: number}
+        max_loss: {type: number}
+    Link:
+      type: object
+      required: [name, from, to, up, capacity_bps, utilization]
+      properties:
+        name: {type: string}
+        from: {type: string}
+        to: {type: string}
+        up: {type: boolean}
+        capacity_bps: {type: number}
+        utilization: {type: number, description: Offered load over capacity.}
+        counted_utilization: {type: number, description: "By its own counters, with what it dropped."}
+    Flow:
+      type: object
+      required: [from, to, class, rate_bps, delay_s, jitter_s, loss]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        class: {type: string}
+        rate_bps: {type: number}
+        estimated: {type: boolean, description: The rate was worked out from link counters.}
+        delay_s: {type: number, nullable: true, description: "Null if it is not known, as when nothing arrives."}
+        jitter_s: {type: number, nullable: true, description: The standard deviation of delay.}
+        loss: {type: number}
+    Fate:
+      type: object
+      required: [delay_s, jitter_s, loss]
+      properties:
+        delay_s: {type: number, nullable: true, description: "Null if it is not known, as when nothing arrives."}
+        jitter_s: {type: number, nullable: true, description: The standard deviation of delay.}
+        loss: {type: number}
+    LinkDetail:
+      type: object
+      required: [name, from, to, up, capacity_bps, utilization, delay_s, metric, scheduler, queues, flows]
+      properties:
+        name: {type: string}
+        from: {type: string}
+        to: {type: string}
+        up: {type: boolean}
+        capacity_bps: {type: number}
+        utilization: {type: number, description: Offered load over capacity.}
+        counted_utilization: {type: number, description: "By its own counters, with what it dropped."}
+        delay_s: {type: number, description: Propagation.}
+        metric: {type: integer}
+        scheduler: {type: string}
+        queues: {type: array, items: {$ref: "#/components/schemas/Queue"}}
+        flows: {type: array, items: {$ref: "#/components/schemas/Crossing"}, description: The ten that put most on it.}
+    Queue:
+      type: object
+      required: [classes, strict, offered_bps, delay_s, jitter_s, loss]
+      properties:
+        name: {type: string}
+        classes: {type: array, items: {type: string}}
+        strict: {type: boolean}
+        weight: {type: number}
+        size_packets: {type: integer}
+        size_bytes: {type: number}
+        offered_bps: {type: number}
+        delay_s: {type: number, nullable: true, description: Waiting and transmission.}
+        jitter_s: {type: number, nullable: true}
+        loss: {type: number}
+        counted_loss: {type: number}
+        occupancy_bytes: {type: number}
+    Crossing:
+      type: object
+      required: [from, to, class, rate_bps, delay_s, jitter_s, loss, on_link_bps]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        class: {type: string}
+        rate_bps: {type: number}
+        estimated: {type: boolean, description: The rate was worked out from link counters.}
+        delay_s: {type: number, nullable: true, description: "Null if it is not known, as when nothing arrives."}
+        jitter_s: {type: number, nullable: true, description: The standard deviation of delay.}
+        loss: {type: number}
+        on_link_bps: {type: number}
+    Pair:
+      type: object
+      required: [flows]
+      properties:
+        flows: {type: array, items: {$ref: "#/components/schemas/Routed"}, description: One for each class.}
+    Routed:
+      type: object
+      required: [from, to, class, rate_bps, delay_s, jitter_s, loss, paths, links]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        class: {type: string}
+        rate_bps: {type: number}
+        estimated: {type: boolean, description: The rate was worked out from link counters.}
+        delay_s: {type: number, nullable: true, description: "Null if it is not known, as when nothing arrives."}
+        jitter_s: {type: number, nullable: true, description: The standard deviation of delay.}
+        loss: {type: number}
+        probed: {$ref: "#/components/schemas/Fate"}
+        paths: {type: array, items: {$ref: "#/components/schemas/Path"}, description: "The eight widest, each with its exact share."}
+        links: {type: array, items: {$ref: "#/components/schemas/Share"}, description: Every link that carries some of it.}
+    Path:
+      type: object
+      required: [share, nodes, links]
+      properties:
+        share: {type: number}
+        nodes: {type: array, items: {type: string}}
+        links: {type: array, items: {type: string}}
+    Share:
+      type: object
+      required: [name, share]
+      properties:
+        name: {type: string}
+        share: {type: number}
+    Trend:
+      type: object
+      required: [points]
+      properties:
+        points: {type: array, items: {$ref: "#/components/schemas/Point"}, description: "The last 720 measured cycles, the oldest first."}
+    Point:
+      type: object
+      required: [cycle, time, predicted, measured]
+      properties:
+        cycle: {type: integer}
+        time: {type: string, format: date-time}
+        predicted: {allOf: [{$ref: "#/components/schemas/Figures"}], description: For the routes and the traffic that were measured.}
+        measured: {$ref: "#/components/schemas/Measured"}
+        packet_delay_s: {type: number, description: "The mean over all packets, in a demo."}
+        promised: {allOf: [{$ref: "#/components/schemas/Figures"}], description: What a plan that was applied since the point before said of its result.}
+    Picture:
+      type: object
+      required: [geographic, nodes, links]
+      properties:
+        geographic: {type: boolean, description: Whether x and y are longitude and latitude. Otherwise they are in hops.}
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        links: {type: array, items: {$ref: "#/components/schemas/Shift"}}
+    Shift:
+      type: object
+      required: [name, from, to, up, utilization_before, utilization_after]
+      properties:
+        name: {type: string}
+        from: {type: string}
+        to: {type: string}
+        up: {type: boolean}
+        utilization_before: {type: number}
+        utilization_after: {type: number}
+    Answer:
+      type: object
+      required: [now, without_plan, with_plan, changes, reason, warnings]
+      properties:
+        now: {$ref: "#/components/schemas/Outcome"}
+        without_plan: {$ref: "#/components/schemas/Outcome"}
+        with_plan: {$ref: "#/components/schemas/Outcome"}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        reason: {type: string}
+        warnings: {type: array, items: {type: string}}
+    Outcome:
+      type: object
+      required: [peak_utilization, mean_delay_s, loss, unrouted_bps, flows_off_target, loops, links, hurt]
+      properties:
+        peak_utilization: {type: number, description: The highest offered load over capacity. It can pass 1.}
+        mean_delay_s: {type: number, description: Over delivered packets.}
+        loss: {type: number, description: Over sent packets.}
+        unrouted_bps: {type: number, description: Traffic that has no path.}
+        flows_off_target: {type: integer}
+        loops: {type: array, items: {type: string}, description: Destinations whose traffic would loop.}
+        links: {type: array, items: {$ref: "#/components/schemas/LinkLoad"}}
+        hurt: {type: array, items: {$ref: "#/components/schemas/Hurt"}, description: The flows that fare worst against now.}
+    LinkLoad:
+      type: object
+      required: [name, utilization, up]
+      properties:
+        name: {type: string}
+        utilization: {type: number}
+        up: {type: boolean}
+    Hurt:
+      type: object
+      required: [from, to, class, delay_before_s, delay_s, loss_before, loss]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        class: {type: string}
+        delay_before_s: {type: number}
+        delay_s: {type: number, nullable: true}
+        loss_before: {type: number}
+        loss: {type: number}
+    Ranking:
+      type: object
+      required: [now, failures, warnings]
+      properties:
+        now: {$ref: "#/components/schemas/Figures"}
+        failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: The worst first.}
+        warnings: {type: array, items: {type: string}}
+    Failure:
+      type: object
+      required: [kind, name, peak_utilization, mean_delay_s, loss, unrouted_bps, harm_bps, own_bps, flows_off_target, loops, forecast]
+      properties:
+        kind: {type: string, enum: [link, node]}
+        name: {type: string}
+        peak_utilization: {type: number, description: The highest offered load over capacity. It can pass 1.}
+        mean_delay_s: {type: number, description: Over delivered packets.}
+        loss: {type: number, description: Over sent packets.}
+        unrouted_bps: {type: number, description: Traffic that has no path.}
+        harm_bps: {type: number, description: "Traffic with no path, plus each link's load beyond its capacity."}
+        own_bps: {type: number, description: "Traffic from and to a failed node, which the other figures leave out."}
+        flows_off_target: {type: integer}
+        loops: {type: array, items: {type: string}}
+        forecast: {type: boolean, description: "If false, only loads were worked out, and delay, loss and targets mean nothing."}

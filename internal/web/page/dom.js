@@ -1,0 +1,70 @@
+// Elements are built only from nodes and text, never from markup, so a name can never become code.
+
+export const $ = (id) => document.getElementById(id);
+
+// h('button.name', {onclick}, 'text'). Children that are false or missing are left out.
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split('.');
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  if (children[0]?.constructor === Object) {
+    for (const [name, value] of Object.entries(children.shift())) {
+      if (name.startsWith('on')) element[name] = value;
+      else if (name === 'style') Object.assign(element.style, value);
+      else if (value !== false && value != null) element.setAttribute(name, value);
+    }
+  }
+  element.append(...present(children));
+  return element;
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+// fill replaces what a container holds, unless that is the same. The keyboard's place is kept.
+export function fill(container, ...children) {
+  const next = container.cloneNode();
+  next.append(...present(children));
+  if (next.isEqualNode(container)) return;
+  const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
+  const scrolled = [...container.querySelectorAll('.scroll')].map((box) => box.scrollLeft);
+  container.replaceChildren(...next.childNodes);
+  container.querySelectorAll('.scroll').forEach((box, i) => { box.scrollLeft = scrolled[i] ?? 0; });
+  if (key) {
+    const same = [...container.querySelectorAll('[data-key]')].find((element) => element.dataset.key === key);
+    (same ?? container).focus({ preventScroll: true });
+  }
+}
+
+// The key tells a button from others with the same text, since fill keeps those that look alike.
+export const button = (text, onclick, kind = '', key = text) => h(`button${kind && '.' + kind}`, { type: 'button', 'data-key': key, onclick }, text);
+
+// A heading that ends in # is for numbers.
+export function table(headings, rows) {
+  const kind = (i) => (headings[i].endsWith('#') ? '.number' : '');
+  return h('div.scroll', h('table',
+    h('thead', h('tr', headings.map((text, i) => h('th' + kind(i), { scope: 'col' }, text.replace(/#$/, ''))))),
+    h('tbody', rows.map((row) => h('tr', row.map((cell, i) => h('td' + kind(i), [cell])))))));
+}
+
+export const facts = (pairs) => h('dl.facts', pairs.filter(Boolean).map(([name, value]) => [h('dt', name), h('dd', [value])]));
+
+export const list = (texts) => texts.length > 0 && h('ul', texts.map((text) => h('li', text)));
+
+export const leftOut = (shown, all) => all > shown && h('p.quiet', `${(all - shown).toLocaleString('en')} more are not listed.`);
+
+// suggest offers the first few names that hold what has been typed, since a list of thousands stalls a browser.
+export function suggest(input, names) {
+  const offer = () => {
+    const typed = input.value.toLowerCase();
+    fill(input.list, names().filter((name) => name.toLowerCase().includes(typed)).slice(0, 100).map((value) => h('option', { value })));
+  };
+  input.addEventListener('input', offer);
+  input.addEventListener('focus', offer);
+}
+
+// ask shows a dialog, and says whether its user went ahead.
+export function ask(dialog) {
+  dialog.returnValue = '';
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener('close', () => resolve(dialog.returnValue === 'go'), { once: true }));
+}

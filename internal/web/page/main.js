@@ -1,0 +1,80 @@
+// The frame around the views: the controller's state, the headline figures, and which view shows.
+import { keepToken } from './api.js';
+import { showDevices } from './devices.js';
+import { $, fill, h } from './dom.js';
+import { showFlows } from './flows.js';
+import { give } from './orders.js';
+import { showOverview } from './overview.js';
+import { showPlans } from './plans.js';
+import { follow, onState, state } from './state.js';
+import { clock, count, loss, percent, rate, seconds, sentence } from './units.js';
+
+const views = {
+  map: { show: showOverview, needsTwin: true },
+  flows: { show: showFlows, needsTwin: true },
+  plans: { show: showPlans },
+  whatif: { needsTwin: true },
+  devices: { show: showDevices },
+};
+
+function notices() {
+  const { status, twin, lost, trouble } = state;
+  if (lost) {
+    return [`The controller has not answered since ${clock(lost)}${trouble && ` (${trouble})`}. ${twin ? 'What is shown is from before then. ' : ''}The page keeps trying.`];
+  }
+  const silent = status.devices?.filter((device) => !device.up).length;
+  return [
+    status.role === 'follower' ? `This replica stands by. ${status.leader ? `“${status.leader}” leads, and has the twin.` : 'No replica leads.'}` : sentence(trouble),
+    status.error && `The last cycle failed: ${status.error}.${twin ? ` What is shown is from ${clock(twin.seen)}.` : ''}`,
+    status.journal_error && sentence(status.journal_error),
+    status.withdrawn && `Everything was withdrawn, since ${status.withdrawn}. Nothing is sent until you resume.`,
+    status.reload_error && `The config was not reloaded: ${status.reload_error}.`,
+    silent > 0 && [`No telemetry comes from ${count(silent, 'device')}. `, h('a', { href: '#devices' }, 'See which')],
+    twin?.predicted.unrouted_bps > 0 && `${rate(twin.predicted.unrouted_bps)} has no path.`,
+  ].filter(Boolean);
+}
+
+function showFigures() {
+  const { twin, status } = state;
+  const figure = (name, value, note, bad) => h('div.card', h('dt', name), h('dd', h(bad ? 'b.bad' : 'b', value), h('small', note)));
+  const counted = (format, key) => (twin.measured ? `${twin.applied ? 'was' : 'counted'} ${format(twin.measured[key])}` : 'not counted');
+  const estimated = twin?.flows.filter((flow) => flow.estimated).length;
+  fill($('figures'), twin && [
+    figure('Peak utilisation', percent(twin.predicted.peak_utilization), counted(percent, 'peak_utilization'), twin.predicted.peak_utilization > 1),
+    figure('Forecast loss', loss(twin.predicted.loss), counted(loss, 'loss'), twin.predicted.loss > 0.001),
+    figure('Forecast delay', seconds(twin.predicted.mean_delay_s), `over ${count(twin.flows.length, 'flow')}${estimated ? `, ${estimated.toLocaleString('en')} estimated` : ''}`),
+    figure('Our routes', status.routes.toLocaleString('en'), `cycle ${twin.cycle}, ${clock(twin.seen)}`),
+  ]);
+}
+
+function showControls() {
+  const { status, about, lost } = state;
+  const halted = Boolean(status?.paused || status?.withdrawn);
+  $('mode').textContent = lost ? 'no answer' : [about.demo && 'demo', status.mode, status.paused && 'paused', status.withdrawn && 'withdrawn'].filter(Boolean).join(' · ');
+  $('pause').hidden = Boolean(lost) || status.role !== 'leader';
+  $('pause').textContent = halted ? 'Resume' : 'Pause';
+  $('pause').onclick = () => give(halted ? 'resume' : 'pause');
+}
+
+function show() {
+  if (location.hash.startsWith('#token=')) {
+    keepToken(location.hash);
+    history.replaceState(null, '', '#map');
+  }
+  if (!state.status && !state.lost) return;
+  const current = Object.hasOwn(views, location.hash.slice(1)) ? location.hash.slice(1) : 'map';
+  showControls();
+  fill($('notices'), notices().map((text) => h('div.notice', h('p', [text]))));
+  showFigures();
+  for (const [name, view] of Object.entries(views)) {
+    const tab = document.querySelector(`nav a[href="#${name}"]`);
+    tab.ariaCurrent = name === current ? 'page' : null;
+    $(`view-${name}`).hidden = name !== current || !state.status || (view.needsTwin && !state.twin);
+  }
+  if (!$(`view-${current}`).hidden) views[current].show?.();
+}
+
+onState(show);
+addEventListener('hashchange', show);
+show();
+follow();

@@ -1,0 +1,204 @@
+// Draws a network on a canvas. Each direction of a link is the half that starts at its sender.
+import { land } from './land.js';
+import { bandOf, bands } from './load.js';
+import { cap, halfArc } from './sphere.js';
+import { colour } from './theme.js';
+import { percent, share } from './units.js';
+
+// surface sizes a canvas for the screen's density, and returns its context with its size in CSS pixels.
+export function surface(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  [canvas.width, canvas.height] = [Math.round(width * devicePixelRatio), Math.round(height * devicePixelRatio)];
+  const pen = canvas.getContext('2d');
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = '12px system-ui, sans-serif';
+  pen.textBaseline = 'middle';
+  return { pen, width, height };
+}
+
+function trace(pen, points) {
+  points.forEach(([x, y], i) => (i ? pen.lineTo(x, y) : pen.moveTo(x, y)));
+}
+
+function stroke(pen, lines, name, width, dash = []) {
+  pen.beginPath();
+  lines.forEach((line) => trace(pen, line));
+  [pen.strokeStyle, pen.lineWidth] = [colour(name), width];
+  pen.setLineDash(dash);
+  pen.stroke();
+}
+
+// paint returns where it put the nodes and the links, for the pointer to find.
+// place gives a node's coordinates. The scene may have marks: shares of a flow by link, or a set of chosen names.
+export function paint(canvas, camera, scene, place) {
+  const { pen, width, height } = surface(canvas);
+  const project = camera.projection(width, height);
+  // On a map of the world, what runs over one edge is drawn again at the other.
+  const copies = (points) => {
+    const shifts = [0, camera.world && points.some(([x]) => x > 180) && -360, camera.world && points.some(([x]) => x < -180) && 360];
+    return shifts.filter((shift) => shift !== false).map((shift) => points.map(([x, y]) => project([x + shift, y])));
+  };
+  const thin = Math.max(0.3, Math.min(1, camera.zoom ** 0.6 * Math.sqrt(width * height / scene.links.length) / 85));
+  pen.fillStyle = colour('sea');
+  pen.fillRect(0, 0, width, height);
+  pen.lineJoin = 'round';
+  pen.save();
+  if (camera.world) {
+    const [[left, top], [right, bottom]] = [project([-180, 90]), project([180, -90])];
+    pen.beginPath();
+    pen.rect(left, top, right - left, bottom - top);
+    pen.clip();
+  }
+  if (scene.geographic) paintEarth(pen, project, camera.scale(width, height));
+  paintCoverage(pen, scene, place, copies);
+  const links = traceLinks(scene, place, copies, thin);
+  paintLinks(pen, scene, links, thin);
+  pen.restore();
+  const nodes = scene.nodes.map((node) => ({ node, at: copies([place(node.name)]).at(-1)[0] }));
+  paintNodes(pen, scene, nodes, thin);
+  paintLabels(pen, scene, nodes, links, { width, height, thin });
+  return { nodes, links };
+}
+
+function paintEarth(pen, project, pixelsPerDegree) {
+  // The coasts are a sketch, which would mislead from close by.
+  if (pixelsPerDegree < 60) {
+    pen.beginPath();
+    land.forEach((coast) => trace(pen, coast.map(project)));
+    pen.fillStyle = colour('land');
+    pen.fill('evenodd');
+  }
+  const step = [1, 5, 10, 30].find((degrees) => degrees * pixelsPerDegree > 70) ?? 30;
+  const grid = [];
+  for (let x = -180; x <= 180; x += step) grid.push([project([x, -90]), project([x, 90])]);
+  for (let y = -90; y <= 90; y += step) grid.push([project([-180, y]), project([180, y])]);
+  stroke(pen, grid, 'grid', 1);
+}
+
+function paintCoverage(pen, scene, place, copies) {
+  const satellites = scene.nodes.filter((node) => node.coverage_deg);
+  const few = satellites.length < 200;
+  pen.fillStyle = colour('cover');
+  for (const node of satellites) {
+    pen.globalAlpha = scene.chosen?.has(node.name) ? 0.3 : few ? 0.055 : 0.02;
+    pen.beginPath();
+    copies(cap(place(node.name), node.coverage_deg, few ? 48 : 16)).forEach((outline) => trace(pen, outline));
+    pen.fill();
+  }
+  pen.globalAlpha = 1;
+}
+
+// traceLinks gives each link its lines in pixels, with parallel links side by side.
+function traceLinks(scene, place, copies, thin) {
+  const bundles = Map.groupBy(scene.links, (link) => JSON.stringify([link.from, link.to]));
+  return [...bundles.values()].flatMap((bundle) => bundle.map((link, i) => {
+    const [from, to] = [place(link.from), place(link.to)];
+    let lines = copies(scene.geographic ? halfArc(from, to) : [from, [(from[0] + to[0]) / 2, (from[1] + to[1]) / 2]]);
+    const aside = (i - (bundle.length - 1) / 2) * 9 * thin * (link.from < link.to ? 1 : -1);
+    if (aside) {
+      const [dx, dy] = heading(lines[0]);
+      lines = lines.map((line) => line.map(([x, y]) => [x - dy * aside, y + dx * aside]));
+    }
+    return { link, lines, band: link.up ? bandOf(link.utilization) : -1 };
+  }));
+}
+
+function heading(line) {
+  const [[x0, y0], [x1, y1]] = line.slice(-2);
+  const length = Math.hypot(x1 - x0, y1 - y0) || 1;
+  return [(x1 - x0) / length, (y1 - y0) / length];
+}
+
+function paintLinks(pen, scene, links, thin) {
+  const linesOf = (some) => some.flatMap((drawn) => drawn.lines);
+  const chosen = links.filter((drawn) => drawn.link.name === scene.chosenLink);
+  stroke(pen, linesOf(chosen), 'text', bands[Math.max(0, chosen[0]?.band ?? 0)].width * thin + 5);
+  pen.globalAlpha = scene.shares ? 0.3 : 1;
+  stroke(pen, linesOf(links.filter((drawn) => drawn.band < 0)), 'quiet', 2, [2, 4]);
+  bands.forEach((band, i) => {
+    const lines = linesOf(links.filter((drawn) => drawn.band === i));
+    stroke(pen, lines, `load${i}`, Math.max(0.6, band.width * thin));
+    if (i === bands.length - 1) stroke(pen, lines, 'sea', band.width * thin / 4);
+    if (i > 0 && thin > 0.6) lines.forEach((line) => paintArrow(pen, line, `load${i}`, band.width * thin / 2 + 3));
+  });
+  pen.globalAlpha = 1;
+  const reverse = new Map(links.map((drawn) => [JSON.stringify([drawn.link.to, drawn.link.from]), drawn]));
+  for (const drawn of links.filter(({ link }) => scene.shares?.has(link.name))) {
+    const width = 1.5 + 5 * scene.shares.get(drawn.link.name);
+    stroke(pen, linesOf([drawn, reverse.get(JSON.stringify([drawn.link.from, drawn.link.to])) ?? drawn]), 'path', width);
+    drawn.lines.forEach((line) => paintArrow(pen, line, 'path', width / 2 + 4));
+  }
+}
+
+function paintArrow(pen, line, name, size) {
+  const [[x, y], [dx, dy]] = [line.at(-1), heading(line)];
+  if (Math.hypot(x - line[0][0], y - line[0][1]) < 3 * size) return;
+  const back = [x - 1.9 * size * dx, y - 1.9 * size * dy];
+  pen.beginPath();
+  trace(pen, [[x, y], [back[0] - size * dy, back[1] + size * dx], [back[0] + size * dy, back[1] - size * dx]]);
+  pen.fillStyle = colour(name);
+  pen.fill();
+}
+
+const radiusOf = (node, thin) => (node.kind === 'satellite' ? 1 + 3 * thin : 2 + 3.5 * thin);
+
+// Switches are round, gateways are triangles, and satellites are diamonds. One that is not steered is hollow.
+function paintNodes(pen, scene, nodes, thin) {
+  pen.setLineDash([]);
+  for (const { node, at: [x, y] } of nodes) {
+    const chosen = scene.chosen?.has(node.name);
+    const r = radiusOf(node, thin) + (chosen ? 2 : 0);
+    pen.beginPath();
+    if (node.kind === 'gateway') trace(pen, [[x, y - 1.4 * r], [x + 1.3 * r, y + r], [x - 1.3 * r, y + r]]);
+    else if (node.kind === 'satellite') trace(pen, [[x, y - r], [x + r, y], [x, y + r], [x - r, y]]);
+    else pen.arc(x, y, r, 0, 2 * Math.PI);
+    pen.closePath();
+    const ink = colour(chosen ? 'path' : node.kind === 'satellite' ? 'quiet' : 'text');
+    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = node.managed ? [ink, colour('sea'), 1.5 * thin] : [colour('sea'), ink, 1.5 * thin];
+    pen.fill();
+    pen.stroke();
+    if (scene.silent?.has(node.name)) stroke(pen, [[[x - 8, y - 8], [x + 8, y + 8]], [[x + 8, y - 8], [x - 8, y + 8]]], 'load4', 3);
+  }
+}
+
+// paintLabels writes the most telling labels first, and then those that still find room.
+function paintLabels(pen, scene, nodes, links, { width, height, thin }) {
+  const inView = ([x, y]) => x > 0 && x < width && y > 0 && y < height;
+  const visible = nodes.filter(({ at }) => inView(at));
+  const taken = visible.filter(({ node }) => node.kind !== 'satellite' && visible.length < 300).map(({ at: [x, y] }) => [x - 5, y - 5, 10, 10]);
+  const room = (boxes) => boxes.find(([x, y, w, h]) => inView([x, y]) && inView([x + w, y + h]) &&
+    !taken.some(([x2, y2, w2, h2]) => x < x2 + w2 && x2 < x + w && y < y2 + h2 && y2 < y + h));
+  const most = Math.max(6, Math.floor(width * height / 25_000));
+  const told = scene.shares
+    ? links.filter(({ link }) => scene.shares.get(link.name) < 0.995).map((drawn) => [drawn, scene.shares.get(drawn.link.name), share, 'path'])
+    : links.filter(({ band }) => band >= 3).map((drawn) => [drawn, drawn.link.utilization, percent, `load${drawn.band}`]);
+  pen.font = 'bold 11px system-ui, sans-serif';
+  for (const [{ lines }, value, format, name] of told.sort((a, b) => b[1] - a[1]).slice(0, most)) {
+    const line = lines.find((candidate) => inView(candidate.at(-1))) ?? lines[0];
+    const [p, q] = [line[Math.floor((line.length - 1) / 2)], line[Math.ceil((line.length - 1) / 2)]];
+    const [x, y, w] = [(p[0] + q[0]) / 2, (p[1] + q[1]) / 2, pen.measureText(format(value)).width + 8];
+    const box = room([[x - w / 2, y - 8, w, 16], [x + 7, y - 8, w, 16], [x - w - 7, y - 8, w, 16], [x - w / 2, y - 22, w, 16], [x - w / 2, y + 6, w, 16]]);
+    if (!box) continue;
+    taken.push(box);
+    pen.beginPath();
+    pen.roundRect(...box, 4);
+    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [colour('card'), colour(name), 1.5];
+    pen.fill();
+    pen.stroke();
+    pen.fillStyle = colour('text');
+    pen.fillText(format(value), box[0] + 4, box[1] + 8.5);
+  }
+  pen.font = `${width < 500 ? 10 : 12}px system-ui, sans-serif`;
+  const rank = ({ node }) => (scene.chosen?.has(node.name) ? 0 : node.kind === 'satellite' ? 2 : 1);
+  const named = visible.filter((drawn) => rank(drawn) < 2 || visible.length < 30).sort((a, b) => rank(a) - rank(b));
+  for (const { node, at: [x, y] } of named.slice(0, 3 * most)) {
+    const text = node.name.length > 28 ? `${node.name.slice(0, 27)}…` : node.name;
+    const [w, gap] = [pen.measureText(text).width, radiusOf(node, thin) + 4];
+    const box = room([[x - w / 2, y - gap - 13, w, 13], [x - w / 2, y + gap, w, 13], [x + gap, y - 6, w, 13], [x - gap - w, y - 6, w, 13]]);
+    if (!box) continue;
+    taken.push(box);
+    [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [colour('sea'), colour('text'), 3.5];
+    pen.strokeText(text, box[0], box[1] + 7);
+    pen.fillText(text, box[0], box[1] + 7);
+  }
+}

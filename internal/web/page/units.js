@@ -1,0 +1,28 @@
+const three = (x) => String(Number(x.toPrecision(3)));
+
+function scaled(x, units) {
+  if (x == null) return '–';
+  const [size, name] = units.find(([size]) => Number(x.toPrecision(3)) >= size) ?? units.at(-1);
+  return x === 0 ? '0' : `${three(x / size)} ${name}`;
+}
+
+export const rate = (x) => scaled(x, [[1e12, 'Tbit/s'], [1e9, 'Gbit/s'], [1e6, 'Mbit/s'], [1e3, 'kbit/s'], [1, 'bit/s']]);
+export const seconds = (x) => scaled(x, [[1, 's'], [1e-3, 'ms'], [1e-6, 'µs'], [1e-9, 'ns']]);
+export const bytes = (x) => scaled(x, [[1e6, 'MB'], [1e3, 'kB'], [1, 'B']]);
+export const percent = (x) => (x == null ? '–' : `${Math.round(100 * x)}%`);
+export const share = (x) => (x < 0.005 ? '<1%' : percent(x));
+
+export function loss(x) {
+  if (x == null) return '–';
+  if (x < 5e-5) return x > 0 ? '<0.01%' : '0%';
+  return `${(100 * x).toFixed(x < 0.1 ? 2 : 1)}%`;
+}
+
+export const count = (n, thing) => `${n.toLocaleString('en')} ${thing}${n === 1 ? '' : 's'}`;
+
+export function clock(time) {
+  const at = new Date(time);
+  return at.toDateString() === new Date().toDateString() ? at.toLocaleTimeString('en-GB') : at.toLocaleString('en-GB');
+}
+
+export const sentence = (text) => (text ? text[0].toUpperCase() + text.slice(1).replace(/\.?$/, '.') : '');
