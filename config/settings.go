@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/document"
 	"github.com/twinroute/twinroute/internal/suggest"
 )
@@ -33,7 +32,8 @@ type setting struct {
 
 const maxCapacity = 1e15
 
-var dialects = append([]string{Detect}, dialect.Names...)
+// dialects repeats package dialect's names, which would bring all the YANG models with it. A test holds the two together.
+var dialects = []string{Detect, "openconfig", "openconfig-even", "eos", "srlinux"}
 
 func (c *Config) settings() []setting {
 	return append([]setting{
