@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -74,7 +75,7 @@ func (s *search) narrowSpread(destination int) (fixed bool) {
 	for node := range twin.NodeID(len(s.into)) {
 		at := site{destination, node}
 		hops := s.at(at)
-		if len(hops) < 2 || !s.changed(at) || sameSplit(hops, s.destinations[destination].baseline[node]) {
+		if len(hops) < 2 || !s.changed(at) || nexthop.SameSplit(hops, s.destinations[destination].baseline[node]) {
 			continue
 		}
 		for c := range s.classes {

@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -38,9 +39,9 @@ func (r *routing) appendRoutes(routes []twin.Route, destination int) []twin.Rout
 		switch {
 		case len(hops) == 0:
 			hops = stored
-		case sameSplit(hops, d.baseline[node]):
+		case nexthop.SameSplit(hops, d.baseline[node]):
 			hops = nil
-		case sameSplit(hops, stored):
+		case nexthop.SameSplit(hops, stored):
 			hops = stored
 		default:
 			// This also drops a next hop that is down, which could loop when it came back.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -36,7 +37,7 @@ func (r *routing) leaveDrained() {
 		for _, node := range router.settled {
 			// A node goes back unless that would take it over a drained link that the detour avoids.
 			onward := router.cost[node] >= math.MaxUint32*float64(len(r.into))
-			if s := (site{i, node}); (onward || !r.leadsOverDrained(s, was[node])) && !sameSplit(was[node], r.at(s)) {
+			if s := (site{i, node}); (onward || !r.leadsOverDrained(s, was[node])) && !nexthop.SameSplit(was[node], r.at(s)) {
 				r.set(s, was[node])
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/twinroute/twinroute/internal/minheap"
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -155,7 +156,7 @@ func (r *router) findCheapest(d *destination, prices []float64) {
 }
 
 func (r *router) offerUnmanaged(hops []twin.NextHop, node twin.NodeID, l twin.LinkID, cost float64) {
-	weight := weightOf(hops, l)
+	weight := nexthop.Weight(hops, l)
 	if weight == 0 {
 		return
 	}

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
+	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -104,4 +106,29 @@ func (o *Options) inWords() string {
 		return ""
 	}
 	return " within the bounds (" + strings.Join(set, ", ") + ")"
+}
+
+// named finds the links to drain and the destinations to leave alone.
+func (o *Options) named(s *twin.Snapshot) (drained, leftAlone []bool, err error) {
+	if drained, err = marked("link to drain", o.Drain, s.Links, func(l twin.Link) string { return l.Name }); err != nil {
+		return nil, nil, err
+	}
+	leftAlone, err = marked("destination to leave alone", o.LeaveAlone, s.Nodes, func(n twin.Node) string { return n.Name })
+	return drained, leftAlone, err
+}
+
+// marked turns a list of names into a flag for each thing.
+func marked[T any](what string, wanted []string, things []T, name func(T) string) ([]bool, error) {
+	flags, names := make([]bool, len(things)), make([]string, len(things))
+	for i, thing := range things {
+		names[i] = name(thing)
+	}
+	for _, w := range wanted {
+		i := slices.Index(names, w)
+		if i < 0 {
+			return nil, fmt.Errorf("%s: no %q in the network%s", what, w, suggest.Hint(w, names))
+		}
+		flags[i] = true
+	}
+	return flags, nil
 }

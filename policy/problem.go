@@ -1,11 +1,9 @@
 package policy
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/twinroute/twinroute/internal/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -64,31 +62,6 @@ func newProblem(s *twin.Snapshot, options *Options) (*problem, error) {
 	p.drained = drained
 	p.layOutTraffic(leftAlone)
 	return p, nil
-}
-
-// named finds the links to drain and the destinations to leave alone.
-func (o *Options) named(s *twin.Snapshot) (drained, leftAlone []bool, err error) {
-	if drained, err = marked("link to drain", o.Drain, s.Links, func(l twin.Link) string { return l.Name }); err != nil {
-		return nil, nil, err
-	}
-	leftAlone, err = marked("destination to leave alone", o.LeaveAlone, s.Nodes, func(n twin.Node) string { return n.Name })
-	return drained, leftAlone, err
-}
-
-// marked turns a list of names into a flag for each thing.
-func marked[T any](what string, wanted []string, things []T, name func(T) string) ([]bool, error) {
-	flags, names := make([]bool, len(things)), make([]string, len(things))
-	for i, thing := range things {
-		names[i] = name(thing)
-	}
-	for _, w := range wanted {
-		i := slices.Index(names, w)
-		if i < 0 {
-			return nil, fmt.Errorf("%s: no %q in the network%s", what, w, suggest.Hint(w, names))
-		}
-		flags[i] = true
-	}
-	return flags, nil
 }
 
 func withHeadroom(s *twin.Snapshot, deviations float64) *twin.Snapshot {
@@ -241,29 +214,6 @@ func sum(values []float64) (total float64) {
 		total += v
 	}
 	return total
-}
-
-// sameSplit says whether two lists of next hops divide traffic alike.
-func sameSplit(a, b []twin.NextHop) bool {
-	if len(a) != len(b) {
-		return false
-	}
-	// Setting each weight against the first keeps the products within 64 bits.
-	for _, hop := range a {
-		if other := weightOf(b, hop.Link); other == 0 || int64(hop.Weight)*int64(weightOf(b, a[0].Link)) != int64(other)*int64(a[0].Weight) {
-			return false
-		}
-	}
-	return true
-}
-
-func weightOf(hops []twin.NextHop, link twin.LinkID) int32 {
-	for _, hop := range hops {
-		if hop.Link == link {
-			return hop.Weight
-		}
-	}
-	return 0
 }
 
 var infinity = math.Inf(1)

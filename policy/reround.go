@@ -1,12 +1,15 @@
 package policy
 
-import "github.com/twinroute/twinroute/twin"
+import (
+	"github.com/twinroute/twinroute/internal/nexthop"
+	"github.com/twinroute/twinroute/twin"
+)
 
 // listOptions lists the links that the actor gave some of a site's traffic, and those that it has now.
 func (t *trimmer) listOptions(s site) int {
 	t.options = t.options[:0]
 	for _, l := range t.out[s.node] {
-		if !t.drained[l] && (t.chosen.flows[s.destination][l] > 0 || weightOf(t.at(s), l) > 0) {
+		if !t.drained[l] && (t.chosen.flows[s.destination][l] > 0 || nexthop.Weight(t.at(s), l) > 0) {
 			t.options = append(t.options, l)
 		}
 	}
@@ -47,7 +50,7 @@ func (t *trimmer) evenNeighbours(hops []twin.NextHop, offer func()) {
 	const neither = -1
 	for drop := neither; drop < len(hops); drop++ {
 		for add := neither; add < len(t.options); add++ {
-			if add != neither && weightOf(hops, t.options[add]) > 0 || add == neither && drop == neither {
+			if add != neither && nexthop.Weight(hops, t.options[add]) > 0 || add == neither && drop == neither {
 				continue
 			}
 			t.candidate = t.candidate[:0]
@@ -69,9 +72,9 @@ func (t *trimmer) evenNeighbours(hops []twin.NextHop, offer func()) {
 // weightedNeighbours offers the splits with some 64ths moved between the widest next hop and another.
 func (t *trimmer) weightedNeighbours(hops []twin.NextHop, step int32, offer func()) {
 	total, widest := twin.TotalWeight(hops), 0
-	inParts := func(l twin.LinkID) int32 { return int32(int64(weightOf(hops, l)) * twin.MaxWeightSum / total) }
+	inParts := func(l twin.LinkID) int32 { return int32(int64(nexthop.Weight(hops, l)) * twin.MaxWeightSum / total) }
 	for i, l := range t.options {
-		if weightOf(hops, l) > weightOf(hops, t.options[widest]) {
+		if nexthop.Weight(hops, l) > nexthop.Weight(hops, t.options[widest]) {
 			widest = i
 		}
 	}

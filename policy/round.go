@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -20,7 +21,7 @@ func (r *routing) adopt(m *mix) {
 		// Each node's next hops are in place before it turns to them, so that no step loops.
 		for _, node := range c.cancelCycles(d, m.flows[i]) {
 			if s := (site{i, node}); r.steerable(d, node) {
-				if hops := r.round(node, m.flows[i]); !sameSplit(hops, r.at(s)) && r.delivers(s, hops) {
+				if hops := r.round(node, m.flows[i]); !nexthop.SameSplit(hops, r.at(s)) && r.delivers(s, hops) {
 					r.hops[i][node] = hops
 				}
 			}

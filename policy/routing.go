@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -67,7 +68,7 @@ func (r *routing) traffic(s site) float64 {
 }
 
 func (r *routing) changed(s site) bool {
-	return !sameSplit(r.at(s), r.destinations[s.destination].installed[s.node])
+	return !nexthop.SameSplit(r.at(s), r.destinations[s.destination].installed[s.node])
 }
 
 // downstreamFirst returns a destination's nodes, each after its next hops. It is valid until the next trial.

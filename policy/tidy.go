@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -48,7 +49,7 @@ func (s *search) tidy(threshold float64, a appetite) {
 				at, baseline := site{i, node}, s.destinations[i].baseline[node]
 				// Taking out a route that the plan changes anyway is no further change.
 				further := !s.changed(at)
-				if sameSplit(s.at(at), baseline) || len(s.at(at)) == 0 || s.usesDrained(baseline) || further && spare <= 0 {
+				if nexthop.SameSplit(s.at(at), baseline) || len(s.at(at)) == 0 || s.usesDrained(baseline) || further && spare <= 0 {
 					continue
 				}
 				limit := min(ceiling, s.meter.cost+a.perRoute*threshold)

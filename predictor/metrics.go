@@ -1,6 +1,7 @@
 package predictor
 
 import (
+	"encoding/json"
 	"math"
 
 	"github.com/twinroute/twinroute/twin"
@@ -81,4 +82,33 @@ func (t *tally) score() Score {
 		s.R2 = 1 - t.squared/t.spread
 	}
 	return s
+}
+
+// scoreJSON has null where a Score has NaN, which JSON cannot hold.
+type scoreJSON struct {
+	Flows int      `json:"flows"`
+	MAE   *float64 `json:"mae"`
+	MAPE  *float64 `json:"mape"`
+	R2    *float64 `json:"r2"`
+}
+
+// MarshalJSON writes the fields flows, mae, mape and r2, with null for NaN.
+func (s Score) MarshalJSON() ([]byte, error) {
+	defined := func(x float64) *float64 {
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return nil
+		}
+		return &x
+	}
+	return json.Marshal(scoreJSON{s.Flows, defined(s.MAE), defined(s.MAPE), defined(s.R2)})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (s *Score) UnmarshalJSON(data []byte) error {
+	// A null sets the pointer to nil and leaves the NaN behind it.
+	*s = Score{MAE: math.NaN(), MAPE: math.NaN(), R2: math.NaN()}
+	read := scoreJSON{MAE: &s.MAE, MAPE: &s.MAPE, R2: &s.R2}
+	err := json.Unmarshal(data, &read)
+	s.Flows = read.Flows
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/sleep"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -53,7 +54,7 @@ func (r *Rollout) until(ctx context.Context, happened func([]twin.Link) bool) (c
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for sleep(ctx, lookEvery) {
+		for sleep.For(ctx, lookEvery) {
 			if happened(r.Links()) {
 				cancel(ErrLinkFailed)
 			}
@@ -62,14 +63,5 @@ func (r *Rollout) until(ctx context.Context, happened func([]twin.Link) bool) (c
 	return ctx, func() {
 		cancel(nil)
 		watching.Wait()
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/sleep"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -54,7 +55,7 @@ func (w *Writer) renew(ctx context.Context, m *fleet.Member) {
 			pause = max(lease/renewalsPerLease, 10*time.Millisecond)
 		}
 		cancel()
-		if !sleep(ctx, pause) {
+		if !sleep.For(ctx, pause) {
 			return
 		}
 	}

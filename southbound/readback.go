@@ -12,6 +12,7 @@ import (
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/sleep"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -94,7 +95,7 @@ func pollUntil(ctx context.Context, deadline time.Time, done func() (bool, error
 		if ok, err := done(); ok || err != nil || !time.Now().Before(deadline) {
 			return err
 		}
-		if !sleep(ctx, min(pause, time.Until(deadline))) {
+		if !sleep.For(ctx, min(pause, time.Until(deadline))) {
 			return ctx.Err()
 		}
 	}

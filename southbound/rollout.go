@@ -8,9 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/openconfig/gnmi/proto/gnmi"
-
-	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -37,27 +34,6 @@ type Rollout struct {
 	again  func(context.Context) (*Rollout, error)
 	// begun counts the waves that BeforeWave has been told of.
 	begun int
-}
-
-// Request is one Set call to one device.
-type Request struct {
-	Node string
-	Set  *gnmi.SetRequest
-
-	member *fleet.Member
-	// A request has either routes or a tuning, and then the one that undoes it.
-	routes           []dialect.Route
-	tuning, untuning tuning
-}
-
-// Calls returns what the request becomes at a device that is reached through another system, such as ONOS, or else nil.
-func (q *Request) Calls() []string {
-	if bridge, ok := q.member.Conn.(interface {
-		Explain(*gnmi.SetRequest) []string
-	}); ok {
-		return bridge.Explain(q.Set)
-	}
-	return nil
 }
 
 // Routes counts the static routes that the rollout writes or removes.

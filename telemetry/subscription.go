@@ -19,6 +19,7 @@ import (
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/sleep"
 )
 
 const (
@@ -60,7 +61,7 @@ func (s *stream) run(ctx context.Context) {
 		if !s.main && !wasUp && dialect.Refused(err) {
 			pause = refusedRetry
 		}
-		if !sleep(ctx, pause) {
+		if !sleep.For(ctx, pause) {
 			return
 		}
 	}
@@ -130,7 +131,7 @@ func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
 // supervise stands in for a sync_response that does not come. The first pass is over once a counter repeats, or the device goes quiet.
 func (s *stream) supervise(ctx context.Context) {
 	const checks = 8
-	for synced := false; !synced && sleep(ctx, s.patience()/checks); {
+	for synced := false; !synced && sleep.For(ctx, s.patience()/checks); {
 		s.mu.Lock()
 		repeats := false
 		for _, counter := range s.counters(s.tree) {
@@ -141,14 +142,5 @@ func (s *stream) supervise(ctx context.Context) {
 		}
 		synced = s.synced
 		s.mu.Unlock()
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

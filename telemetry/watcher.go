@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/fleet"
+	"github.com/twinroute/twinroute/internal/sleep"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -47,7 +48,7 @@ func (w *watcher) run(ctx context.Context) {
 			return
 		case <-w.news:
 		}
-		if !sleep(ctx, pause) {
+		if !sleep.For(ctx, pause) {
 			return
 		}
 		start := time.Now()

@@ -14,6 +14,7 @@ import (
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/frr"
 	"github.com/twinroute/twinroute/internal/oc"
+	"github.com/twinroute/twinroute/internal/sleep"
 	"github.com/twinroute/twinroute/internal/stamp"
 	"github.com/twinroute/twinroute/internal/target"
 )
@@ -79,16 +80,6 @@ func (s signal) raise() {
 	select {
 	case s <- struct{}{}:
 	default:
-	}
-}
-
-// sleep reports whether the time passed before the context ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 
@@ -204,7 +195,7 @@ func (a *agent) followKernel(ctx context.Context) {
 		if again > 0 {
 			due = time.After(again)
 		}
-		sleep(ctx, max(eventPause, time.Since(start)))
+		sleep.For(ctx, max(eventPause, time.Since(start)))
 		select {
 		case <-ctx.Done():
 			return
@@ -222,7 +213,7 @@ func (a *agent) sample(ctx context.Context) {
 			return
 		case <-a.subscribed:
 		}
-		for a.streams.Load() > 0 && sleep(ctx, sampleStep-time.Duration(time.Now().UnixNano())%sampleStep) {
+		for a.streams.Load() > 0 && sleep.For(ctx, sampleStep-time.Duration(time.Now().UnixNano())%sampleStep) {
 			a.publish(nil)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/frr"
+	"github.com/twinroute/twinroute/internal/sleep"
 )
 
 const (
@@ -30,7 +31,7 @@ func (a *agent) poll(ctx context.Context, daemon, consequence string, read func(
 			a.log.Info("reading FRR's " + daemon + " again")
 		}
 		failing = err != nil
-		if !sleep(ctx, max(pollInterval, min(rereadInterval, 4*time.Since(start)))) {
+		if !sleep.For(ctx, max(pollInterval, min(rereadInterval, 4*time.Since(start)))) {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/twinroute/twinroute/internal/frr"
+	"github.com/twinroute/twinroute/internal/sleep"
 	"github.com/twinroute/twinroute/internal/target"
 )
 
@@ -14,7 +15,7 @@ var connectionsPath = target.InstancePath.To("table-connections")
 func (a *agent) followRedistribution(ctx context.Context) {
 	var shown []frr.Redistribution
 	failing := false
-	for ok := true; ok; ok = sleep(ctx, rereadInterval) {
+	for ok := true; ok; ok = sleep.For(ctx, rereadInterval) {
 		found, err := frr.KernelRedistributions(a.config.FRR.SocketDir)
 		if err != nil && !failing {
 			a.log.Warn("cannot read a config of FRR's, so whether it redistributes the agent's routes is unknown", "error", err)

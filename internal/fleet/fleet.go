@@ -26,7 +26,7 @@ type Device struct {
 	TelemetryConn grpc.ClientConnInterface
 	// Target, if set, names the device to a proxy.
 	Target string
-	// Dialect is "openconfig", the default, "eos" or "srlinux".
+	// Dialect is "openconfig", the default, "openconfig-even", "eos" or "srlinux".
 	Dialect string
 	// Ports has one entry for each link that leaves the node.
 	Ports []Port

@@ -188,51 +188,6 @@ func (l *Lab) SetTraffic(flows []twin.Flow) {
 	l.network = &network
 }
 
-// SetLinksDown fails links, or mends them, all at one moment.
-func (l *Lab) SetLinksDown(down bool, links ...twin.LinkID) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, link := range links {
-		l.failed[link] = down
-	}
-	l.converge(nil)
-}
-
-// SetLinksSilent makes links lose their routing adjacency and keep their carrier, or mends them.
-func (l *Lab) SetLinksSilent(silent bool, links ...twin.LinkID) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, link := range links {
-		l.muted[link] = silent
-	}
-	l.converge(nil)
-}
-
-// SetUnplugged pulls out the cables of some links, or plugs them in. Both ends go down, and hear no LLDP.
-func (l *Lab) SetUnplugged(unplugged bool, links ...twin.LinkID) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, link := range links {
-		p := l.devices[l.network.Links[link].From].portOf(link)
-		p.unplugged, p.peer.unplugged = unplugged, unplugged
-	}
-	l.converge(nil)
-}
-
-// SetAbsent takes a node away, so that it hangs up on every connection and its links are down,
-// or brings it back at the same address and with the same configuration.
-func (l *Lab) SetAbsent(node string, absent bool) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	d, err := l.deviceNamed(node)
-	if err == nil {
-		d.absent = absent
-		d.gate.setShut(absent)
-		l.converge(nil)
-	}
-	return err
-}
-
 func (l *Lab) deviceNamed(node string) (*device, error) {
 	var names []string
 	for _, d := range l.devices {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -163,7 +164,7 @@ func (f *future) start() *twin.Snapshot {
 	baseline := f.lasting.Forwarding()
 	for _, route := range f.present.Routes {
 		route.NextHops = slices.DeleteFunc(slices.Clone(route.NextHops), func(h twin.NextHop) bool { return f.lasting.Links[h.Link].Down })
-		if len(route.NextHops) > 0 && !sameSplit(route.NextHops, baseline.NextHops(route.Node, route.To)) {
+		if len(route.NextHops) > 0 && !nexthop.SameSplit(route.NextHops, baseline.NextHops(route.Node, route.To)) {
 			routes = append(routes, route)
 		}
 	}
@@ -172,11 +173,4 @@ func (f *future) start() *twin.Snapshot {
 		return repair.Apply(s)
 	}
 	return s
-}
-
-func sameSplit(a, b []twin.NextHop) bool {
-	ofA, ofB := twin.TotalWeight(a), twin.TotalWeight(b)
-	return len(a) == len(b) && !slices.ContainsFunc(a, func(x twin.NextHop) bool {
-		return !slices.ContainsFunc(b, func(y twin.NextHop) bool { return x.Link == y.Link && int64(x.Weight)*ofB == int64(y.Weight)*ofA })
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/nexthop"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -85,7 +86,7 @@ func (h *holder) followTraffic() {
 			seen[node] = true
 			ways := h.wanted.NextHops(node, to)
 			for _, baseline := range h.baselines {
-				if hops := baseline.NextHops(node, to); h.routes[to][node] == nil && !sameSplit(hops, h.wanted.NextHops(node, to)) && !h.pin(node, to) {
+				if hops := baseline.NextHops(node, to); h.routes[to][node] == nil && !nexthop.SameSplit(hops, h.wanted.NextHops(node, to)) && !h.pin(node, to) {
 					ways = slices.Concat(ways, hops)
 				}
 			}

@@ -20,7 +20,7 @@ func BenchmarkRun(b *testing.B) {
 			hops := 0
 			for b.Loop() {
 				for _, s := range networks {
-					hops += run(b, s, 200_000).PacketHops()
+					hops += packetHops(run(b, s, 200_000))
 				}
 			}
 			b.ReportMetric(float64(hops)/b.Elapsed().Seconds(), "packet-hops/s")
@@ -36,9 +36,20 @@ func BenchmarkPublished(b *testing.B) {
 		}
 		hops := 0
 		for b.Loop() {
-			hops += run(b, s.Network, 2_000_000).PacketHops()
+			hops += packetHops(run(b, s.Network, 2_000_000))
 		}
 		b.ReportMetric(float64(hops)/b.Elapsed().Seconds(), "packet-hops/s")
 		break
 	}
+}
+
+// packetHops counts the transmissions of measured packets.
+func packetHops(r *Result) int {
+	hops := 0
+	for _, link := range r.QueueCounts {
+		for _, queue := range link {
+			hops += queue.Sent
+		}
+	}
+	return hops
 }

@@ -33,17 +33,6 @@ type QueueCount struct {
 	Occupancy twin.Bytes
 }
 
-// PacketHops counts the transmissions of measured packets.
-func (r *Result) PacketHops() int {
-	hops := 0
-	for _, link := range r.QueueCounts {
-		for _, queue := range link {
-			hops += queue.Sent
-		}
-	}
-	return hops
-}
-
 type flowTally struct {
 	sent     int
 	sentBits float64

@@ -24,13 +24,7 @@ func Backbone(seed uint64, index, minNodes, maxNodes int) *twin.Snapshot {
 		}
 	}
 	loadTo(s, d.between(0.5, 2))
-	d.speedUp(s, 1e6, fastest)
-	if len(s.Classes) > 1 {
-		d.addClassQueues(s, d.spreadInt(8, 100))
-	}
-	if len(s.Classes) > 1 && d.chance(0.7) || d.chance(0.15) {
-		d.addBursts(s)
-	}
+	d.equip(s)
 	d.addDistance(s, d.spread(0.1, 3000))
 	d.addTargets(s)
 	unmanaged, satellites := pick(d, 0, 0, 0, 0.2), d.chance(0.15)
@@ -43,6 +37,17 @@ func Backbone(seed uint64, index, minNodes, maxNodes int) *twin.Snapshot {
 		}
 	}
 	return s
+}
+
+// equip gives a loaded network its speed, its queues and perhaps bursts.
+func (d dice) equip(s *twin.Snapshot) {
+	d.speedUp(s, 1e6, fastest)
+	if len(s.Classes) > 1 {
+		d.addClassQueues(s, d.spreadInt(8, 100))
+	}
+	if len(s.Classes) > 1 && d.chance(0.7) || d.chance(0.15) {
+		d.addBursts(s)
+	}
 }
 
 // Bursty draws a network of three classes with on/off traffic, small buffers

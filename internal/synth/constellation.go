@@ -17,13 +17,7 @@ func Constellation(seed uint64, index, minNodes, maxNodes int) *twin.Snapshot {
 	d := newDice(seed, index)
 	s := d.constellation(d.spreadInt(minNodes, maxNodes), pick(d, 1, 1, 3))
 	loadTo(s, d.between(1, 4))
-	d.speedUp(s, 1e6, fastest)
-	if len(s.Classes) > 1 {
-		d.addClassQueues(s, d.spreadInt(8, 100))
-	}
-	if len(s.Classes) > 1 && d.chance(0.7) || d.chance(0.15) {
-		d.addBursts(s)
-	}
+	d.equip(s)
 	d.addTargets(s)
 	unmanaged := pick(d, 0, 0, 0, 0, 0.3, 1)
 	for i := range s.Nodes {

@@ -1,0 +1,29 @@
+package southbound
+
+import (
+	"github.com/openconfig/gnmi/proto/gnmi"
+
+	"github.com/twinroute/twinroute/internal/dialect"
+	"github.com/twinroute/twinroute/internal/fleet"
+)
+
+// Request is one Set call to one device.
+type Request struct {
+	Node string
+	Set  *gnmi.SetRequest
+
+	member *fleet.Member
+	// A request has either routes or a tuning, and then the one that undoes it.
+	routes           []dialect.Route
+	tuning, untuning tuning
+}
+
+// Calls returns what the request becomes at a device that is reached through another system, such as ONOS, or else nil.
+func (q *Request) Calls() []string {
+	if bridge, ok := q.member.Conn.(interface {
+		Explain(*gnmi.SetRequest) []string
+	}); ok {
+		return bridge.Explain(q.Set)
+	}
+	return nil
+}
