@@ -17,6 +17,9 @@ type Ranking struct {
 	// Failures are in order of Harm, and then of peak utilisation, worst first.
 	Failures []Failure `json:"failures"`
 	Warnings []string  `json:"warnings"`
+
+	// harm is that of the network as it stands, to set the failures' against.
+	harm twin.BitsPerSecond
 }
 
 // Kind says what fails.
@@ -85,8 +88,10 @@ func (a Asker) Rank(ctx context.Context, s *twin.Snapshot, progress func(done, t
 		return nil, err
 	}
 	slices.SortStableFunc(all, worseFirst)
+	var nothing candidate
+	screen.judge(new(workspace), &nothing)
 
-	ranking := &Ranking{Now: report.Summary(now.Summary), Failures: make([]Failure, len(all))}
+	ranking := &Ranking{Now: report.Summary(now.Summary), Failures: make([]Failure, len(all)), harm: nothing.Harm}
 	var doubts []string
 	for i, c := range all {
 		if i < forecasts {

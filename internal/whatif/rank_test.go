@@ -200,13 +200,9 @@ func TestRankingStopsWhenCancelled(t *testing.T) {
 }
 
 func TestTooMuchWorkIsRefused(t *testing.T) {
-	s := torus(60, 3600)
-	for to := 1; to < len(s.Nodes); to++ {
-		for from := 0; from < len(s.Nodes); from += 171 {
-			if from != to {
-				s.Flows = append(s.Flows, twin.Flow{From: twin.NodeID(from), To: twin.NodeID(to), Rate: 1, PacketBytes: 1000})
-			}
-		}
+	s := torus(100, 101)
+	for to := twin.NodeID(101); int(to) < len(s.Nodes); to += 101 {
+		s.Routes = append(s.Routes, twin.Route{To: to, NextHops: []twin.NextHop{{Weight: 1}}})
 	}
 	if _, err := newAsker().Rank(t.Context(), s, nil); !errors.Is(err, ErrScenario) || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("got %v", err)

@@ -14,7 +14,8 @@ import (
 )
 
 // maxScreenWork bounds nodes plus links, times the destinations that each failure affects, summed over all failures.
-const maxScreenWork = 1e10
+// Any network of 1,300 nodes and 5,200 links is within it.
+const maxScreenWork = 4e10
 
 // screen works out the exact loads under each single failure, by routing again only the destinations that it affects.
 type screen struct {

@@ -117,7 +117,7 @@ func hurtRows(hurt []Hurt) [][]string {
 func (r *Ranking) writeText(w io.Writer, of int) error {
 	rows := [][]string{
 		{"if this fails", "harm", "unrouted", "peak", "mean delay", "loss", "off target", "loops to", "own traffic"},
-		{"nothing", "", r.Now.Unrouted.String(), percent(r.Now.PeakUtilization), r.Now.MeanDelay.String(), percent(r.Now.Loss), "", "", ""},
+		{"nothing", r.harm.String(), r.Now.Unrouted.String(), percent(r.Now.PeakUtilization), r.Now.MeanDelay.String(), percent(r.Now.Loss), "", "", ""},
 	}
 	for _, f := range r.Failures {
 		delay, loss, off, own := "?", "?", "?", ""
