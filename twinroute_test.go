@@ -2,6 +2,8 @@ package twinroute_test
 
 import (
 	"context"
+	"errors"
+	"log"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -27,22 +29,34 @@ func succeed(t *testing.T, err error) {
 	}
 }
 
-// startSquare serves a congested lab in real time, and returns the path of its config. No state of the lab may be unsafe.
-func startSquare(t *testing.T) (*lab.Lab, string) {
-	t.Helper()
-	folder := t.TempDir()
+// serveSquare runs a lab in real time, and returns the path of its config.
+func serveSquare(onForwarding func(*twin.Snapshot)) (_ *lab.Lab, path string, stop func()) {
+	folder, err := os.MkdirTemp("", "twinroute-lab")
+	if err != nil {
+		log.Panic(err)
+	}
 	network, path := filepath.Join(folder, "square.yaml"), filepath.Join(folder, "lab.yaml")
-	l, err := lab.Start(labtest.Square(), lab.Options{Packets: 20_000, OnForwarding: func(s *twin.Snapshot) {
+	l, err := lab.Start(labtest.Square(), lab.Options{Packets: 20_000, OnForwarding: onForwarding})
+	if err == nil {
+		err = errors.Join(os.WriteFile(network, []byte(labtest.SquareFile), 0o600), app.WriteLabConfig(path, network, l))
+	}
+	if err != nil {
+		log.Panic(err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { _ = l.Run(ctx) })
+	return l, path, func() { cancel(); running.Wait(); l.Close(); _ = os.RemoveAll(folder) }
+}
+
+// startSquare fails a test if any state of the lab is unsafe.
+func startSquare(t *testing.T) (*lab.Lab, string) {
+	l, path, stop := serveSquare(func(s *twin.Snapshot) {
 		if err := twin.Check(s); err != nil {
 			t.Error(err)
 		}
-	}})
-	succeed(t, err)
-	var running sync.WaitGroup
-	running.Go(func() { _ = l.Run(t.Context()) })
-	t.Cleanup(func() { running.Wait(); l.Close() })
-	succeed(t, os.WriteFile(network, []byte(labtest.SquareFile), 0o600))
-	succeed(t, app.WriteLabConfig(path, network, l))
+	})
+	t.Cleanup(stop)
 	return l, path
 }
 
