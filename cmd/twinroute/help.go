@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -62,13 +63,13 @@ func arrangeHelp(root *cobra.Command) {
 		}
 	}
 	root.SetHelpCommandGroupID(commandGroups[len(commandGroups)-1].title)
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages", ".LocalFlags.FlagUsagesWrapped (width .)", 1))
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages", ".LocalFlags.FlagUsagesWrapped width", 1))
 }
 
 // cobra keeps these for the whole process.
 func init() {
 	cobra.EnableCommandSorting = false
-	cobra.AddTemplateFunc("width", func(cmd *cobra.Command) int { return terminalWidth(cmd.OutOrStdout()) })
+	cobra.AddTemplateFunc("width", func() int { return terminalWidth(os.Stdout) })
 }
 
 func eachCommand(cmd *cobra.Command, do func(*cobra.Command)) {

@@ -38,6 +38,7 @@ var rules = []rule{
 	{command: `^twinroute run .*--history`, serves: "Cycle 3"},
 	{command: `^twinroute run `, serves: "Cycle 1"},
 	{command: `^twinroute lab `, serves: "serving until interrupted"},
+	{command: `^twinroute demo .*--listen`, serves: "http://"},
 	{command: `^twinroute (approve|reject) `, patient: true},
 
 	{command: `^twinroute demo .*(--scenario leo|--cycles 40)`, shorter: "--cycles 2"},

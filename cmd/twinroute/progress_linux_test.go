@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -61,6 +62,20 @@ func TestLongWorkShowsOnATerminalAndStopsAtCtrlC(t *testing.T) {
 		if expectText(t, string(rest), "twinroute: interrupted"); process.Wait() == nil {
 			t.Errorf("%v succeeded", args)
 		}
+	}
+}
+
+func TestFlagsAreWrappedToTheTerminal(t *testing.T) {
+	screen, line := openTerminal(t)
+	process := exec.CommandContext(t.Context(), "twinroute", "lab", "--help")
+	process.Stdout = line
+	if err := errors.Join(unix.IoctlSetWinsize(int(line.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: 80}), process.Start(), line.Close()); err != nil {
+		t.Fatal(err)
+	}
+	help, _ := io.ReadAll(screen)
+	_, flags, found := strings.Cut(string(help), "Flags:")
+	if err := process.Wait(); err != nil || !found || slices.ContainsFunc(strings.Split(flags, "\r\n"), func(line string) bool { return len(line) > 80 }) {
+		t.Errorf("%v:\n%s", err, help)
 	}
 }
 

@@ -60,7 +60,11 @@ func (f *trainPolicyFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	bar := newProgress(cmd, "training", t.Rounds)
+	// A round can take a minute, so each episode moves the bar's clock.
+	rounds, network := 0, t.Network
+	t.Network = func(i int) *twin.Snapshot { bar.set(rounds, t.Rounds); return network(i) }
 	t.OnReport = func(r policy.Report) {
+		rounds = r.Round
 		bar.clear()
 		line := fmt.Sprintf("round %d, gain on validation networks:", r.Round)
 		for _, actor := range r.Actors {

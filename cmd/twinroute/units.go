@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/twinroute/twinroute/internal/whatif"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -82,19 +83,10 @@ func scaledBy(text string, factorOf func(suffix string) float64) (float64, bool)
 
 func plainNumber(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 
-var multiples = map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
-
-// rateSuffix wants a small b, since a capital one means bytes.
-var rateSuffix = regexp.MustCompile(`^([kmgtKMGT]?)(?:b|bps|b/s|bits?|bits?/s)?$`)
-
+// readRate goes through whatif's --capacity, so that a rate is spelt one way in all flags.
 func readRate(text string) (string, bool) {
-	rate, ok := scaledBy(text, func(suffix string) float64 {
-		if parts := rateSuffix.FindStringSubmatch(suffix); parts != nil {
-			return multiples[strings.ToLower(parts[1])]
-		}
-		return 0
-	})
-	return plainNumber(rate), ok
+	capacity, err := whatif.ParseCapacity("link=" + text)
+	return plainNumber(float64(capacity.Rate)), err == nil && capacity.Link == "link"
 }
 
 func showRate(text string) string {
@@ -108,6 +100,7 @@ func readShare(text string) (string, bool) {
 }
 
 func readCount(text string) (string, bool) {
+	multiples := map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9}
 	count, ok := scaledBy(text, func(suffix string) float64 { return multiples[strings.ToLower(suffix)] })
 	// 4.1 times a million is not quite whole.
 	return plainNumber(math.Round(count)), ok && math.Abs(count-math.Round(count)) < 1e-6

@@ -12,7 +12,7 @@ func TestFlagsTakeUnitsAsPeopleTypeThem(t *testing.T) {
 		typed         []string
 	}{
 		{"import", "space-capacity", "2.5e+09", []string{"2.5e9", "2.5G", "2.5g", "2.5Gbps", "2.5 Gbit/s", "2500M", "2500Mb/s"}},
-		{"import", "space-capacity", "", []string{"2.5GB", "2.5GB/s", "2,5G", "G", "fast", "1e999G", ""}},
+		{"import", "space-capacity", "", []string{"2.5GB", "2.5GB/s", "A=2.5G", "G", "fast", "1e999G", ""}},
 		{"import", "load", "0.9", []string{"0.9", "90%", "90 %"}},
 		{"import", "load", "", []string{"%", "90%%", "90k"}},
 		{"import", "span", "36h0m0s", []string{"36h", "1.5d", "1.5 days", "2160min", "35h60m"}},

@@ -26,7 +26,7 @@ func newWithdrawCommand() *cobra.Command {
 			"scheduler policy back, whatever the config's mode. If a device does not answer, do what is safe without it, and fail.\n" +
 			"A running controller is asked to do it, and then stays in a dry run until resume.",
 		Example: "  twinroute withdraw --config twinroute.yaml --dry-run --show-sets\n  twinroute withdraw --config twinroute.yaml",
-		Args: arguments(),
+		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			remote, err := remoteOperator(cmd)
 			switch {
