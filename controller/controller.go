@@ -154,7 +154,7 @@ func (c *Controller) step(ctx context.Context, hurried bool) (*Cycle, error) {
 // cycle observes, and repairs if it must. Otherwise it acts.
 func (c *Controller) cycle(ctx context.Context, hurried bool, act func(*twin.Snapshot, *Cycle) error) (cycle *Cycle, err error) {
 	patience := urgentWrite
-	if !hurried && !c.Telemetry.Failed() {
+	if !hurried && !c.Telemetry.SawFailure() {
 		c.discover(ctx)
 		patience = usualWrite
 	}

@@ -120,7 +120,7 @@ func TestDiscoveryGoesOnWhileCyclesFail(t *testing.T) {
 	}
 	rig.Silence(labtest.B)
 	rig.SetLinksDown(true, labtest.Link(network, "C-D"))
-	for !c.Telemetry.Failed() || c.Telemetry.Ready(t.Context()) == nil {
+	for !c.Telemetry.SawFailure() || c.Telemetry.Ready(t.Context()) == nil {
 		time.Sleep(time.Millisecond)
 	}
 	for range 4 {

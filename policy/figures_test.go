@@ -189,7 +189,7 @@ func TestActorsComparedOnRepetita(t *testing.T) {
 		prices func(nn.Matrix) []float32
 	}{
 		{"trained", model.actor(role(Balance)).Act},
-		{"untrained", model.Untrained().actor(role(Balance)).Act},
+		{"untrained", model.untrained().actor(role(Balance)).Act},
 		{"random", randomPrices()},
 		{"hand-set, sharpness 8", exponentialRule(8)},
 		{"hand-set, sharpness 12", exponentialRule(12)},

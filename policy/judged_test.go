@@ -105,7 +105,7 @@ func TestJudgedByTheSimulator(t *testing.T) {
 		if *figures {
 			program.judge(t, leastPeakByLP(t, s), packets)
 			byFormula.judge(t, planWith(t, NewPlanner(model, predictor.NewFormula(), options), s).Apply(s), packets)
-			untrained.judge(t, planWith(t, NewPlanner(model.Untrained(), testPredictor(t), options), s).Apply(s), packets)
+			untrained.judge(t, planWith(t, NewPlanner(model.untrained(), testPredictor(t), options), s).Apply(s), packets)
 		}
 	}
 	reference := &least

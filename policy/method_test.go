@@ -176,7 +176,7 @@ func TestTrainingLearnsAndResumes(t *testing.T) {
 		t.Fatalf("the resumed run gives %v and %v, after %v", err, reports, first)
 	}
 	for r := range roles {
-		if slices.Equal(model.actors[r], model.Untrained().actors[r]) {
+		if slices.Equal(model.actors[r], model.untrained().actors[r]) {
 			t.Errorf("the %v actor never did better than untrained: %v", r, reports)
 		}
 	}

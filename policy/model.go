@@ -73,8 +73,8 @@ func (m *Model) Save(path string) error {
 	return modelfile.Write(path, modelFormat, m.header, m.actors[:]...)
 }
 
-// Untrained returns the actors that the model's training began from.
-func (m *Model) Untrained() *Model {
+// untrained returns the actors that the model's training began from.
+func (m *Model) untrained() *Model {
 	untrained := &Model{header: modelHeader{Seed: m.header.Seed}}
 	for r, shape := range shapes {
 		untrained.actors[r] = shape.Untrained(m.header.Seed + uint64(r))

@@ -174,7 +174,7 @@ func TestActorsComparedOnUnseenConstellations(t *testing.T) {
 		return r.peak, v
 	}
 	peaks, trained := measure("trained", testModel(t))
-	untrainedPeaks, untrained := measure("untrained", testModel(t).Untrained())
+	untrainedPeaks, untrained := measure("untrained", testModel(t).untrained())
 	if median(peaks) > 1.03 || sum(peaks) >= sum(untrainedPeaks) || trained.loss >= min(untrained.loss, ecmp.loss) {
 		t.Error("want a median within 3% of the least peak, and a lower peak and less loss than with no training")
 	}

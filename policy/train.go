@@ -92,7 +92,7 @@ func newTrainer(training Training) (*trainer, error) {
 	}
 	t := &trainer{Training: training, start: training.From}
 	if t.start == nil {
-		t.start = (&Model{header: modelHeader{Seed: t.Seed}}).Untrained()
+		t.start = (&Model{header: modelHeader{Seed: t.Seed}}).untrained()
 	}
 	for r := range roles {
 		t.learners[r] = &learner{

@@ -116,8 +116,8 @@ func (c *Collector) Network() *twin.Snapshot {
 // Changed delivers a value when a link has gone up or down since the last observation, or our routes have become unsafe.
 func (c *Collector) Changed() <-chan struct{} { return c.changed }
 
-// Failed reports whether a link has gone down since the last observation, or our routes have become unsafe.
-func (c *Collector) Failed() (failed bool) {
+// SawFailure reports whether a link has gone down since the last observation, or our routes have become unsafe.
+func (c *Collector) SawFailure() (failed bool) {
 	c.watcher.using(func() {
 		c.watcher.update()
 		failed = c.watcher.failed

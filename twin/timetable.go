@@ -12,15 +12,15 @@ type Window struct {
 	Delays []Seconds
 }
 
-// Contains reports whether a time lies in the window.
-func (w *Window) Contains(t time.Time) bool {
+// contains reports whether a time lies in the window.
+func (w *Window) contains(t time.Time) bool {
 	return !t.Before(w.Start) && (w.End.IsZero() || t.Before(w.End))
 }
 
 // WindowAt returns the window that a time lies in, or nil.
 func (l *Link) WindowAt(t time.Time) *Window {
 	for i := range l.Windows {
-		if l.Windows[i].Contains(t) {
+		if l.Windows[i].contains(t) {
 			return &l.Windows[i]
 		}
 	}

@@ -35,9 +35,6 @@ type Layout struct {
 	size   int
 }
 
-// Size returns the length of the flat list.
-func (l *Layout) Size() int { return l.size }
-
 func (l *Layout) add(layer Layer) Layer {
 	const lineFloats = 16
 	layer.offset = l.size
