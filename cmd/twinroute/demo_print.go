@@ -42,8 +42,10 @@ type demoPrinter struct {
 }
 
 func (p *demoPrinter) pause() time.Duration {
-	if p.detailed || p.page != "" {
+	if p.detailed {
 		return demoPause
+	} else if p.page != "" {
+		return demoPause / 2
 	}
 	return demoPause / 5
 }

@@ -48,8 +48,12 @@ func TestFromDryRunToApproveToAutoByReloads(t *testing.T) {
 	d.prints(`"twinroute approve ` + first)
 	expectText(t, s.do("reject", first), "rejected")
 	second := fmt.Sprint(d.await("another plan", isWaiting).Waiting)
+	waited := d.await("its status", isWaiting).Cycles
+	d.await("two cycles", func(status api.Status) bool { return status.Cycles > waited+1 })
 	if s.sets() > 0 {
 		t.Fatal("a Set was sent before any approval")
+	} else if logged := strings.Count(s.read(d.stderr), "id="+second+" kind=plan outcome=waiting"); logged != 1 {
+		t.Errorf("the plan that waits was logged %d times", logged)
 	}
 	expectText(t, s.do("approve", second, "--json"), `"outcome": "applied"`)
 	d.prints("Decision " + second + " (plan): verified")

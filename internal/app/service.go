@@ -68,6 +68,8 @@ type leadership struct {
 	// interrupt has the loop take up new settings.
 	interrupt func()
 	devices   []api.Device
+	// awaited is the last waiting plan that was logged.
+	awaited controller.DecisionID
 }
 
 // NewService loads the models, checks the config against the network, and opens the store.
@@ -231,7 +233,11 @@ func (s *Service) observe(l *leadership, cycle *controller.Cycle, failure error,
 		s.options.Log.Error("cycle failed", "cycle", cycle.Number, "error", failure)
 	}
 	for _, d := range []*controller.Decision{cycle.Judged, cycle.Decision} {
-		if d != nil && d.Repeats == 0 {
+		// A plan that waits is in every cycle until it is answered.
+		if d != nil && d.Repeats == 0 && (d.Outcome != controller.Waiting || d.ID != l.awaited) {
+			if d.Outcome == controller.Waiting {
+				l.awaited = d.ID
+			}
 			s.options.Log.Info("decision", "cycle", cycle.Number, "id", d.ID, "kind", d.Kind, "outcome", d.Outcome, "changes", len(d.Changes), "guard", d.Guard, "note", d.Note)
 		}
 	}

@@ -56,7 +56,7 @@ function inspectNode(name, twin, status) {
   const device = status.devices?.find((candidate) => candidate.node === name);
   const flows = twin.flows.filter((flow) => flow.from === name).sort((a, b) => b.rate_bps - a.rate_bps);
   return {
-    marks: { chosen: new Set([name]) },
+    marks: { chosen: new Set([name]), chosenNode: name },
     content: [
       heading(name),
       facts([

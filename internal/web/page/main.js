@@ -37,7 +37,7 @@ function notices() {
 function showFigures() {
   const { twin, status } = state;
   const figure = (name, value, note, bad) => h('div.card', h('dt', name), h('dd', h(bad ? 'b.bad' : 'b', value), h('small', note)));
-  const counted = (format, key) => (twin.measured ? `${twin.applied ? 'was' : 'counted'} ${format(twin.measured[key])}` : 'not counted');
+  const counted = (format, key) => (twin.measured ? `${twin.applied ? 'last counted' : 'counted'} ${format(twin.measured[key])}` : 'not counted');
   const estimated = twin?.flows.filter((flow) => flow.estimated).length;
   fill($('figures'), twin && [
     figure('Peak utilisation', percent(twin.predicted.peak_utilization), counted(percent, 'peak_utilization'), twin.predicted.peak_utilization > 1),

@@ -74,9 +74,10 @@ export class NetworkMap {
       if (!this.#scene || !this.canvas.clientWidth) return;
       if (this.#glide && performance.now() >= this.#glide.start + this.#glide.length) this.#glide = null;
       const places = new Map([...this.#places.keys()].map((name) => [name, this.#place(name)]));
+      const began = performance.now();
       this.#drawn = paint(this.canvas, this.camera, this.#scene, (name) => places.get(name));
-      // Twenty frames a second are smooth enough, and leave a slow machine time for the controller.
-      if (this.#glide) setTimeout(() => this.#redraw(), 50);
+      // A slow machine gets fewer frames, since it may be running the controller too.
+      if (this.#glide) setTimeout(() => this.#redraw(), Math.max(50, 8 * (performance.now() - began)));
     });
   }
 
@@ -84,6 +85,7 @@ export class NetworkMap {
     let [best, least] = [undefined, 8];
     const consider = (found, distance) => { if (distance < least) [best, least] = [found, distance]; };
     this.#drawn?.nodes.forEach(({ node, at }) => consider({ node }, Math.hypot(at[0] - x, at[1] - y)));
+    best ??= this.#drawn?.labels.find(({ box: [left, top, w, h] }) => x >= left - 2 && x <= left + w + 2 && y >= top - 2 && y <= top + h + 2);
     if (best) return best;
     for (const { link, lines } of this.#drawn?.links ?? []) {
       lines.forEach((line) => line.slice(1).forEach((end, i) => consider({ link }, toSegment(x, y, line[i], end))));

@@ -1,4 +1,5 @@
 // Draws a network on a canvas. Each direction of a link is the half that starts at its sender.
+import { Labels } from './labels.js';
 import { land } from './land.js';
 import { bandOf, bands } from './load.js';
 import { cap, halfArc } from './sphere.js';
@@ -29,7 +30,8 @@ function stroke(pen, lines, name, width, dash = []) {
 }
 
 // paint returns where it put the nodes and the links, for the pointer to find.
-// place gives a node's coordinates. The scene may have marks: shares of a flow by link, or a set of chosen names.
+// place gives a node's coordinates. The scene may have marks: shares of a flow by link, a chosenLink, a chosenNode,
+// and sets of the nodes that are chosen and silent.
 export function paint(canvas, camera, scene, place) {
   const { pen, width, height } = surface(canvas);
   const project = camera.projection(width, height);
@@ -56,8 +58,15 @@ export function paint(canvas, camera, scene, place) {
   pen.restore();
   const nodes = scene.nodes.map((node) => ({ node, at: copies([place(node.name)]).at(-1)[0] }));
   paintNodes(pen, scene, nodes, thin);
-  paintLabels(pen, scene, nodes, links, { width, height, thin });
-  return { nodes, links };
+  const labels = new Labels(pen, width, height, nodes);
+  labels.name(nodes.filter(({ node }) => scene.chosen?.has(node.name)));
+  const crowded = nodes.length > 20 || width < 500;
+  if (!crowded) labels.name(nodes);
+  labels.figure(scene.shares
+    ? links.filter(({ link }) => scene.shares.get(link.name) < 0.995).map((drawn) => ({ ...drawn, value: scene.shares.get(drawn.link.name), format: share, ink: 'path' }))
+    : links.filter(({ band }) => band >= 3).map((drawn) => ({ ...drawn, value: drawn.link.utilization, format: percent, ink: `load${drawn.band}` })));
+  if (crowded) labels.name(nodes);
+  return { nodes, links, labels: labels.placed };
 }
 
 function paintEarth(pen, project, pixelsPerDegree) {
@@ -75,17 +84,20 @@ function paintEarth(pen, project, pixelsPerDegree) {
   stroke(pen, grid, 'grid', 1);
 }
 
+// The coverage of many satellites is drawn as one shape, since it would otherwise pile up into a wall.
 function paintCoverage(pen, scene, place, copies) {
   const satellites = scene.nodes.filter((node) => node.coverage_deg);
   const few = satellites.length < 200;
-  pen.fillStyle = colour('cover');
-  for (const node of satellites) {
-    pen.globalAlpha = scene.chosen?.has(node.name) ? 0.3 : few ? 0.055 : 0.02;
+  const shade = (nodes, alpha) => {
     pen.beginPath();
-    copies(cap(place(node.name), node.coverage_deg, few ? 48 : 16)).forEach((outline) => trace(pen, outline));
+    nodes.flatMap((node) => copies(cap(place(node.name), node.coverage_deg, few ? 48 : 16))).forEach((outline) => trace(pen, outline));
+    [pen.fillStyle, pen.globalAlpha] = [colour('cover'), alpha];
     pen.fill();
-  }
-  pen.globalAlpha = 1;
+    pen.globalAlpha = 1;
+  };
+  if (few) satellites.forEach((node) => shade([node], 0.05));
+  else shade(satellites, 0.08);
+  shade(satellites.filter((node) => node.name === scene.chosenNode), 0.25);
 }
 
 // traceLinks gives each link its lines in pixels, with parallel links side by side.
@@ -117,8 +129,10 @@ function paintLinks(pen, scene, links, thin) {
   stroke(pen, linesOf(links.filter((drawn) => drawn.band < 0)), 'quiet', 2, [2, 4]);
   bands.forEach((band, i) => {
     const lines = linesOf(links.filter((drawn) => drawn.band === i));
-    stroke(pen, lines, `load${i}`, Math.max(0.6, band.width * thin));
-    if (i === bands.length - 1) stroke(pen, lines, 'sea', band.width * thin / 4);
+    // In a crowd it is the idle links that give way.
+    const width = Math.max(0.5, band.width * (i < 3 ? thin : Math.sqrt(thin)));
+    stroke(pen, lines, `load${i}`, width);
+    if (i === bands.length - 1) stroke(pen, lines, 'sea', width / 4);
     if (i > 0 && thin > 0.6) lines.forEach((line) => paintArrow(pen, line, `load${i}`, band.width * thin / 2 + 3));
   });
   pen.globalAlpha = 1;
@@ -140,14 +154,12 @@ function paintArrow(pen, line, name, size) {
   pen.fill();
 }
 
-const radiusOf = (node, thin) => (node.kind === 'satellite' ? 1 + 3 * thin : 2 + 3.5 * thin);
-
 // Switches are round, gateways are triangles, and satellites are diamonds. One that is not steered is hollow.
 function paintNodes(pen, scene, nodes, thin) {
   pen.setLineDash([]);
   for (const { node, at: [x, y] } of nodes) {
     const chosen = scene.chosen?.has(node.name);
-    const r = radiusOf(node, thin) + (chosen ? 2 : 0);
+    const r = (node.kind === 'satellite' ? 0.6 + 3.4 * thin : 2 + 3.5 * thin) + (chosen ? 2 : 0);
     pen.beginPath();
     if (node.kind === 'gateway') trace(pen, [[x, y - 1.4 * r], [x + 1.3 * r, y + r], [x - 1.3 * r, y + r]]);
     else if (node.kind === 'satellite') trace(pen, [[x, y - r], [x + r, y], [x, y + r], [x - r, y]]);
@@ -158,47 +170,5 @@ function paintNodes(pen, scene, nodes, thin) {
     pen.fill();
     pen.stroke();
     if (scene.silent?.has(node.name)) stroke(pen, [[[x - 8, y - 8], [x + 8, y + 8]], [[x + 8, y - 8], [x - 8, y + 8]]], 'load4', 3);
-  }
-}
-
-// paintLabels writes the most telling labels first, and then those that still find room.
-function paintLabels(pen, scene, nodes, links, { width, height, thin }) {
-  const inView = ([x, y]) => x > 0 && x < width && y > 0 && y < height;
-  const visible = nodes.filter(({ at }) => inView(at));
-  const taken = visible.filter(({ node }) => node.kind !== 'satellite' && visible.length < 300).map(({ at: [x, y] }) => [x - 5, y - 5, 10, 10]);
-  const room = (boxes) => boxes.find(([x, y, w, h]) => inView([x, y]) && inView([x + w, y + h]) &&
-    !taken.some(([x2, y2, w2, h2]) => x < x2 + w2 && x2 < x + w && y < y2 + h2 && y2 < y + h));
-  const most = Math.max(6, Math.floor(width * height / 25_000));
-  const told = scene.shares
-    ? links.filter(({ link }) => scene.shares.get(link.name) < 0.995).map((drawn) => [drawn, scene.shares.get(drawn.link.name), share, 'path'])
-    : links.filter(({ band }) => band >= 3).map((drawn) => [drawn, drawn.link.utilization, percent, `load${drawn.band}`]);
-  pen.font = 'bold 11px system-ui, sans-serif';
-  for (const [{ lines }, value, format, name] of told.sort((a, b) => b[1] - a[1]).slice(0, most)) {
-    const line = lines.find((candidate) => inView(candidate.at(-1))) ?? lines[0];
-    const [p, q] = [line[Math.floor((line.length - 1) / 2)], line[Math.ceil((line.length - 1) / 2)]];
-    const [x, y, w] = [(p[0] + q[0]) / 2, (p[1] + q[1]) / 2, pen.measureText(format(value)).width + 8];
-    const box = room([[x - w / 2, y - 8, w, 16], [x + 7, y - 8, w, 16], [x - w - 7, y - 8, w, 16], [x - w / 2, y - 22, w, 16], [x - w / 2, y + 6, w, 16]]);
-    if (!box) continue;
-    taken.push(box);
-    pen.beginPath();
-    pen.roundRect(...box, 4);
-    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [colour('card'), colour(name), 1.5];
-    pen.fill();
-    pen.stroke();
-    pen.fillStyle = colour('text');
-    pen.fillText(format(value), box[0] + 4, box[1] + 8.5);
-  }
-  pen.font = `${width < 500 ? 10 : 12}px system-ui, sans-serif`;
-  const rank = ({ node }) => (scene.chosen?.has(node.name) ? 0 : node.kind === 'satellite' ? 2 : 1);
-  const named = visible.filter((drawn) => rank(drawn) < 2 || visible.length < 30).sort((a, b) => rank(a) - rank(b));
-  for (const { node, at: [x, y] } of named.slice(0, 3 * most)) {
-    const text = node.name.length > 28 ? `${node.name.slice(0, 27)}…` : node.name;
-    const [w, gap] = [pen.measureText(text).width, radiusOf(node, thin) + 4];
-    const box = room([[x - w / 2, y - gap - 13, w, 13], [x - w / 2, y + gap, w, 13], [x + gap, y - 6, w, 13], [x - gap - w, y - 6, w, 13]]);
-    if (!box) continue;
-    taken.push(box);
-    [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [colour('sea'), colour('text'), 3.5];
-    pen.strokeText(text, box[0], box[1] + 7);
-    pen.fillText(text, box[0], box[1] + 7);
   }
 }

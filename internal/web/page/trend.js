@@ -7,7 +7,7 @@ const height = 170;
 
 const figures = [
   { title: 'Peak utilisation', key: 'peak_utilization', format: percent, least: 1, measured: (point) => point.measured.peak_utilization },
-  { title: 'Loss', key: 'loss', format: loss, least: 0.001, measured: (point) => point.measured.loss },
+  { title: 'Loss', key: 'loss', format: loss, tick: (y) => `${Number((100 * y).toPrecision(3))}%`, least: 0.001, measured: (point) => point.measured.loss },
   { title: 'Mean delay', key: 'mean_delay_s', format: seconds, least: 1e-6, measured: (point) => point.packet_delay_s ?? point.measured.probe_delay_s },
 ];
 let shown = [];
@@ -17,10 +17,10 @@ function plot(figure) {
   const axis = { stroke: colour('quiet'), grid: { stroke: colour('rule'), width: 1 }, ticks: { show: false }, font: '11px system-ui, sans-serif' };
   const time = (x) => new Date(1000 * x).toLocaleTimeString('en-GB');
   return new uPlot({
-    width: figure.box.clientWidth, height, padding: [8, 24, 0, 0],
+    width: figure.box.clientWidth, height, padding: [8, 28, 0, 0],
     cursor: { drag: { x: false }, y: false },
     scales: { y: { range: (_, __, high) => [0, 1.1 * Math.max(high ?? 0, figure.least)] }, x: { range: (_, low, high) => [low, Math.max(high, low + 10)] } },
-    axes: [{ ...axis, size: 24, space: 80, values: (_, xs) => xs.map(time) }, { ...axis, size: 58, values: (_, ys) => ys.map(figure.format) }],
+    axes: [{ ...axis, size: 24, space: 80, values: (_, xs) => xs.map(time) }, { ...axis, size: 58, values: (_, ys) => ys.map(figure.tick ?? figure.format) }],
     series: [
       { label: 'at', value: (_, x) => (x == null ? '–' : clock(1000 * x)) },
       { label: 'measured', value, stroke: colour('load3'), width: 3.5, points: { show: (chart) => chart.data[0].length < 2 } },
@@ -60,6 +60,7 @@ onTheme(() => figures.filter((figure) => figure.chart).forEach((figure) => {
 export function showTrend(points) {
   if (points === shown) return;
   shown = points;
+  $('trends').hidden = points.length === 0;
   figures.forEach(draw);
   const last = points.at(-1);
   figures[2].note.textContent = !last || last.packet_delay_s ? ''
