@@ -52,7 +52,8 @@ func openBrowser(t *testing.T, link string) browser {
 	watching.Go(func() {
 		for message, err := range messages {
 			// The browser also logs each refusal from the API, and each attempt to reach a controller that has stopped.
-			if err == nil && !(strings.Contains(message.Text, "Failed to load resource") && !strings.Contains(message.URL, "/page/")) {
+			fromAPI := strings.Contains(message.Text, "Failed to load resource") && !strings.Contains(message.URL, "/page/")
+			if err == nil && !fromAPI {
 				t.Errorf("the console says: %s (%s:%d)", message.Text, message.URL, message.Line)
 			}
 		}

@@ -81,7 +81,7 @@ func (c *Client) Snapshot(ctx context.Context, id controller.DecisionID) (*twin.
 	if err != nil {
 		return nil, err
 	}
-	return twin.Decode("snapshot.json", *text)
+	return twin.DecodeObserved("snapshot.json", *text)
 }
 
 // Replay implements Operator.

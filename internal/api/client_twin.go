@@ -13,5 +13,5 @@ func (c *Client) TwinSnapshot(ctx context.Context) (*twin.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return twin.Decode("snapshot.json", *text)
+	return twin.DecodeObserved("snapshot.json", *text)
 }
