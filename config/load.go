@@ -56,7 +56,7 @@ func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 	}
 	c := &Config{File: path, sources: make(map[string]string), texts: make(map[string]string)}
 	l := &loader{config: c, file: file, flags: flags, layers: viper.New()}
-	for _, step := range []func() error{l.checkKeys, l.readSettings, l.readGroups, l.readDevices, l.checkTogether, l.checkCertificates, l.checkEtcd, l.placeStore} {
+	for _, step := range []func() error{l.checkKeys, l.readSettings, l.readGroups, l.readDevices, l.checkTogether, l.checkCertificates, l.checkEtcd, l.checkAPI, l.placeStore} {
 		if err := step(); err != nil {
 			return nil, withoutSecrets(err)
 		}

@@ -77,6 +77,7 @@ func TestEachFaultGetsOneClearMessage(t *testing.T) {
 		{"interval: 1m", "store: {etcd: {endpoints: ['http://a:1'], ca_file: ca.pem}}", `c.yaml:3: store.etcd.endpoints: http:// turns TLS off, yet a certificate is given; use https://`},
 		{"interval: 1m", "api: {key_file: k.pem}", `c.yaml:3: api.key_file: api.cert_file is missing`},
 		{"interval: 1m", "api: {listen: 9340}", `c.yaml:3: api.listen: want off, or an address such as 127.0.0.1:9340, not "9340"`},
+		{"interval: 1m", "api: {listen: 'off', gnmi_listen: '127.0.0.1:9341'}", `c.yaml:3: api.gnmi_listen: forecasts are served only beside the API, and api.listen is off`},
 		{"interval: 1m", "api: {token: hunter 2}", `c.yaml:3: api.token: want printable ASCII with no spaces`},
 		{"interval: 1m", "api: {token:hunter2}", `c.yaml:3: api: unknown key "token..."; a colon and a space must follow the key`},
 		{"interval: 1m", "api: {token_file: absent}", `c.yaml:3: api.token_file: absent: no such file or directory`},

@@ -143,6 +143,13 @@ func (l *loader) checkEtcd() error {
 	return nil
 }
 
+func (l *loader) checkAPI() error {
+	if api := l.config.API; api.GNMIListen != "" && api.Listen == "" {
+		return l.blame(setting{key: "api.gnmi_listen"}, errors.New("forecasts are served only beside the API, and api.listen is off"))
+	}
+	return nil
+}
+
 // placeStore fills in the defaults that depend on where the controller runs.
 func (l *loader) placeStore() error {
 	c := l.config

@@ -63,6 +63,7 @@ func (s *sight) observation() *Observation {
 func (c *Collector) unmeasured(now *sight) *Observation {
 	o := now.observation()
 	o.Stale, o.Snapshot.Nodes, o.Snapshot.Flows = true, c.fleet.Network.Nodes, slices.Clone(c.traffic.last)
+	o.Snapshot.Time = c.config.Now()
 	return o
 }
 
