@@ -66,6 +66,9 @@ type (
 	Fate = report.Fate
 )
 
+// Exposure is a connection whose failure would make traffic to some destinations loop until it is repaired.
+type Exposure = report.Exposure
+
 // Figures are a forecast's summary.
 type Figures = report.Summary
 
@@ -88,6 +91,9 @@ type Decision struct {
 	// Of is the decision that a rollback or a recovery deals with.
 	Of      DecisionID `json:"of,omitzero"`
 	Changes []Change   `json:"changes,omitzero"`
+	// Exposures and Warnings are the plan's: what to weigh before approving it.
+	Exposures []Exposure `json:"exposures,omitempty"`
+	Warnings  []string   `json:"warnings,omitempty"`
 	// Waves has the devices of each wave, each written down before it was sent.
 	Waves [][]string `json:"waves,omitzero"`
 

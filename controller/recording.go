@@ -82,6 +82,7 @@ func (c *Controller) decide(kind Kind, s *twin.Snapshot, plan *twin.Plan, cycle 
 	d := &Decision{Version: journalVersion, Time: c.now(), Kind: kind}
 	if plan != nil {
 		d.Reason, d.Changes, d.Down = plan.Reason, report.Changes(s, plan), downLinks(s)
+		d.Exposures, d.Warnings = report.Exposures(s, plan), plan.Warnings
 		d.Before, d.After, d.MeasuredBefore = new(Figures(plan.Before)), new(Figures(plan.After)), cycle.Measured
 		for _, to := range cycle.Observation.Unsteered {
 			d.Unsteered = append(d.Unsteered, s.Nodes[to].Name)

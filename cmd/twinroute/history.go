@@ -117,6 +117,12 @@ func describeDecision(d *controller.Decision) string {
 	f.add("measured before", describeMeasured(d.MeasuredBefore))
 	f.add("measured after", describeMeasured(d.MeasuredAfter))
 	f.addChanges(d.Changes)
+	for _, exposure := range d.Exposures {
+		f.add("exposure", fmt.Sprintf("if %s fails, traffic to %s loops until it is repaired", exposure.Link, strings.Join(exposure.Destinations, ", ")))
+	}
+	for _, warning := range d.Warnings {
+		f.add("warning", warning)
+	}
 	for i, wave := range d.Waves {
 		f.add(fmt.Sprint("wave ", i+1), strings.Join(wave, ", "))
 	}

@@ -132,7 +132,7 @@ paths:
       summary: The latest decisions.
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 50}}
-        - {name: brief, in: query, description: "Leaves out changes, waves and down.", schema: {type: boolean}}
+        - {name: brief, in: query, description: "Leaves out changes, exposures, waves and down.", schema: {type: boolean}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -326,6 +326,8 @@ components:
         expires: {type: string, format: date-time}
         of: {type: integer, description: The decision that it undoes or finishes.}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        exposures: {type: array, items: {$ref: "#/components/schemas/Exposure"}}
+        warnings: {type: array, items: {type: string}, description: Why its figures may not be trusted.}
         waves: {type: array, items: {type: array, items: {type: string}}, description: The devices of each wave.}
         before: {$ref: "#/components/schemas/Figures"}
         after: {$ref: "#/components/schemas/Figures"}
@@ -346,6 +348,13 @@ components:
         link: {type: string}
         queues: {type: array, items: {$ref: "#/components/schemas/QueueWeight"}}
         why: {$ref: "#/components/schemas/Why"}
+    Exposure:
+      type: object
+      description: A connection whose failure would make traffic loop until it is repaired.
+      required: [link, destinations]
+      properties:
+        link: {type: string}
+        destinations: {type: array, items: {type: string}}
     Hop:
       type: object
       required: [link, node, weight, share, baseline]

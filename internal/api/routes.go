@@ -112,7 +112,7 @@ func readHistory(r *http.Request, o Operator) (list History, err error) {
 	if r.URL.Query().Get("brief") == "true" {
 		for i, d := range decisions {
 			list.Changes, decisions[i] = append(list.Changes, len(d.Changes)), new(*d)
-			decisions[i].Changes, decisions[i].Waves, decisions[i].Down = nil, nil, nil
+			decisions[i].Changes, decisions[i].Exposures, decisions[i].Waves, decisions[i].Down = nil, nil, nil, nil
 		}
 	}
 	list.Decisions = append([]*controller.Decision{}, decisions...)
