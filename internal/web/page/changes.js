@@ -1,33 +1,40 @@
 // A plan's changes and figures, as both a decision and a what-if show them.
 import { h, leftOut, table } from './dom.js';
+import { state } from './state.js';
 import { loss, percent, rate, seconds, share } from './units.js';
 
 const listed = 200;
 
 const hops = (list = []) => (list.length === 0 ? 'no route' : [
-  list.map((hop) => h('div', `${hop.link} `, h('span.quiet', hop.share ? share(hop.share) : 'down'))),
+  list.map((hop) => h('div.whole', `${hop.link} `, h('span.quiet', hop.share ? share(hop.share) : 'down'))),
   list.some((hop) => hop.baseline) && h('div.quiet', 'the baseline'),
 ]);
 
-const weights = (queues, side) => queues.map((queue) => h('div', `${queue.name || queue.classes.join(', ')} `, h('span.quiet', queue.strict ? 'strict' : String(queue[side]))));
+const weights = (queues, side) => queues.map((queue) => h('div.whole', `${queue.name || queue.classes.join(', ')} `, h('span.quiet', queue.strict ? 'strict' : String(queue[side]))));
+
+export const flowName = (flow) => `${flow.from} → ${flow.to}${state.twin?.classes.length === 1 ? '' : ` (${flow.class})`}`;
 
 function effect(verb, flow) {
   const moved = (format, key) => format(flow.before[key]) !== format(flow.after[key]) && `${format(flow.before[key])} to ${format(flow.after[key])}`;
   const [lost, delay] = [moved(loss, 'loss'), moved(seconds, 'delay_s')];
-  return h('div', `${flow.from} → ${flow.to} (${flow.class}) ${verb}: `, h('span.quiet', [lost && `loss ${lost}`, delay && `delay ${delay}`].filter(Boolean).join(', ')));
+  return h('div', `${flowName(flow)} ${verb}: `, h('span.quiet', [lost && `loss ${lost}`, delay && `delay ${delay}`].filter(Boolean).join(', ')));
+}
+
+function relief({ link, utilization_before: before, utilization_after: after }) {
+  return percent(before) === percent(after) ? `${link} stays at ${percent(after)}` : `${link} goes from ${percent(before)} to ${percent(after)}`;
 }
 
 const why = ({ relieves, gain = [], lose = [] } = {}) => [
-  relieves && h('div', `${relieves.link} goes from ${percent(relieves.utilization_before)} to ${percent(relieves.utilization_after)}`),
+  relieves && h('div', relief(relieves)),
   gain.slice(0, 1).map((flow) => effect('gains', flow)),
   lose.slice(0, 1).map((flow) => effect('loses', flow)),
 ];
 
 export const changeTable = (changes) => changes?.length > 0 && [
   h('h3', 'Changes'),
-  table(['At', 'For', 'Before', 'After', 'Why'], changes.slice(0, listed).map((change) => (change.kind === 'queues'
+  h('div.changes', table(['At', 'For', 'Before', 'After', 'Why'], changes.slice(0, listed).map((change) => (change.kind === 'queues'
     ? [change.node, `the queues of ${change.link}`, weights(change.queues, 'before'), weights(change.queues, 'after'), why(change.why)]
-    : [change.node, change.to, hops(change.before), hops(change.after), why(change.why)]))),
+    : [change.node, change.to, hops(change.before), hops(change.after), why(change.why)])))),
   leftOut(listed, changes.length),
 ];
 
@@ -37,11 +44,11 @@ export const peak = (value) => (value > 1 ? h('span.bad', percent(value)) : perc
 export function figureTable(sides) {
   const columns = sides.filter(([, figures]) => figures);
   const row = (name, key, format, always) => (always || columns.some(([, figures]) => figures[key])) && [name, ...columns.map(([, figures]) => format(figures[key]))];
-  return columns.length > 0 && table(['Figure', ...columns.map(([title]) => `${title}#`)], [
+  return columns.length > 0 && h('div.even', table(['Figure', ...columns.map(([title]) => `${title}#`)], [
     row('Peak utilisation', 'peak_utilization', peak, true),
     row('Loss', 'loss', loss, true),
     row('Mean delay', 'mean_delay_s', seconds),
     row('With no path', 'unrouted_bps', rate),
     row('Flows off target', 'flows_off_target', (value) => String(value ?? '–')),
-  ].filter(Boolean));
+  ].filter(Boolean)));
 }

@@ -7,7 +7,7 @@ import { loss, rate, seconds } from './units.js';
 const listed = 15;
 const matrices = [
   { title: 'Delay', key: 'delay_s', format: seconds, least: 1e-9 },
-  { title: 'Jitter', key: 'jitter_s', format: seconds, least: 1e-9 },
+  { title: 'Jitter, on a log scale', key: 'jitter_s', format: seconds, least: 1e-9, decades: 3 },
   { title: 'Loss', key: 'loss', format: loss, least: 0.001 },
 ].map((figure) => new Matrix($('matrices'), figure));
 let shown;

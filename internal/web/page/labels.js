@@ -42,12 +42,12 @@ export class Labels {
     }
   }
 
-  // figure writes the highest values beside their links.
+  // figure writes the first few values beside their links.
   figure(links) {
     const { pen } = this;
     const shown = links.map((drawn) => ({ ...drawn, line: drawn.lines.find((line) => this.#inView(line.at(-1))) })).filter((drawn) => drawn.line);
     pen.font = 'bold 11px system-ui, sans-serif';
-    for (const { link, line, value, format, ink } of shown.sort((a, b) => b.value - a.value).slice(0, this.most)) {
+    for (const { link, line, value, format, ink } of shown.slice(0, this.most)) {
       const [p, q] = line.slice(Math.floor(line.length / 2) - 1);
       const [x, y, length] = [(p[0] + q[0]) / 2, (p[1] + q[1]) / 2, Math.hypot(q[0] - p[0], q[1] - p[1]) || 1];
       const w = pen.measureText(format(value)).width + 8;

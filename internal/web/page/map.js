@@ -1,6 +1,6 @@
 // A map that can be dragged, zoomed and pointed at.
 import { Camera } from './camera.js';
-import { h } from './dom.js';
+import { fill, h } from './dom.js';
 import { loadLegend } from './load.js';
 import { paint } from './paint.js';
 import { along, near } from './sphere.js';
@@ -26,10 +26,11 @@ export class NetworkMap {
     this.canvas = h('canvas', { tabindex: 0, role: 'img' });
     this.tip = h('div.tip', { hidden: '' });
     const control = (text, label, onclick) => h('button', { type: 'button', 'aria-label': label, title: label, onclick }, text);
-    container.append(h('div.map', h('div.frame', this.canvas, this.tip, h('div.zoom',
+    this.kinds = h('div.legend.kinds');
+    this.box = container.appendChild(h('div.map', h('div.frame', this.canvas, this.tip, h('div.zoom',
       control('+', 'Zoom in', () => this.#move(0, 0, 1.5)),
       control('−', 'Zoom out', () => this.#move(0, 0, 1 / 1.5)),
-      control('□', 'Show all', () => camera.reset()))), loadLegend()));
+      control('□', 'Show all', () => camera.reset()))), h('div.legends', loadLegend(), this.kinds)));
     const redraw = () => this.#redraw();
     camera.listeners.push(redraw);
     onTheme(redraw);
@@ -47,12 +48,22 @@ export class NetworkMap {
       this.#places = new Map(scene.nodes.map((node) => [node.name, [node.x, node.y]]));
       this.#shownAt = now;
       this.camera.frame(scene);
+      this.box.classList.toggle('world', this.camera.world);
+      fill(this.kinds, kindLegend(scene.nodes));
     }
     this.#scene = scene;
     const overloaded = scene.links.filter((link) => link.utilization > 1).length;
     this.canvas.setAttribute('aria-label', `A map of ${count(scene.nodes.length, 'node')} and ${count(scene.links.length, 'link')}, ` +
       `${overloaded || 'none'} of them overloaded. Arrow keys move it, and plus and minus zoom.`);
     this.#redraw();
+  }
+
+  // reveal shows the whole network again if the view would hide any of these nodes.
+  reveal(names) {
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    const project = this.camera.projection(width, height);
+    const hidden = ([x, y]) => x < 0 || x > width || y < 0 || y > height;
+    if (!width || names.some((name) => this.#places.has(name) && hidden(project(this.#places.get(name))))) this.camera.reset();
   }
 
   #place(name) {
@@ -135,6 +146,16 @@ export class NetworkMap {
       event.preventDefault();
     };
   }
+}
+
+// kindLegend explains the marks of nodes, unless all are alike.
+function kindLegend(nodes) {
+  const marks = Object.entries({ switch: '●', gateway: '▲', satellite: '◆' }).filter(([kind]) => nodes.some((node) => node.kind === kind));
+  return [
+    marks.length > 1 && marks.map(([kind, mark]) => h('span', h('b', mark), kind)),
+    nodes.some((node) => !node.managed) && h('span', h('b', '○'), 'not steered'),
+    nodes.some((node) => node.coverage_deg) && h('span', h('i.cover'), 'coverage'),
+  ];
 }
 
 function toSegment(x, y, [x0, y0], [x1, y1]) {

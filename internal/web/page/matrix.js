@@ -22,6 +22,7 @@ export class Matrix {
   #cursor = null;
 
   // The scale reaches at least to least, so that a figure too small to matter looks it.
+  // With decades it is logarithmic, and spans that many powers of ten.
   constructor(container, figure) {
     this.figure = figure;
     this.canvas = h('canvas', { tabindex: 0, role: 'application', 'aria-label': `${figure.title} by source and destination. Arrow keys move, and Enter shows the paths.` });
@@ -70,15 +71,16 @@ export class Matrix {
   #draw() {
     if (!this.#grid || !this.canvas.clientWidth) return;
     const { sources, destinations, cells } = this.#grid;
-    const { key, format, least } = this.figure;
+    const { key, format, least, decades } = this.figure;
     const { pen, width } = surface(this.canvas);
     const named = (width - 80) / Math.max(sources.length, destinations.length) >= 10;
     const margin = this.margin = named ? 80 : 0;
     const [tall, wide] = this.cell = [(width - margin) / sources.length, (width - margin) / destinations.length];
     const gap = named ? 1 : Math.min(tall, wide) < 1 ? Math.min(tall, wide) - 1 : 0;
     const top = [...cells.values()].reduce((high, flow) => Math.max(high, flow[key] ?? 0), least);
+    const part = (value) => (decades ? 1 + Math.log10(value / top) / decades : value / top);
     for (const [index, flow] of cells) {
-      pen.fillStyle = flow[key] == null ? colour('load4') : shade(flow[key] / top);
+      pen.fillStyle = flow[key] == null ? colour('load4') : shade(part(flow[key]));
       pen.fillRect(margin + index % destinations.length * wide, margin + Math.floor(index / destinations.length) * tall, wide - gap, tall - gap);
     }
     if (named) this.#name(pen);
@@ -91,7 +93,7 @@ export class Matrix {
       `${sources[this.#cursor[0]]} → ${destinations[this.#cursor[1]]}: `,
       h('b', !flow ? 'no traffic' : flow[key] == null ? 'nothing arrives' : format(flow[key])),
     ]);
-    fill(this.legend, '0', h('i', { style: { background: `linear-gradient(to right, ${[0, 1 / 3, 2 / 3, 1].map(shade)})` } }), format(top),
+    fill(this.legend, decades ? `≤ ${format(top / 10 ** decades)}` : '0', h('i', { style: { background: `linear-gradient(to right, ${[0, 1 / 3, 2 / 3, 1].map(shade)})` } }), format(top),
       [...cells.values()].some((candidate) => candidate[key] == null) && h('span.bad', '■ nothing arrives'));
   }
 

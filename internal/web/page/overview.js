@@ -42,7 +42,9 @@ export function showOverview() {
 
 onChoice(async () => {
   await showMap();
-  if (choice && document.activeElement !== map.canvas) $('inspector').focus();
+  if (!choice || document.activeElement === map.canvas) return;
+  map.reveal([choice.node, choice.from, choice.to, state.twin.links.find((link) => link.name === choice.link)?.from]);
+  $('inspector').focus();
 });
 
 const names = () => [...state.twin.nodes, ...state.twin.links].map((part) => part.name);

@@ -60,12 +60,15 @@ export function paint(canvas, camera, scene, place) {
   paintNodes(pen, scene, nodes, thin);
   const labels = new Labels(pen, width, height, nodes);
   labels.name(nodes.filter(({ node }) => scene.chosen?.has(node.name)));
-  const crowded = nodes.length > 20 || width < 500;
-  if (!crowded) labels.name(nodes);
-  labels.figure(scene.shares
+  const figures = scene.shares
     ? links.filter(({ link }) => scene.shares.get(link.name) < 0.995).map((drawn) => ({ ...drawn, value: scene.shares.get(drawn.link.name), format: share, ink: 'path' }))
-    : links.filter(({ band }) => band >= 3).map((drawn) => ({ ...drawn, value: drawn.link.utilization, format: percent, ink: `load${drawn.band}` })));
-  if (crowded) labels.name(nodes);
+    : links.filter(({ band }) => band >= 3).map((drawn) => ({ ...drawn, value: drawn.link.utilization, format: percent, ink: `load${drawn.band}` }));
+  figures.sort((a, b) => b.value - a.value);
+  // The worst links come before any name, and in a crowd all figures do.
+  const first = nodes.length > 20 || width < 500 ? figures.length : 2;
+  labels.figure(figures.slice(0, first));
+  labels.name(nodes);
+  labels.figure(figures.slice(first));
   return { nodes, links, labels: labels.placed };
 }
 
@@ -84,20 +87,23 @@ function paintEarth(pen, project, pixelsPerDegree) {
   stroke(pen, grid, 'grid', 1);
 }
 
-// The coverage of many satellites is drawn as one shape, since it would otherwise pile up into a wall.
+// All coverage is shaded as one shape, since it would otherwise pile up over the poles. A few satellites also get their outlines.
 function paintCoverage(pen, scene, place, copies) {
   const satellites = scene.nodes.filter((node) => node.coverage_deg);
   const few = satellites.length < 200;
-  const shade = (nodes, alpha) => {
+  const outlines = (nodes) => nodes.flatMap((node) => copies(cap(place(node.name), node.coverage_deg, few ? 48 : 16)));
+  const shade = (lines, alpha) => {
     pen.beginPath();
-    nodes.flatMap((node) => copies(cap(place(node.name), node.coverage_deg, few ? 48 : 16))).forEach((outline) => trace(pen, outline));
+    lines.forEach((line) => trace(pen, line));
     [pen.fillStyle, pen.globalAlpha] = [colour('cover'), alpha];
     pen.fill();
-    pen.globalAlpha = 1;
   };
-  if (few) satellites.forEach((node) => shade([node], 0.05));
-  else shade(satellites, 0.08);
-  shade(satellites.filter((node) => node.name === scene.chosenNode), 0.25);
+  shade(outlines(satellites), 0.06);
+  pen.globalAlpha = 0.16;
+  // Near a pole the map stretches an outline across its whole width.
+  if (few && pen.canvas.clientWidth > 700) stroke(pen, outlines(satellites.filter((node) => Math.abs(place(node.name)[1]) < 60)), 'cover', 1);
+  shade(outlines(satellites.filter((node) => node.name === scene.chosenNode)), 0.25);
+  pen.globalAlpha = 1;
 }
 
 // traceLinks gives each link its lines in pixels, with parallel links side by side.
@@ -159,7 +165,7 @@ function paintNodes(pen, scene, nodes, thin) {
   pen.setLineDash([]);
   for (const { node, at: [x, y] } of nodes) {
     const chosen = scene.chosen?.has(node.name);
-    const r = (node.kind === 'satellite' ? 0.6 + 3.4 * thin : 2 + 3.5 * thin) + (chosen ? 2 : 0);
+    const r = (node.kind === 'satellite' && nodes.length > 200 ? 0.6 : 2) + 3.5 * thin + (chosen ? 2 : 0);
     pen.beginPath();
     if (node.kind === 'gateway') trace(pen, [[x, y - 1.4 * r], [x + 1.3 * r, y + r], [x - 1.3 * r, y + r]]);
     else if (node.kind === 'satellite') trace(pen, [[x, y - r], [x + r, y], [x, y + r], [x - r, y]]);

@@ -1,12 +1,13 @@
 // The journal: each decision with its pictures, its reasons and the orders that it can take.
 import { get } from './api.js';
 import { changeTable, figureTable } from './changes.js';
-import { $, button, fill, h } from './dom.js';
+import { $, button, fill, h, leftOut, list } from './dom.js';
 import { twoMaps } from './map.js';
 import { approval, give } from './orders.js';
 import { state } from './state.js';
 import { clock, count, percent, sentence } from './units.js';
 
+const listed = 5;
 const showPictures = twoMaps($('pictures'));
 let opened;
 let shown;
@@ -20,7 +21,7 @@ export function openDecision(id) {
 function entry(d) {
   const effect = d.count > 0 && d.after ? `${count(d.count, 'change')}, ${percent(d.before.peak_utilization)} → ${percent(d.after.peak_utilization)}` : d.guard;
   return h('button', { type: 'button', 'data-key': d.id, 'aria-current': d.id === opened && 'true', onclick: () => openDecision(d.id) },
-    h('span', h('b', `${d.id} ${d.kind}`), d.outcome), h('span.quiet', clock(d.time), h('span', effect)));
+    h('span', h('b', `${d.kind} ${d.id}`), d.outcome), h('span.quiet', clock(d.time), h('span', effect)));
 }
 
 function orders(d) {
@@ -43,13 +44,22 @@ function describe(d) {
   ];
 }
 
+const cautions = ({ exposures = [], warnings = [] }) => [
+  warnings.length > 0 && [h('h3', 'Bear in mind'), list(warnings.map(sentence))],
+  exposures.length > 0 && [
+    h('h3', `${count(exposures.length, 'single failure')} would make traffic loop until the controller repairs it`),
+    list(exposures.slice(0, listed).map(({ link, destinations }) => `${link}, for traffic to ${destinations.join(', ')}`)),
+    leftOut(listed, exposures.length),
+  ],
+];
+
 async function showDecision(id, wanted) {
   try {
     const d = await get(`decisions/${id}`);
     const picture = d.changes && await get(`decisions/${id}/picture`).catch((error) => error);
     if (shown !== wanted) return;
     fill($('decision'), describe(d), picture instanceof Error && h('p.quiet', `There is no picture of it: ${picture.message}.`));
-    fill($('changes'), changeTable(d.changes));
+    fill($('changes'), cautions(d), changeTable(d.changes));
     $('pictures').hidden = !picture?.links;
     if (!picture?.links) return;
     const side = (key) => ({ ...picture, links: picture.links.map((link) => ({ ...link, utilization: link[key] })), chosen: new Set(d.changes.length <= 20 ? d.changes.map((change) => change.node) : []) });

@@ -3,7 +3,7 @@ const three = (x) => String(Number(x.toPrecision(3)));
 function scaled(x, units) {
   if (x == null) return '–';
   const [size, name] = units.find(([size]) => Number(x.toPrecision(3)) >= size) ?? units.at(-1);
-  return x === 0 ? '0' : `${three(x / size)} ${name}`;
+  return x === 0 ? '0' : `${three(x / size)}\u00a0${name}`;
 }
 
 export const rate = (x) => scaled(x, [[1e12, 'Tbit/s'], [1e9, 'Gbit/s'], [1e6, 'Mbit/s'], [1e3, 'kbit/s'], [1, 'bit/s']]);

@@ -1,5 +1,5 @@
 import { get, Refusal } from './api.js';
-import { changeTable, figureTable, peak } from './changes.js';
+import { changeTable, figureTable, flowName, peak } from './changes.js';
 import { $, button, fill, h, leftOut, list, suggest, table } from './dom.js';
 import { twoMaps } from './map.js';
 import { state } from './state.js';
@@ -44,7 +44,7 @@ function showAnswer(answer, twin) {
   const scene = ({ links }) => ({ ...twin, silent, links: links.filter((link) => ends.has(link.name)).map((link) => ({ ...ends.get(link.name), ...link })) });
   showMaps(['Without a new plan', scene(without)], ['With a new plan', scene(planned)]);
   const hurt = (title, { hurt: flows }) => h('div', h('h3', title), flows.length === 0 ? h('p.quiet', 'None.') : table(['Flow', 'Loss#', 'Delay#'], flows.map((flow) => [
-    `${flow.from} → ${flow.to} (${flow.class})`, `${loss(flow.loss_before)} → ${loss(flow.loss)}`, `${seconds(flow.delay_before_s)} → ${seconds(flow.delay_s)}`,
+    flowName(flow), `${loss(flow.loss_before)} → ${loss(flow.loss)}`, `${seconds(flow.delay_before_s)} → ${seconds(flow.delay_s)}`,
   ])));
   fill($('answer-details'), h('div.halves', hurt('Flows hurt most, without a new plan', without), hurt('With a new plan', planned)),
     changeTable(answer.changes), answer.warnings.length > 0 && [h('h3', 'Bear in mind'), list(answer.warnings)]);
