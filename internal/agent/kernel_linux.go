@@ -67,11 +67,12 @@ func whole[T any](dump func() (T, error)) (result T, err error) {
 }
 
 func (k *linux) read() (s snapshot, err error) {
-	if s.links, err = whole(k.readLinks); err != nil {
-		return s, fmt.Errorf("reading interfaces: %w", err)
-	}
 	if s.routes, err = whole(k.readRoutes); err != nil {
 		return s, fmt.Errorf("reading routes: %w", err)
+	}
+	// Links come last: a large table takes a while, and a link that failed meanwhile must not pass for working.
+	if s.links, err = whole(k.readLinks); err != nil {
+		return s, fmt.Errorf("reading interfaces: %w", err)
 	}
 	s.omitted = slices.Clone(k.omitted)
 	return s, nil
