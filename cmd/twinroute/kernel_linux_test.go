@@ -235,3 +235,12 @@ func TestKernelProbesAgreeWithTheTraffic(t *testing.T) {
 		t.Errorf("the probes went from %v to %v, beside a flow of %+v", before, after, flow)
 	}
 }
+
+func TestKernelLabsPageCanBeFollowed(t *testing.T) {
+	needKernelLab(t)
+	nstest.Program(t, "ospfd")
+	followPage(t, "docs/kernel-lab.md", []rule{
+		{command: `^twinroute demo `, shorter: "--cycles 1 --cycle-time 2s"},
+		{command: `^twinroute lab `, serves: "serving until interrupted"},
+	})
+}

@@ -17,6 +17,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
+
+	"github.com/twinroute/twinroute/internal/store/etcdtest"
 )
 
 const manualPatience = 2 * time.Minute
@@ -25,12 +27,16 @@ const manualPatience = 2 * time.Minute
 type manualReader struct {
 	*testing.T
 	page, folder string
+	rules        []rule
+	// ports swaps the manual's for free ones.
+	ports *strings.Replacer
 	// background is set while a statement that ends in & is run.
 	background bool
 }
 
-func newManualReader(t *testing.T, page string) *manualReader {
-	r := &manualReader{T: t, page: page, folder: t.TempDir()}
+func newManualReader(t *testing.T, page string, rules []rule) *manualReader {
+	r := &manualReader{T: t, page: page, folder: t.TempDir(), rules: rules}
+	r.ports = strings.NewReplacer("127.0.0.1:9340", "127.0.0.1:0", "127.0.0.1:9341", etcdtest.FreeAddress(t))
 	r.check(os.CopyFS(filepath.Join(r.folder, "examples"), os.DirFS("../../examples")))
 	own, err := txtar.ParseFile("testdata/manual/" + strings.TrimSuffix(page, ".md") + ".txtar")
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -49,6 +55,7 @@ func (r *manualReader) check(err error) {
 }
 
 func (r *manualReader) follow(block string) {
+	block = r.ports.Replace(block)
 	environment := expand.ListEnviron("PATH="+os.Getenv("PATH"), "HOME="+r.folder, "TWINROUTE_INTERVAL=1s", "TWINROUTE_API_LISTEN=127.0.0.1:0")
 	shell, err := interp.New(interp.Dir(r.folder), interp.Env(environment), interp.Params("-e", "-o", "pipefail"), interp.StdIO(nil, io.Discard, r.Output()),
 		interp.OpenHandler(r.open), interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return r.execute }))
@@ -79,11 +86,14 @@ func (r *manualReader) execute(ctx context.Context, words []string) (err error) 
 	if strings.HasPrefix(strings.Join(words, " "), "go run ./cmd/twinroute ") {
 		words = append([]string{"twinroute"}, words[3:]...)
 	}
-	rule := ruleFor(r.page, words)
+	rule := ruleFor(r.rules, words)
 	if at := slices.Index(words, "twinroute"); at == 0 || at == 1 && words[0] == "sudo" {
 		checkCommandLine(r.T, words[at+1:])
 	}
-	tool := slices.Equal(words[:min(2, len(words))], []string{"go", "tool"})
+	tool := len(words) > 2 && words[0] == "go" && slices.Contains([]string{"tool", "build", "install"}, words[1])
+	if at := slices.Index(words, "-o"); tool && at > 0 {
+		words[at+1] = filepath.Join(r.folder, words[at+1])
+	}
 	switch {
 	case rule.notRun != "":
 		r.Logf("not run: %s: %s", strings.Join(words, " "), rule.notRun)
@@ -107,8 +117,8 @@ func (r *manualReader) execute(ctx context.Context, words []string) (err error) 
 	for ; ; time.Sleep(200 * time.Millisecond) {
 		process := processIn(limited, interp.HandlerCtx(ctx), words)
 		if tool {
-			// Only the module knows its tools.
-			process.Dir, process.Env = "", nil
+			// These need the module, and leave it as it is.
+			process.Dir, process.Env = "../..", append(os.Environ(), "GOBIN="+r.folder, "GOFLAGS="+os.Getenv("GOFLAGS")+" -buildvcs=false")
 		}
 		if err := process.Run(); err == nil || !rule.patient || limited.Err() != nil {
 			return err

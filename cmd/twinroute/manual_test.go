@@ -25,13 +25,14 @@ type rule struct {
 // rules are tried in order. Without one, only twinroute and plainTools are run, and anything else fails the test.
 var rules = []rule{
 	{command: `^go (test|vet|generate) `, notRun: "it is the tests, or a benchmark"},
-	{command: `^(go (install|build)|goreleaser|git (clone|tag|push)) `, notRun: "it builds, fetches or publishes the whole product"},
+	{command: `^goreleaser `, notRun: "it builds the whole product four times over"},
 	{command: `^(sha256sum|tar|sudo install) `, notRun: "it needs a release's archive"},
 	{command: `^(sudo (containerlab|\./shape\.sh)|\./traffic\.sh)`, notRun: "it needs containerlab"},
 	{command: `^twinroute (check|run) --clab `, notRun: "it needs containerlab; see TestTheLoopClosesOnMixedDialectsFromAClabFile"},
 	{command: `^sudo python3 network\.py|localhost:8181`, notRun: "it needs ONOS; see TestAnONOSURLIsEnoughToWatchImportAndCheck"},
 	{command: `^sudo twinroute agent `, notRun: "it would steer this machine; agents run in TestKernelRoutesWinOverOSPFAndGiveWayToIt"},
-	{command: `^twinroute (demo|lab) .*--kernel|^nsenter `, notRun: "real packets need a quiet machine; see TestKernelDemoRemovesTheLoss"},
+	{command: `^twinroute (demo|lab) .*--kernel`, notRun: "real packets need a quiet machine; see TestKernelLabsPageCanBeFollowed"},
+	{command: `^nsenter `, notRun: "its process is an example"},
 	{command: `^go run \./examples/`, notRun: "see TestTheEmbedExampleRelievesALabAndCleansUp and TestThePolicyExampleRelievesALabAndObeysAnOperator"},
 
 	{command: `^twinroute run .*--once`},
@@ -39,7 +40,7 @@ var rules = []rule{
 	{command: `^twinroute run `, serves: "Cycle 1"},
 	{command: `^twinroute lab `, serves: "serving until interrupted"},
 	{command: `^twinroute demo .*--listen`, serves: "http://"},
-	{command: `^twinroute (approve|reject) `, patient: true},
+	{command: `^twinroute (approve|reject) |gnmi_cli `, patient: true},
 
 	{command: `^twinroute demo .*(--scenario leo|--cycles 40)`, shorter: "--cycles 2"},
 	{command: `^twinroute dataset .*--history`},
@@ -53,13 +54,13 @@ var rules = []rule{
 var pageRules = map[string][]rule{
 	"containerlab.md": {{command: `--config twinroute\.yaml`, notRun: "it needs containerlab"}},
 	"onos.md":         {{command: `--config twinroute\.yaml`, notRun: "it needs ONOS; see TestTheONOSExampleIsRelievedAndWithdrawn"}},
-	"kernel-lab.md":   {{command: `--config lab\.yaml`, notRun: "it needs the kernel lab; see TestKernelFailuresAreRepairedUnderLoad"}},
+	"kernel-lab.md":   {{command: `--config lab\.yaml`, notRun: "it needs the kernel lab; see TestKernelLabsPageCanBeFollowed"}},
 }
 
 var plainTools = []string{"awk", "cat", "cp", "mkdir", "head", "grep"}
 
-func ruleFor(page string, words []string) rule {
-	all, command := slices.Concat(pageRules[page], rules), strings.Join(words, " ")
+func ruleFor(first []rule, words []string) rule {
+	all, command := slices.Concat(first, rules), strings.Join(words, " ")
 	if at := slices.IndexFunc(all, func(r rule) bool { return regexp.MustCompile(r.command).MatchString(command) }); at >= 0 {
 		return all[at]
 	}
@@ -83,22 +84,26 @@ func TestTheManualsCommandsWork(t *testing.T) {
 	for _, path := range append(pages, "../../README.md") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			var reader *manualReader
-			for _, block := range fencedBlock.FindAllStringSubmatch(repositoryFile(t, strings.TrimPrefix(path, "../../")), -1) {
-				if language, text := block[1], block[2]; language == "sh" {
-					if reader == nil {
-						reader = newManualReader(t, filepath.Base(path))
-					}
-					reader.follow(text)
-				} else if commandLine.MatchString(text) {
-					t.Errorf("mark this block as sh, so that it is run:\n%s", text)
-				} else if typed := transcribed.FindStringSubmatch(text); typed != nil {
-					for _, words := range twinrouteCalls(t, parseShell(t, path, typed[1])) {
-						checkCommandLine(t, words)
-					}
-				}
-			}
+			followPage(t, strings.TrimPrefix(path, "../../"), pageRules[filepath.Base(path)])
 		})
+	}
+}
+
+func followPage(t *testing.T, path string, own []rule) {
+	var reader *manualReader
+	for _, block := range fencedBlock.FindAllStringSubmatch(repositoryFile(t, path), -1) {
+		if language, text := block[1], block[2]; language == "sh" {
+			if reader == nil {
+				reader = newManualReader(t, filepath.Base(path), own)
+			}
+			reader.follow(text)
+		} else if commandLine.MatchString(text) {
+			t.Errorf("mark this block as sh, so that it is run:\n%s", text)
+		} else if typed := transcribed.FindStringSubmatch(text); typed != nil {
+			for _, words := range twinrouteCalls(t, parseShell(t, path, typed[1])) {
+				checkCommandLine(t, words)
+			}
+		}
 	}
 }
 
