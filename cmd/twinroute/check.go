@@ -32,10 +32,8 @@ func newCheckCommand() *cobra.Command {
 				return err
 			}
 			defer a.Close()
-			for _, input := range []string{c.File, c.Network, c.Clab} {
-				if sameFile(output, input) {
-					return usagef("--output would overwrite %s, which is an input", output)
-				}
+			if err := keepInputs("output", output, c.File, c.Network, c.Clab); err != nil {
+				return err
 			}
 			stop := spin(cmd, "asking the devices")
 			found, failure := a.Discover(cmd.Context())

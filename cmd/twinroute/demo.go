@@ -162,7 +162,7 @@ func (f *demoFlags) read() (options app.DemoOptions, err error) {
 		return options, usagef("--mode approve needs the page; give --listen")
 	}
 	if err == nil && f.samples != "" {
-		err = textfile.Writable(f.samples)
+		err = cmp.Or(keepInputs("write-samples", f.samples, f.network, f.traffic), textfile.Writable(f.samples))
 	}
 	return options, err
 }

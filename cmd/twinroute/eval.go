@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -52,6 +53,8 @@ func newEvalCommand() *cobra.Command {
 func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 	if !(f.minJitter >= 0) {
 		return usagef("--min-jitter must be a number of seconds, 0 or more")
+	} else if err := keepInputs("flows", f.flows, slices.Concat(args, f.others, []string{f.model})...); err != nil {
+		return err
 	}
 	contenders, err := f.contenders()
 	if err := errors.Join(err, checkOutputs(f.flows, f.plot)); err != nil {

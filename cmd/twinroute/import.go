@@ -107,8 +107,14 @@ TWINROUTE_ONOS_PASSWORD, and a private CA from TWINROUTE_ONOS_CA_FILE.`,
   twinroute import http://localhost:8181 -o onos.yaml`,
 		Args: arguments("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			timetable := &network.timetable
+			if err := keepInputs("output", output, network.demands, timetable.contacts, timetable.space.SitesFile, timetable.space.CablesFile); err != nil {
+				return err
+			}
 			s, err := network.read(cmd, args[0])
 			if err != nil {
+				return err
+			} else if err := keepForeign(output, args[0]); err != nil {
 				return err
 			}
 			warn(cmd, report.Stranded(s)...)

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,8 +41,8 @@ func newLabCommand() *cobra.Command {
 			if beside := app.NetworkBeside(configPath); kernel.on && configPath != "" && (sameFile(beside, args[0]) || sameFile(beside, network.demands)) {
 				return usagef("--write-config would overwrite %s, which is an input", beside)
 			}
-			if sameFile(configPath, args[0]) || sameFile(configPath, network.demands) {
-				return usagef("--write-config would overwrite %s, which is an input", configPath)
+			if err := keepInputs("write-config", configPath, args[0], network.demands); err != nil {
+				return err
 			}
 			s, err := network.read(cmd, args[0])
 			if err != nil {
@@ -94,10 +93,4 @@ func newLabCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&failing, "fail-sets", nil, "make `NODE` refuse every Set; may be repeated")
 	cmd.Flags().StringArrayVar(&dialects, "dialect", nil, "make devices play `NAME`: openconfig, eos, srlinux or mixed; NODE=NAME sets one; may be repeated")
 	return cmd
-}
-
-func sameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

@@ -69,6 +69,9 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := cmp.Or(keepForeign(f.out, args[0]), keepInputs("output", f.out, f.network.demands, f.model, f.policy)); err != nil {
+		return err
+	}
 	models, err := app.NewModels(f.model, f.policy, f.options)
 	if err := cmp.Or(err, checkOutputs(f.out, "")); err != nil {
 		return err

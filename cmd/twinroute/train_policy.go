@@ -96,6 +96,9 @@ func (f *trainPolicyFlags) run(cmd *cobra.Command, _ []string) error {
 }
 
 func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
+	if err := keepInputs("output", f.out, f.networkPath, f.network.demands, f.model); err != nil {
+		return err
+	}
 	t := &f.training
 	forecaster, err := app.LoadPredictor(f.model)
 	if err := errors.Join(err, f.check()); err != nil {

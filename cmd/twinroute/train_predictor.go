@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -78,7 +79,7 @@ func (f *trainPredictorFlags) prepare(cmd *cobra.Command, args []string) (err er
 	} else if !(t.LearnRate >= 0 && t.LearnRate <= 1) {
 		return usagef("--learning-rate must lie between 0 and 1")
 	}
-	if err := cmp.Or(f.check(), checkOutputs("", f.plot)); err != nil {
+	if err := cmp.Or(keepInputs("output", f.out, slices.Concat(args, f.validation, f.test)...), f.check(), checkOutputs("", f.plot)); err != nil {
 		return err
 	}
 	if f.from != "" {

@@ -117,6 +117,10 @@ func (f *whatIfFlags) run(cmd *cobra.Command, args []string) error {
 	if err := cmp.Or(err, checkOutputs(f.out, "")); err != nil {
 		return err
 	}
+	inputs := []string{f.network.demands, c.File, c.Network, c.Clab, c.Predictor.Model, c.Policy.Model}
+	if err := keepInputs("output", f.out, append(inputs, args...)...); err != nil {
+		return err
+	}
 	models, err := app.LoadModels(c)
 	if err != nil {
 		return err
