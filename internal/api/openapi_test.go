@@ -167,6 +167,11 @@ func TestEveryRouteOfADemoAnswersAsDescribed(t *testing.T) {
 	expect(304, "GET /api/v1/twin", "If-None-Match", tag)
 	expect(404, "GET /api/v1/twin/link?name=nowhere")
 	expect(400, "GET /api/v1/whatif?fail_node=Dublim")
+	expect(400, "GET /api/v1/whatif/failures?scale=2")
+	expect(400, "GET /api/v1/history?limt=1")
+	if list, _ := expect(200, "GET /api/v1/history?brief=1"); !strings.Contains(string(list), `}],"changes":[`) {
+		t.Errorf("not brief: %.300s", list)
+	}
 	expect(409, "GET /api/v1/decisions/1/replay")
 	expect(401, "POST /api/v1/decisions/1/approve", "Authorization", "Bearer wrong")
 	expect(200, "POST /api/v1/decisions/1/reject")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -101,15 +102,36 @@ func (p Parts) routes() []route {
 	return append(routes, twinRoutes(o, p.Board)...)
 }
 
-func readHistory(r *http.Request, o Operator) (list History, err error) {
-	limit := defaultHistory
-	if query := r.URL.Query(); query.Has("limit") {
-		if limit, err = strconv.Atoi(query.Get("limit")); err != nil || limit < 1 || limit > MaxHistory {
-			return list, fmt.Errorf("%w: limit must be a whole number from 1 to %d", errBadRequest, MaxHistory)
+func readHistoryQuery(rawQuery string) (limit int, brief bool, _ error) {
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return 0, false, fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	limit = defaultHistory
+	for key := range query {
+		switch key {
+		case "limit":
+			if limit, err = strconv.Atoi(query.Get(key)); err != nil || limit < 1 || limit > MaxHistory {
+				return 0, false, fmt.Errorf("%w: limit must be a whole number from 1 to %d", errBadRequest, MaxHistory)
+			}
+		case "brief":
+			if brief, err = strconv.ParseBool(query.Get(key)); err != nil {
+				return 0, false, fmt.Errorf("%w: brief must be true or false", errBadRequest)
+			}
+		default:
+			return 0, false, fmt.Errorf("%w: the history takes limit and brief, not %q", errBadRequest, key)
 		}
 	}
+	return limit, brief, nil
+}
+
+func readHistory(r *http.Request, o Operator) (list History, _ error) {
+	limit, brief, err := readHistoryQuery(r.URL.RawQuery)
+	if err != nil {
+		return list, err
+	}
 	decisions, err := o.History(r.Context(), limit)
-	if r.URL.Query().Get("brief") == "true" {
+	if brief {
 		for i, d := range decisions {
 			list.Changes, decisions[i] = append(list.Changes, len(d.Changes)), new(*d)
 			decisions[i].Changes, decisions[i].Exposures, decisions[i].Waves, decisions[i].Down = nil, nil, nil, nil

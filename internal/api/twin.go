@@ -50,9 +50,15 @@ func twinRoutes(o Operator, board *view.Board) []route {
 			}
 			answer(w, outcome, err)
 		})},
-		{"GET " + prefix + "/whatif/failures", patient(reading(func(ctx context.Context, _ controller.DecisionID) (*whatif.Ranking, error) {
-			return board.Rank(ctx)
-		}))},
+		{"GET " + prefix + "/whatif/failures", patient(func(w http.ResponseWriter, r *http.Request) {
+			// A scale that went unread would pass today's ranking off as that of the grown network.
+			if r.URL.RawQuery != "" {
+				writeProblem(w, http.StatusBadRequest, `the ranking takes no query; "twinroute whatif --failures" takes a scale and capacities`)
+				return
+			}
+			ranking, err := board.Rank(r.Context())
+			answer(w, ranking, err)
+		})},
 		{"GET " + prefix + "/decisions/{id}/picture", reading(func(ctx context.Context, id controller.DecisionID) (*view.Picture, error) {
 			d, err := o.Decision(ctx, id)
 			if err != nil {
