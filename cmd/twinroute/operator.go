@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,10 +36,12 @@ func remoteOperator(cmd *cobra.Command) (*api.Client, error) {
 	if address == "" {
 		return nil, nil
 	}
-	// Not repeated in the error, since it may hold a password.
+	// Not repeated in the error, since it may hold a password or the token.
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" {
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || strings.Contains(address, "?") {
 		return nil, usagef("--api must be a URL such as https://twinroute.example.net:9340, with no login and no query")
+	} else if strings.Contains(address, "#") {
+		return nil, usagef("--api takes the page's link only up to its last /; put the token in TWINROUTE_API_TOKEN")
 	}
 	token, err := remoteToken(cmd)
 	if err != nil {

@@ -182,13 +182,16 @@ func TestNoPasswordOrTokenIsShownOrStored(t *testing.T) {
 	s.do("history", "--replay", "1", "--json")
 	s.do("config")
 	s.refuses("no login", "status", "--api", "http://operator:"+marker+"@127.0.0.1:1")
+	if out, err := s.try("status", "--api", d.url+"/#token="+marker); err == nil || strings.Contains(out, marker) || !strings.Contains(out, "TWINROUTE_API_TOKEN") {
+		t.Errorf("with the page's link as --api: %v: %s", err, out)
+	}
 
 	d.reload("auto", logging+"api: {token: \""+marker+" with a space\"}\n")
 	d.logs("the old one stays in force")
 	refused := d.get("/api/v1/status")
 	d.reload("auto", logging+"api: {token: "+marker+"-other}\n")
 	d.logs(`"keys":["api.token"]`)
-	s.refuses("the token is missing or wrong", "resume")
+	s.refuses("the token is missing or wrong; give the controller's as api.token", "resume")
 
 	shown := map[string]string{"a refused reload": refused, "the contact file": s.read(s.storePath() + ".api")}
 	for _, path := range []string{"/metrics", "/api/v1/status", "/api/v1/history", "/api/v1/decisions/1", "/api/v1/decisions/1/snapshot", "/api/v1/decisions/1/replay"} {
