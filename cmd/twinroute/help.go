@@ -51,6 +51,8 @@ func arrangeHelp(root *cobra.Command) {
 	// Left to cobra, a misspelt shell would succeed, with the help as its script.
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Args, completion.RunE = subcommand, func(*cobra.Command, []string) error { return usagef("say which shell: bash, zsh, fish or powershell") }
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = helpTopic
 	commands := slices.Clone(root.Commands())
 	for _, group := range commandGroups {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -64,6 +66,12 @@ func arrangeHelp(root *cobra.Command) {
 	}
 	root.SetHelpCommandGroupID(commandGroups[len(commandGroups)-1].title)
 	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages", ".LocalFlags.FlagUsagesWrapped width", 1))
+}
+
+// helpTopic makes wrong use of a command that does not exist, for which cobra would succeed.
+func helpTopic(help *cobra.Command, args []string) error {
+	topic, rest, _ := help.Root().Find(args)
+	return subcommand(topic, rest)
 }
 
 // cobra keeps these for the whole process.
