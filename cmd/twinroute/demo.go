@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 	"github.com/twinroute/twinroute/internal/sample"
 	"github.com/twinroute/twinroute/internal/textfile"
 	"github.com/twinroute/twinroute/policy"
+	"github.com/twinroute/twinroute/twin"
 )
 
 const (
@@ -150,6 +152,8 @@ func (f *demoFlags) read() (options app.DemoOptions, err error) {
 	}
 	switch {
 	case err != nil:
+	case options.FadeAt > 0 && !slices.ContainsFunc(options.Network.Nodes, func(n twin.Node) bool { return n.Kind == twin.Satellite }):
+		err = usagef("--fade-at needs a network with satellites, such as --scenario leo")
 	case f.traffic != "":
 		options.Traffic, err = importer.ReadTraffic(f.traffic, options.Network)
 	case len(options.Network.Flows) == 0:
@@ -191,7 +195,7 @@ func (f *demoFlags) run(cmd *cobra.Command, demo app.RunningDemo, options app.De
 	for {
 		cycle, err := demo.Step(ctx)
 		if err != nil && paced && ctx.Err() != nil {
-			return nil
+			return f.writeSamples(cmd, samples)
 		} else if err != nil {
 			return err
 		}
@@ -215,7 +219,7 @@ func (f *demoFlags) run(cmd *cobra.Command, demo app.RunningDemo, options app.De
 		if paced && !f.kernel.on {
 			select {
 			case <-ctx.Done():
-				return nil
+				return f.writeSamples(cmd, samples)
 			case <-time.After(printer.pause()):
 			}
 		}

@@ -51,6 +51,8 @@ func (f *spaceFlags) check(cmd *cobra.Command, demo *demoFlags) error {
 		return usagef("--interval must be from 1s to 24h, not %v", f.interval)
 	case f.fadeAt < 0:
 		return usagef("--fade-at must not be negative")
+	case demo.cycles > 0 && f.fadeAt > demo.cycles:
+		return usagef("--fade-at %d is after the last of --cycles %d", f.fadeAt, demo.cycles)
 	case f.scenario == leoScenario && demo.cycles == 0 && !changed("fade-at"):
 		f.fadeAt = leoFadeAt
 	}

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
+	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/twinroute/twinroute/internal/lab/labtest"
@@ -34,6 +37,28 @@ func TestThePacedDemoEndsByItself(t *testing.T) {
 	t.Parallel()
 	expectText(t, outputOf(t, newDemoCommand(squareModels), "--network", saved(t, "square.yaml", labtest.SquareFile)),
 		"#|!!!!!         120%  A-B", "Applied: 1 gNMI Set in 1 wave", "No changes", "peak utilisation 120.0% -> 70.0%")
+}
+
+// interrupter is a user who presses Ctrl-C on seeing the first output.
+type interrupter context.CancelFunc
+
+func (stop interrupter) Write(text []byte) (int, error) {
+	stop()
+	return len(text), nil
+}
+
+func TestAPacedDemoThatIsStoppedWritesItsSamples(t *testing.T) {
+	t.Parallel()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	cmd, samples := newDemoCommand(squareModels), filepath.Join(t.TempDir(), "samples.jsonl.gz")
+	cmd.SetArgs([]string{"--network", saved(t, "square.yaml", labtest.SquareFile), "--write-samples", samples})
+	cmd.SetOut(interrupter(stop))
+	cmd.SetErr(io.Discard)
+	if err := cmd.ExecuteContext(ctx); err != nil {
+		t.Fatal(err)
+	}
+	expectText(t, outputOf(t, newEvalCommand(), samples, "--json"), `"samples": 1,`)
 }
 
 func TestTheBuiltInDemoRemovesTheLoss(t *testing.T) {
