@@ -54,6 +54,14 @@ func TestADrainOutranksEveryBound(t *testing.T) {
 	}
 }
 
+func TestTrafficThatCannotLeaveADrainedLinkHoldsBackNoPlan(t *testing.T) {
+	s := network(t, "[{name: S}, {name: A}, {name: N}, {name: B}]", "flows: [{from: S, to: A, rate_bps: 2e8}, {from: A, to: B, rate_bps: 12e8}]",
+		"S-A", "A-B", "A-N", "N-B")
+	if plan := planWith(t, plannerWith(t, func(o *Options) { o.Drain = []string{"S-A"} }), s); plan.After.PeakUtilization > 0.7 {
+		t.Errorf("the peak stays at %v: %s", plan.After.PeakUtilization, plan.Reason)
+	}
+}
+
 func TestASplitKeepsItsSpreadOfDelay(t *testing.T) {
 	s := network(t, "[{name: A}, {name: B}, {name: N}, {name: F}]", "flows: [{from: A, to: B, rate_bps: 15e8}]",
 		"A-B", "A-N, delay_s: 0.002", "N-B", "A-F, delay_s: 0.02", "F-B")

@@ -84,3 +84,14 @@ func (d *decision) warnOfDrains(plan *twin.Plan) {
 func (p *problem) usesDrained(hops []twin.NextHop) bool {
 	return slices.ContainsFunc(hops, func(h twin.NextHop) bool { return p.drained[h.Link] })
 }
+
+// drainPenalty is the part of the cost that comes of traffic on drained links. Some may have no other way,
+// so it says nothing of what a plan can gain.
+func (d *decision) drainPenalty() (penalty float64) {
+	for _, l := range d.live {
+		if d.drained[l] {
+			penalty += drainWeight * sum(ofLink(d.loads, l, d.classes)) / d.outlook.total
+		}
+	}
+	return penalty
+}

@@ -85,7 +85,7 @@ func (d *decision) decide(ctx context.Context, problem *problem) (*twin.Plan, er
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	hopedGain, plan := installedCost-d.meter.cost, d.plan()
+	hopedGain, plan := installedCost-(d.meter.cost-d.drainPenalty()), d.plan()
 	draining := d.drains(plan)
 	// The full forecast is the costly part, so a plan that the outlook already rules out is spared it.
 	if plan.Changes() > 0 && (draining || hopedGain > threshold/2) {
@@ -102,7 +102,8 @@ func (d *decision) decide(ctx context.Context, problem *problem) (*twin.Plan, er
 func (d *decision) threshold() float64 {
 	o := d.outlook
 	now := o.stand(d.loads, peakNorm)
-	threshold := d.options.MinGain * max(1, now.sums.penalty)
+	penalty := max(0, now.sums.penalty-d.drainPenalty())
+	threshold := d.options.MinGain * max(1, penalty)
 	if !slices.ContainsFunc(d.snapshot.Flows, func(f twin.Flow) bool { return f.RateDeviation > 0 }) {
 		return threshold
 	}
@@ -124,7 +125,7 @@ func (d *decision) threshold() float64 {
 	noise := noiseMargin * max(0, o.costOf(raised, peakNorm)-o.cost(now.softPeak, now.sums))
 	if d.before.PeakUtilization > 1 {
 		// The cost climbs so steeply here that noise would outweigh the end of all the loss.
-		noise = min(noise, now.sums.penalty/4)
+		noise = min(noise, penalty/4)
 	}
 	return threshold + noise
 }
