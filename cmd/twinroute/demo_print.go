@@ -78,7 +78,7 @@ func (p *demoPrinter) print(cycle *app.DemoCycle) error {
 
 	var text strings.Builder
 	fmt.Fprintf(&text, "Cycle %d, measured: peak utilisation %.1f%% (ECMP %.1f%%), loss %.2f%%, mean delay %v",
-		cycle.Number, 100*measured.PeakUtilization, 100*cycle.ECMPPeak, 100*measured.Loss, measured.MeanDelay)
+		cycle.Number, 100*measured.PeakUtilization, 100*cycle.ECMPPeak, 100*measured.Loss, report.MeanDelay(measured.MeanDelay))
 	if measured.Unrouted > 0 {
 		fmt.Fprintf(&text, ", %v unrouted", measured.Unrouted)
 	}
@@ -142,7 +142,7 @@ func (p *demoPrinter) printSummary(last *app.DemoCycle) error {
 	} else {
 		now := last.Measured.Summary
 		fmt.Fprintf(&text, "From the first cycle to the last, as measured: peak utilisation %.1f%% -> %.1f%%, loss %.2f%% -> %.2f%%, mean delay %v -> %v.\n",
-			100*p.first.PeakUtilization, 100*now.PeakUtilization, 100*p.first.Loss, 100*now.Loss, p.first.MeanDelay, now.MeanDelay)
+			100*p.first.PeakUtilization, 100*now.PeakUtilization, 100*p.first.Loss, 100*now.Loss, report.MeanDelay(p.first.MeanDelay), report.MeanDelay(now.MeanDelay))
 	}
 	if last.Handovers != nil {
 		fmt.Fprintf(&text, "In all, %s.\n", describeHandovers(p.handovers))

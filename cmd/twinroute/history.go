@@ -144,7 +144,7 @@ func describeReplay(r *api.Replay) string {
 func (f *facts) addForecasts(before, after *controller.Figures) {
 	add := func(label string, figures *controller.Figures) {
 		if figures != nil {
-			f.add(label, fmt.Sprintf("%s, mean delay %v", describeLoad(figures.PeakUtilization, figures.Loss), figures.MeanDelay))
+			f.add(label, fmt.Sprintf("%s, mean delay %v", describeLoad(figures.PeakUtilization, figures.Loss), report.MeanDelay(figures.MeanDelay)))
 		}
 	}
 	add("forecast before", before)

@@ -120,7 +120,7 @@ func writeSummaries(out *strings.Builder, titles []string, states ...twin.Summar
 	anyUnrouted := false
 	for _, state := range states {
 		peak = append(peak, percent(state.PeakUtilization))
-		delay = append(delay, state.MeanDelay.String())
+		delay = append(delay, MeanDelay(state.MeanDelay))
 		loss = append(loss, percent(state.Loss))
 		unrouted = append(unrouted, state.Unrouted.String())
 		anyUnrouted = anyUnrouted || state.Unrouted > 0
@@ -132,4 +132,12 @@ func writeSummaries(out *strings.Builder, titles []string, states ...twin.Summar
 		g.add(unrouted...)
 	}
 	g.write(out, "")
+}
+
+// MeanDelay spells a mean over delivered packets, which is zero only if there are none.
+func MeanDelay(delay twin.Seconds) string {
+	if delay == 0 {
+		return "none"
+	}
+	return delay.String()
 }

@@ -23,7 +23,7 @@ func (a *Answer) writeCSV(w io.Writer) error {
 		rows = append(rows, a.across(cell, "network", "", "", "", "", metric))
 	}
 	whole("peak_utilization", func(o *Outcome) string { return number(o.PeakUtilization) })
-	whole("mean_delay_s", func(o *Outcome) string { return number(o.MeanDelay) })
+	whole("mean_delay_s", func(o *Outcome) string { return meanDelay(o.MeanDelay) })
 	whole("loss", func(o *Outcome) string { return number(o.Loss) })
 	whole("unrouted_bps", func(o *Outcome) string { return number(o.Unrouted) })
 	whole("flows_off_target", func(o *Outcome) string { return strconv.Itoa(o.FlowsOffTarget) })
@@ -64,11 +64,19 @@ func (r *Ranking) writeCSV(w io.Writer) error {
 	for _, f := range r.Failures {
 		var delay, loss, off string
 		if f.Forecast {
-			delay, loss, off = number(f.MeanDelay), number(f.Loss), strconv.Itoa(f.FlowsOffTarget)
+			delay, loss, off = meanDelay(f.MeanDelay), number(f.Loss), strconv.Itoa(f.FlowsOffTarget)
 		}
 		rows = append(rows, []string{
 			string(f.Kind), report.Cell(f.Name), number(f.Harm), number(f.Unrouted), number(f.PeakUtilization), delay, loss, off, namesCell(f.Loops), number(f.Own),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// meanDelay is blank where no packet arrives.
+func meanDelay(delay twin.Seconds) string {
+	if delay == 0 {
+		return ""
+	}
+	return number(delay)
 }

@@ -56,7 +56,7 @@ func (a *Answer) writeText(w io.Writer) error {
 	writeTable(&out, "", [][]string{
 		{"", "now", "without a plan", "with a plan"},
 		a.across(func(o *Outcome) string { return percent(o.PeakUtilization) }, "peak utilisation"),
-		a.across(func(o *Outcome) string { return o.MeanDelay.String() }, "mean delay"),
+		a.across(func(o *Outcome) string { return report.MeanDelay(o.MeanDelay) }, "mean delay"),
 		a.across(func(o *Outcome) string { return percent(o.Loss) }, "loss"),
 		a.across(func(o *Outcome) string { return o.Unrouted.String() }, "unrouted"),
 		a.across(func(o *Outcome) string { return strconv.Itoa(o.FlowsOffTarget) }, "flows off target"),
@@ -117,12 +117,12 @@ func hurtRows(hurt []Hurt) [][]string {
 func (r *Ranking) writeText(w io.Writer, of int) error {
 	rows := [][]string{
 		{"if this fails", "harm", "unrouted", "peak", "mean delay", "loss", "off target", "loops to", "own traffic"},
-		{"nothing", r.harm.String(), r.Now.Unrouted.String(), percent(r.Now.PeakUtilization), r.Now.MeanDelay.String(), percent(r.Now.Loss), "", "", ""},
+		{"nothing", r.harm.String(), r.Now.Unrouted.String(), percent(r.Now.PeakUtilization), report.MeanDelay(r.Now.MeanDelay), percent(r.Now.Loss), "", "", ""},
 	}
 	for _, f := range r.Failures {
 		delay, loss, off, own := "?", "?", "?", ""
 		if f.Forecast {
-			delay, loss, off = f.MeanDelay.String(), percent(f.Loss), strconv.Itoa(f.FlowsOffTarget)
+			delay, loss, off = report.MeanDelay(f.MeanDelay), percent(f.Loss), strconv.Itoa(f.FlowsOffTarget)
 		}
 		if f.Kind == KindNode {
 			own = f.Own.String()

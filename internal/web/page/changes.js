@@ -47,7 +47,7 @@ export function figureTable(sides) {
   return columns.length > 0 && h('div.even', table(['Figure', ...columns.map(([title]) => `${title}#`)], [
     row('Peak utilisation', 'peak_utilization', peak, true),
     row('Loss', 'loss', loss, true),
-    row('Mean delay', 'mean_delay_s', seconds),
+    row('Mean delay', 'mean_delay_s', (delay) => seconds(delay || null)),
     row('With no path', 'unrouted_bps', rate),
     row('Flows off target', 'flows_off_target', (value) => String(value ?? '–')),
   ].filter(Boolean)));

@@ -80,7 +80,7 @@ $('rank').onclick = async () => {
     h('p.quiet', 'Harm is the traffic with no path, plus each link’s load beyond its capacity, before any new plan. Choose one to see what a plan would do.'),
     table(['Failure of', 'Kind', 'Harm#', 'Peak#', 'Loss#', 'Mean delay#', 'With no path#', 'Its own traffic#', 'Loops to'], ranking.failures.slice(0, ranked).map((failure) => [
       button(failure.name, () => askWhatIf(`fail_${failure.kind}`, failure.name), 'name', `${failure.kind} ${failure.name}`), failure.kind,
-      rate(failure.harm_bps), peak(failure.peak_utilization), loss(failure.forecast ? failure.loss : null), seconds(failure.forecast ? failure.mean_delay_s : null),
+      rate(failure.harm_bps), peak(failure.peak_utilization), loss(failure.forecast ? failure.loss : null), seconds(failure.mean_delay_s || null),
       rate(failure.unrouted_bps), failure.kind === 'node' && rate(failure.own_bps), failure.loops.join(', '),
     ])),
     leftOut(ranked, ranking.failures.length), list(ranking.warnings));
