@@ -27,28 +27,74 @@ func (s *search) growFromInstalled(ctx context.Context, t *trimmer, enough float
 
 // grow makes up to some further changes, a few of the best at a time.
 func (t *trimmer) grow(ctx context.Context, spare int, enough float64) {
-	type offer struct {
-		site
-		cost float64
+	bestOffers := t.bestOfAll
+	if t.large() {
+		bestOffers = t.bestOfSteepest
 	}
 	t.listSplits()
 	for grew := true; grew && spare > 0 && ctx.Err() == nil; {
-		var offers []offer
-		for _, s := range t.sites {
-			if t.changed(s) {
-				t.improve(s, enough)
-			} else if cost := t.bestFirstMove(s); cost < t.meter.cost-enough {
-				offers = append(offers, offer{s, cost - t.meter.cost})
-			}
-		}
-		slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(a.cost, b.cost) })
 		grew = false
-		for _, o := range offers[:min(len(offers), (spare+3)/4)] {
+		for _, o := range bestOffers((spare+3)/4, enough) {
 			if t.improve(o.site, enough); t.changed(o.site) {
 				grew, spare = true, spare-1
 			}
 		}
 	}
+}
+
+// offer is what a first move at an unchanged site takes off the cost.
+type offer struct {
+	site
+	gain float64
+}
+
+func mostGainFirst(a, b offer) int { return cmp.Compare(b.gain, a.gain) }
+
+// bestOfAll improves the changes that there are, and returns the best few offers that gain enough.
+func (t *trimmer) bestOfAll(few int, enough float64) (offers []offer) {
+	for _, s := range t.sites {
+		if t.changed(s) {
+			t.improve(s, enough)
+		} else if cost := t.bestFirstMove(s); cost < t.meter.cost-enough {
+			offers = append(offers, offer{s, t.meter.cost - cost})
+		}
+	}
+	slices.SortStableFunc(offers, mostGainFirst)
+	return offers[:min(len(offers), few)]
+}
+
+// bestOfSteepest is bestOfAll for a large network, where few sites have any traffic on the links that matter.
+// It tries them in the order of what the cost's slopes promise, until no promise beats the offers in hand.
+func (t *trimmer) bestOfSteepest(few int, enough float64) (offers []offer) {
+	// A convex cost never falls by more than its slopes promise. This allows for the curves that bend the other way.
+	const allowance = 2
+	for _, s := range t.sites {
+		if t.changed(s) {
+			t.improve(s, enough)
+		}
+	}
+	var promises []offer
+	slopes := t.newSlopes()
+	for _, s := range t.sites {
+		t.listOptions(s)
+		if gain := allowance * slopes.promise(s, t.options); gain > enough && !t.changed(s) {
+			promises = append(promises, offer{s, gain})
+		}
+	}
+	slices.SortStableFunc(promises, mostGainFirst)
+	toBeat := enough
+	for _, promise := range promises {
+		if promise.gain <= toBeat {
+			break
+		}
+		if o := (offer{promise.site, t.meter.cost - t.bestFirstMove(promise.site)}); o.gain > toBeat {
+			at, _ := slices.BinarySearchFunc(offers, o, mostGainFirst)
+			if offers = slices.Insert(offers, at, o); len(offers) >= few {
+				offers, toBeat = offers[:few], offers[few-1].gain
+			}
+		}
+	}
+	return offers
 }
 
 // bestFirstMove returns the least cost of sending all of a site's traffic, or half, to one of the actor's next hops.
