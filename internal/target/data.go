@@ -34,6 +34,9 @@ type Part struct {
 	data  func() []Container
 	time  time.Time
 	under []datatree.Path
+
+	sieving sync.Once
+	sieve   sieve
 }
 
 // Fixed makes a part of data that is at hand.
@@ -54,7 +57,14 @@ func (p *Part) selection(pattern datatree.Path) []Container {
 		return nil
 	}
 	var selected []Container
-	for _, c := range p.data() {
+	data := p.data()
+	p.sieving.Do(func() { p.sieve = newSieve(data) })
+	wanted := p.sieve.markOf(pattern)
+	for i := range data {
+		if !p.sieve.passes(i, wanted) {
+			continue
+		}
+		c := data[i]
 		if len(pattern) > len(c.Path)+1 || !matches(pattern, c.Path) {
 			continue
 		}
