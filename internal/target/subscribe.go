@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/twinroute/twinroute/internal/datatree"
+	"github.com/twinroute/twinroute/internal/reuse"
 )
 
 // session is one Subscribe call.
@@ -22,6 +23,7 @@ type session struct {
 	stream        gnmi.GNMI_SubscribeServer
 	list          *gnmi.SubscriptionList
 	subscriptions []*subscription
+	writer        sampleWriter
 }
 
 type subscription struct {
@@ -45,6 +47,8 @@ type repeat struct {
 	part     *Part
 	stamp    int64
 	messages []*grpc.PreparedMsg
+	// prefixes are by container, and outlast the part.
+	prefixes []encodedPrefix
 }
 
 // look selects from a view. It returns what the parts that are gone held, what the new ones hold, and the oldest stamp of those that matter.
@@ -130,6 +134,10 @@ func (s *session) sync(now *view) error {
 			sub.sentInFull = now.time
 		} else if err := s.sendAll(now, sub); err != nil {
 			return err
+		}
+		if sub.onlyChanges {
+			// It is seldom sent in full again, and may be a whole forwarding table.
+			sub.repeats = nil
 		}
 	}
 	return s.stream.Send(&gnmi.SubscribeResponse{Response: &gnmi.SubscribeResponse_SyncResponse{SyncResponse: true}})
@@ -217,19 +225,21 @@ func (s *session) sendAll(now *view, sub *subscription) error {
 }
 
 func (s *session) sendPart(data []Container, sample repeat, last *repeat) error {
-	send := s.send
+	send := s.stream.SendMsg
 	if last.part != sample.part || last.stamp != sample.stamp {
+		sample.prefixes = last.prefixes
 		*last = sample
 	} else {
-		send = func(notification *gnmi.Notification) error {
+		send = func(response any) error {
 			message := new(grpc.PreparedMsg)
 			last.messages = append(last.messages, message)
-			return message.Encode(s.stream, response(notification))
+			return message.Encode(s.stream, response)
 		}
 	}
 	if last.messages == nil {
-		for _, c := range data {
-			if err := s.sendContainer(c, sample.stamp, send); err != nil {
+		last.prefixes = reuse.Resized(last.prefixes, len(data))
+		for i, c := range data {
+			if err := s.sendContainer(c, &last.prefixes[i], sample.stamp, send); err != nil {
 				return err
 			}
 		}
@@ -243,20 +253,25 @@ func (s *session) sendPart(data []Container, sample repeat, last *repeat) error 
 }
 
 // sendContainer takes one notification, or more if its leaves have stamps of their own.
-func (s *session) sendContainer(c Container, stamp int64, send func(*gnmi.Notification) error) error {
+func (s *session) sendContainer(c Container, prefix *encodedPrefix, stamp int64, send func(any) error) error {
 	if native := s.server.Native; native != nil {
-		return send(&gnmi.Notification{Timestamp: stamp, Prefix: echo(s.list.GetPrefix(), nil), Update: native.updates([]Container{c}, len(c.Path))})
+		return send(response(&gnmi.Notification{Timestamp: stamp, Prefix: echo(s.list.GetPrefix(), nil), Update: native.updates([]Container{c}, len(c.Path))}))
 	}
-	var updates []*gnmi.Update
+	if err := prefix.follow(s.list.GetPrefix(), c.Path); err != nil {
+		return err
+	}
+	first := 0
 	for i, l := range c.Leaves {
-		updates = append(updates, &gnmi.Update{Path: Root.To(l.Name).Proto(), Val: l.encode(s.encoding())})
 		if i+1 < len(c.Leaves) && c.Leaves[i+1].changed == l.changed {
 			continue
 		}
-		if err := send(&gnmi.Notification{Timestamp: cmp.Or(l.changed, stamp), Prefix: echo(s.list.GetPrefix(), c.Path), Update: updates}); err != nil {
+		message, err := s.writer.write(cmp.Or(l.changed, stamp), prefix, c.Leaves[first:i+1], s.encoding())
+		if err == nil {
+			err = send(message)
+		}
+		if first = i + 1; err != nil {
 			return err
 		}
-		updates = nil
 	}
 	return nil
 }
