@@ -13,7 +13,7 @@ type Path []*gnmi.PathElem
 
 // To returns the path extended by containers or a leaf.
 func (p Path) To(names ...string) Path {
-	longer := slices.Grow(slices.Clone(p), len(names))
+	longer := append(make(Path, 0, len(p)+len(names)), p...)
 	for _, name := range names {
 		longer = append(longer, &gnmi.PathElem{Name: name})
 	}
@@ -26,7 +26,7 @@ func (p Path) Entry(list string, keysAndValues ...string) Path {
 	for pair := range slices.Chunk(keysAndValues, 2) {
 		elem.Key[pair[0]] = pair[1]
 	}
-	return append(slices.Clone(p), elem)
+	return append(append(make(Path, 0, len(p)+1), p...), elem)
 }
 
 // Proto returns the path as a message.

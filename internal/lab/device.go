@@ -40,6 +40,8 @@ type device struct {
 	routes                []twin.Route
 	// counting has the rules that count flows. It never changes.
 	counting []target.Rule
+	// counterPaths is for the dialects of OpenConfig.
+	counterPaths func() *counterPaths
 	// offered and probed are by ruleIndex.
 	offered   []count
 	probed    map[int]probeCounters

@@ -85,6 +85,8 @@ type Lab struct {
 	options Options
 	devices []*device
 	serving sync.WaitGroup
+	// answering makes Gets take turns.
+	answering sync.Mutex
 	// meanPacket is that of the first traffic.
 	meanPacket twin.Bytes
 
@@ -101,6 +103,7 @@ type Lab struct {
 	failed, muted []bool
 	// igp is the forwarding without static routes.
 	igp      *twin.Forwarding
+	tables   target.Tables
 	measured *Measurement
 	runs     uint64
 	sets     int

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"strconv"
+	"sync"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/oc"
@@ -36,6 +37,7 @@ func (d openConfig) boot() (configuration, error) {
 
 func (d openConfig) configure(staticName string) (configuration, error) {
 	network, config := d.lab.network, new(oc.Device)
+	d.counterPaths = sync.OnceValue(d.listCounterPaths)
 	for _, p := range d.ports {
 		configureInterface(config, p)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/target"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -35,13 +36,35 @@ func (d openConfig) countingRules(network *twin.Snapshot) []target.Rule {
 	return rules
 }
 
+// counterPaths are made once, since making them would be much of the work of each sample.
+type counterPaths struct {
+	edge datatree.Path
+	// rules are in the order of the device's, and queues by port and then by queue.
+	ports, rules []datatree.Path
+	queues       [][]datatree.Path
+}
+
+func (d openConfig) listCounterPaths() *counterPaths {
+	paths := &counterPaths{edge: target.InterfacePath(d.edgeName()).To("state", "counters"), queues: make([][]datatree.Path, len(d.ports))}
+	for i, p := range d.ports {
+		paths.ports = append(paths.ports, target.InterfacePath(p.name).To("state", "counters"))
+		for _, queue := range p.queues {
+			paths.queues[i] = append(paths.queues[i], target.QueuePath(p.name, queue).To("state"))
+		}
+	}
+	for _, rule := range d.counting {
+		paths.rules = append(paths.rules, rule.CountersPath())
+	}
+	return paths
+}
+
 func (d openConfig) renderCounters(counts counts) *target.Part {
 	network := d.lab.network
 	return target.Lazy(d.lab.now, func() []target.Container {
 		data := d.renderPortCounters(counts)
-		for _, rule := range d.counting {
-			c := counts.offered[rule.Sequence-1]
-			data = append(data, rule.Count(uint64(math.Round(c.octets)), uint64(math.Round(c.packets))))
+		for i, path := range d.counterPaths().rules {
+			c := counts.offered[d.counting[i].Sequence-1]
+			data.add(path, target.Matched(uint64(math.Round(c.octets)), uint64(math.Round(c.packets)))...)
 		}
 		for _, rule := range slices.Sorted(maps.Keys(counts.probed)) {
 			data = append(data, renderProbe(network, rule, counts.probed[rule]))
@@ -50,14 +73,15 @@ func (d openConfig) renderCounters(counts counts) *target.Part {
 	}, target.PortCountersPath, target.QueueCountersPath, target.RuleCountersPath, probesPath)
 }
 
-func (d openConfig) renderPortCounters(counts counts) []target.Container {
-	var data listing
-	addInterface := func(name string, c interfaceCounts) {
-		data.add(target.InterfacePath(name).To("state", "counters"),
+func (d openConfig) renderPortCounters(counts counts) listing {
+	paths := d.counterPaths()
+	data := make(listing, 0, 2*len(paths.ports)+1+len(paths.rules))
+	addInterface := func(path datatree.Path, c interfaceCounts) {
+		data.add(path,
 			target.Counter("in-octets", c.in.octets), target.Counter("in-pkts", c.in.packets),
 			target.Counter("out-octets", c.out.octets), target.Counter("out-pkts", c.out.packets), target.Counter("out-discards", c.discards))
 	}
-	for i, p := range d.ports {
+	for i := range d.ports {
 		for q, c := range counts.sent[i] {
 			leaves := []target.Leaf{
 				target.Counter("avg-queue-len", float64(c.backlog)),
@@ -67,12 +91,12 @@ func (d openConfig) renderPortCounters(counts counts) []target.Container {
 			if d.dialect == EOS {
 				leaves = leaves[1:]
 			}
-			data.add(target.QueuePath(p.name, p.queues[q]).To("state"), leaves...)
+			data.add(paths.queues[i][q], leaves...)
 		}
-		addInterface(p.name, counts.port(i))
+		addInterface(paths.ports[i], counts.port(i))
 	}
 	if d.lab.options.Counters < LinkCounters {
-		addInterface(d.edgeName(), counts.edge())
+		addInterface(paths.edge, counts.edge())
 	}
 	return data
 }

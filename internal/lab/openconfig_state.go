@@ -32,7 +32,7 @@ func (d openConfig) renderState() []target.Container {
 				target.Text("chassis-id", p.peer.device.chassisID()))
 		}
 	}
-	return append(data, d.forwardingTable().Render()...)
+	return append(data, d.lab.tables.Render(d.forwardingTable())...)
 }
 
 func (d openConfig) forwardingTable() target.Table {

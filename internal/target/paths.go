@@ -79,5 +79,13 @@ func (r Rule) Describe() []Container {
 
 // Count renders the rule's counters.
 func (r Rule) Count(octets, packets uint64) Container {
-	return Container{r.path().To("state"), []Leaf{WideNumber("matched-octets", octets), WideNumber("matched-pkts", packets)}}
+	return Container{r.CountersPath(), Matched(octets, packets)}
+}
+
+// CountersPath is where the rule's counters are.
+func (r Rule) CountersPath() datatree.Path { return r.path().To("state") }
+
+// Matched makes a rule's counters.
+func Matched(octets, packets uint64) []Leaf {
+	return []Leaf{WideNumber("matched-octets", octets), WideNumber("matched-pkts", packets)}
 }
