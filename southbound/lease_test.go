@@ -1,6 +1,7 @@
 package southbound_test
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/twinroute/twinroute/internal/dialect"
 	"github.com/twinroute/twinroute/internal/lab"
@@ -19,10 +21,10 @@ import (
 type leased struct{ grpc.ClientConnInterface }
 
 func (c leased) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
-	if response, ok := reply.(*gnmi.GetResponse); ok {
+	if method == gnmi.GNMI_Get_FullMethodName {
 		lease := &gnmi.TypedValue{Value: &gnmi.TypedValue_UintVal{UintVal: uint64(4 * time.Second)}}
-		response.Notification = []*gnmi.Notification{{Update: []*gnmi.Update{{Path: dialect.LeasePath.Proto(), Val: lease}}}}
-		return nil
+		wire, err := proto.Marshal(&gnmi.GetResponse{Notification: []*gnmi.Notification{{Update: []*gnmi.Update{{Path: dialect.LeasePath.Proto(), Val: lease}}}}})
+		return cmp.Or(err, proto.Unmarshal(wire, reply.(proto.Message)))
 	}
 	return c.ClientConnInterface.Invoke(ctx, method, request, reply, options...)
 }

@@ -27,6 +27,24 @@ func Unmarshal(wire []byte, use func(*gnmi.SubscribeResponse)) error {
 	return nil
 }
 
+// UnmarshalGet is Unmarshal for each notification of a GetResponse. After an error, use may have seen some.
+func UnmarshalGet(wire []byte, use func(*gnmi.Notification)) error {
+	for len(wire) > 0 {
+		number, _, size := protowire.ConsumeField(wire)
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		// Both responses have a notification in the same field, so one alone reads as a subscription's.
+		if number == responseUpdate {
+			if err := Unmarshal(wire[:size], func(r *gnmi.SubscribeResponse) { use(r.GetUpdate()) }); err != nil {
+				return err
+			}
+		}
+		wire = wire[size:]
+	}
+	return nil
+}
+
 // These bound what a reader holds on to.
 const mostWireBytes, mostElems, mostElemBytes = 16 << 10, 2048, 128
 

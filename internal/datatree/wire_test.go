@@ -6,6 +6,7 @@ import (
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 func onTheWire(tb testing.TB, notification *gnmi.Notification) []byte {
@@ -56,4 +57,30 @@ func TestASampleThatRepeatsItsPathsIsReadWithoutAllocating(t *testing.T) {
 	}); allocations > 0 {
 		t.Errorf("%v allocations", allocations)
 	}
+}
+
+// FuzzUnmarshalGet holds UnmarshalGet to the library, wherever that takes the message.
+func FuzzUnmarshalGet(f *testing.F) {
+	// This is an extension, which is passed over.
+	wire := []byte{0x1a, 0}
+	for _, text := range shapes {
+		wire = append(wire, onTheWire(f, message(f, text))...)
+		f.Add(wire[:len(wire):len(wire)])
+		f.Add(wire[: len(wire)-1 : len(wire)-1])
+	}
+	f.Fuzz(func(t *testing.T, wire []byte) {
+		want, got := new(gnmi.GetResponse), new(gnmi.GetResponse)
+		err := UnmarshalGet(wire, func(n *gnmi.Notification) {
+			if n != nil {
+				got.Notification = append(got.Notification, proto.CloneOf(n))
+			}
+		})
+		if proto.Unmarshal(wire, want) != nil {
+			if err == nil && proto.Unmarshal(wire, new(emptypb.Empty)) != nil {
+				t.Fatalf("%x is taken, though it is cut short or no message", wire)
+			}
+		} else if err != nil || !proto.Equal(got, &gnmi.GetResponse{Notification: want.Notification}) {
+			t.Fatalf("%x gives %v (%v), want %v", wire, got, err, want)
+		}
+	})
 }

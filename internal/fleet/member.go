@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/twinroute/twinroute/internal/datatree"
 	"github.com/twinroute/twinroute/internal/dialect"
@@ -83,26 +85,36 @@ func (m *Member) Get(ctx context.Context, into *datatree.Node, paths []datatree.
 	if err != nil {
 		return Plain(err)
 	}
-	for _, notification := range response.GetNotification() {
+	var full error
+	err = datatree.UnmarshalGet(response, func(notification *gnmi.Notification) {
+		if full != nil {
+			return
+		}
 		// A vendor's odd leaf does no harm, but a tree that is cut short would hide routes.
 		if err := into.Apply(notification); errors.Is(err, datatree.ErrFull) {
-			return err
+			full = err
 		}
+	})
+	if err != nil {
+		return fmt.Errorf("its answer is not gNMI: %w", err)
 	}
-	return nil
+	return full
 }
 
 // get tries each encoding, since devices refuse one with the same codes as a path.
-func (m *Member) get(ctx context.Context, paths []datatree.Path) (*gnmi.GetResponse, error) {
+// It returns the response's bytes, which are far smaller than its messages would be.
+func (m *Member) get(ctx context.Context, paths []datatree.Path) ([]byte, error) {
 	request := &gnmi.GetRequest{Prefix: m.Dialect.Prefix()}
 	for _, path := range paths {
 		request.Path = append(request.Path, path.Proto())
 	}
 	var refusal error
 	for _, request.Encoding = range Encodings {
-		response, err := m.Client().Get(ctx, request, LargeMessages)
+		// To an empty message every field is unknown, so it keeps the bytes as they came.
+		var response emptypb.Empty
+		err := m.Conn.Invoke(ctx, gnmi.GNMI_Get_FullMethodName, request, &response, grpc.StaticMethod(), LargeMessages)
 		if !dialect.Refused(err) {
-			return response, err
+			return response.ProtoReflect().GetUnknown(), err
 		}
 		refusal = cmp.Or(refusal, err)
 	}
