@@ -103,16 +103,16 @@ func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
 	}()
 	request, ageing := s.request(s.member.Dialect.Prefix(), o)
 	s.begin(o, ageing, hangUp)
-	call, err := s.member.Subscriber().Subscribe(ctx, fleet.LargeMessages)
+	call, err := s.member.Subscriber().Subscribe(ctx, fleet.LargeMessages, reuseBytes)
 	if err != nil {
 		return false, fleet.Plain(err)
 	}
 	// If Send fails, Recv says why.
 	_ = call.Send(request)
 	supervising.Go(func() { s.supervise(ctx) })
+	// To an empty message every field is unknown, so it keeps the bytes as they came.
+	var wire emptypb.Empty
 	for {
-		// To an empty message every field is unknown, so it keeps the bytes as they came.
-		var wire emptypb.Empty
 		err := call.RecvMsg(&wire)
 		switch {
 		case ctx.Err() != nil:
