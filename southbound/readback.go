@@ -70,7 +70,7 @@ func (r *Rollout) awaitInstalled(ctx context.Context, m *fleet.Member, routes []
 			return false, fmt.Errorf("reading the forwarding table of device %q: %w", m.Node, err)
 		}
 		routes = slices.DeleteFunc(routes, func(route dialect.Route) bool {
-			entry, live := table[route.Prefix], r.live(m, route.NextHops)
+			entry, live := table.At(route.Prefix), r.live(m, route.NextHops)
 			if !entry.Static {
 				return len(live) == 0
 			}

@@ -19,11 +19,12 @@ type memory struct {
 	sightings map[netip.Prefix][]sighting
 }
 
+// sighting is kept small, since there is one for each pair of nodes.
 type sighting struct {
-	known bool
-	hops  []dialect.NextHop
-	// hiddenSince is zero while the route is in sight.
-	hiddenSince time.Time
+	hops []dialect.NextHop
+	// hiddenSince is nil while the route is in sight.
+	hiddenSince *time.Time
+	known       bool
 }
 
 // recall notes what the tables show, and fills in what they hide. It returns the time of the oldest memory that it used.
@@ -40,11 +41,11 @@ func (m *memory) recall(f *fleet.Fleet, reports []fleet.Report, links []twin.Lin
 				if !copied[i] {
 					reports[i].Table, copied[i] = maps.Clone(reports[i].Table), true
 				}
-				entry := reports[i].Table[prefix]
+				entry := reports[i].Table.At(prefix)
 				entry.Inactive = &seen.hops
-				reports[i].Table[prefix] = entry
+				reports[i].Table[prefix] = &entry
 				if recalled++; oldest.IsZero() || seen.hiddenSince.Before(oldest) {
-					oldest = seen.hiddenSince
+					oldest = *seen.hiddenSince
 				}
 			}
 		}
@@ -60,21 +61,21 @@ func (m *memory) note(f *fleet.Fleet, reports []fleet.Report, prefix netip.Prefi
 	sightings, moved := m.sightings[prefix], false
 	for i, member := range f.Members {
 		before := sightings[member.ID]
-		entry := reports[i].Table[prefix]
+		entry := reports[i].Table.At(prefix)
 		switch hops, sight := reports[i].Below(prefix); {
 		// A static route that is no longer configured may be ours on its way out.
 		case sight == fleet.Seen && (!entry.Static || entry.Inactive != nil):
 			moved = moved || before.known && !slices.Equal(hops, before.hops)
 			sightings[member.ID] = sighting{known: true, hops: hops}
 		case sight == fleet.Hidden && before.known:
-			if remembered = append(remembered, i); before.hiddenSince.IsZero() {
-				sightings[member.ID].hiddenSince = time.Now()
+			if remembered = append(remembered, i); before.hiddenSince == nil {
+				sightings[member.ID].hiddenSince = new(time.Now())
 			}
 		}
 	}
 	if moved {
 		for node := range sightings {
-			if !sightings[node].hiddenSince.IsZero() {
+			if sightings[node].hiddenSince != nil {
 				sightings[node] = sighting{}
 			}
 		}

@@ -30,7 +30,10 @@ func (c *change) packTouched() {
 	for _, entry := range c.touched[:last] {
 		p := packer{data: c.scratch[:0]}
 		if entry.holds == nothing && p.children(entry) {
-			*entry = Node{id: entry.id, holds: packed, text: string(p.data), number: uint64(p.nodes)}
+			*entry = Node{
+				id: entry.id, holds: packed, text: string(p.data), number: uint64(p.nodes),
+				time: p.first.time, clock: p.first.clock, seen: time.Duration(p.first.seen),
+			}
 		}
 		c.scratch = p.data
 	}
@@ -43,7 +46,7 @@ func (n *Node) opened() *Node {
 		return n
 	}
 	entry := &Node{id: n.id}
-	u := unpacker{data: n.text, nodes: make([]Node, n.number)}
+	u := unpacker{data: n.text, nodes: make([]Node, n.number), last: timesOf(n)}
 	u.children(entry)
 	return entry
 }
@@ -64,18 +67,31 @@ func allOpened(nodes []*Node) []*Node {
 }
 
 // times are written as differences from the leaf before, which mostly came in the same notification.
+// The first leaf's are kept in the entry, which has no other use for those fields.
 type times struct{ time, clock, seen int64 }
 
+func timesOf(n *Node) times { return times{n.time, n.clock, int64(n.seen)} }
+
+// commonTexts would be half of a forwarding table's bytes. Each is written as its place here.
+var commonTexts = [...]string{
+	"", "state", "prefix", "next-hop-group", "origin-protocol", "next-hops", "index", "weight", "id",
+	"openconfig-policy-types:OSPF", "openconfig-policy-types:ISIS", "openconfig-policy-types:BGP",
+}
+
 type packer struct {
-	data  []byte
-	nodes int
-	last  times
+	data          []byte
+	nodes, leaves int
+	first, last   times
 }
 
 func (p *packer) number(n uint64) { p.data = binary.AppendUvarint(p.data, n) }
 
 func (p *packer) text(s string) {
-	p.number(uint64(len(s)))
+	if place := slices.Index(commonTexts[:], s); place >= 0 {
+		p.number(uint64(place))
+		return
+	}
+	p.number(uint64(len(commonTexts) + len(s)))
 	p.data = append(p.data, s...)
 }
 
@@ -111,6 +127,9 @@ func (p *packer) value(n *Node) {
 	if n.repeated {
 		marks |= 1
 	}
+	if p.leaves++; p.leaves == 1 {
+		p.first, p.last = timesOf(n), timesOf(n)
+	}
 	p.text(n.text)
 	p.number(n.number)
 	p.number(uint64(n.reports))
@@ -136,7 +155,11 @@ func (u *unpacker) number() uint64 {
 }
 
 func (u *unpacker) text() (s string) {
-	size := u.number()
+	code := int(u.number())
+	if code < len(commonTexts) {
+		return commonTexts[code]
+	}
+	size := code - len(commonTexts)
 	s, u.data = u.data[:size], u.data[size:]
 	return s
 }

@@ -36,30 +36,38 @@ func (OpenConfig) TableRules(keep func(netip.Prefix) bool) datatree.Rules {
 // Table implements Dialect.
 func (o OpenConfig) Table(tree *datatree.Node) Table {
 	afts, table := o.instance(tree).At("afts"), make(Table)
-	// Many entries share a group.
-	groups := make(map[string]Entry)
-	resolve := func(id string) Entry {
-		if _, ok := groups[id]; !ok {
-			groups[id] = resolveGroup(afts, id)
-		}
-		return groups[id]
-	}
+	// Many prefixes are forwarded alike.
+	entries := make(map[aftEntry]*Entry)
 	for _, node := range tableEntries(afts) {
 		prefix, err := netip.ParsePrefix(node.Key("prefix"))
 		if err != nil {
 			continue
 		}
-		entry := resolve(node.At("state", "next-hop-group").Text())
-		entry.Static = datatree.Unqualified(node.At("state", "origin-protocol").Text()) == "STATIC"
-		if id := node.At("state", inactiveGroup).Text(); id == "0" {
-			entry.Inactive = new([]NextHop)
-		} else if id != "" {
-			below := resolve(id)
-			entry.Inactive, entry.Unresolved = &below.NextHops, entry.Unresolved || below.Unresolved
+		state := node.At("state")
+		stated := aftEntry{state.At("next-hop-group").Text(), state.At(inactiveGroup).Text(), datatree.Unqualified(state.At("origin-protocol").Text()) == "STATIC"}
+		if entries[stated] == nil {
+			entries[stated] = stated.resolve(afts)
 		}
-		table[prefix] = entry
+		table[prefix] = entries[stated]
 	}
 	return table
+}
+
+// aftEntry is what a table says of a prefix, with groups by their ids.
+type aftEntry struct {
+	group, inactive string
+	static          bool
+}
+
+func (e aftEntry) resolve(afts *datatree.Node) *Entry {
+	entry := resolveGroup(afts, e.group)
+	if entry.Static = e.static; e.inactive == "0" {
+		entry.Inactive = new([]NextHop)
+	} else if e.inactive != "" {
+		below := resolveGroup(afts, e.inactive)
+		entry.Inactive, entry.Unresolved = &below.NextHops, entry.Unresolved || below.Unresolved
+	}
+	return &entry
 }
 
 func tableEntries(afts *datatree.Node) (entries []*datatree.Node) {
@@ -75,7 +83,9 @@ func groupMembers(afts *datatree.Node, id string) []*datatree.Node {
 
 func resolveGroup(afts *datatree.Node, id string) Entry {
 	entry := Entry{Unresolved: afts.At("next-hop-groups").Entry("next-hop-group", "id", id) == nil}
-	for _, member := range groupMembers(afts, id) {
+	members := groupMembers(afts, id)
+	entry.NextHops = slices.Grow(entry.NextHops, len(members))
+	for _, member := range members {
 		hop := afts.At("next-hops").Entry("next-hop", "index", member.Key("index"))
 		address, _ := netip.ParseAddr(hop.At("state", "ip-address").Text())
 		weight, _ := member.At("state", "weight").Uint()

@@ -77,7 +77,7 @@ func (s SRLinux) Table(tree *datatree.Node) Table {
 				entry.Inactive = &below.NextHops
 			}
 		}
-		table[prefix] = entry
+		table[prefix] = &entry
 	}
 	return table
 }

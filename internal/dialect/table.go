@@ -2,8 +2,8 @@ package dialect
 
 import "net/netip"
 
-// Table is some of a device's forwarding table.
-type Table map[netip.Prefix]Entry
+// Table is some of a device's forwarding table. Prefixes that are forwarded alike may share an entry, so none is ever altered.
+type Table map[netip.Prefix]*Entry
 
 // Entry is how a device forwards one prefix.
 type Entry struct {
@@ -16,11 +16,19 @@ type Entry struct {
 	Unresolved bool
 }
 
+// At returns the entry for just a prefix, or an empty one.
+func (t Table) At(prefix netip.Prefix) Entry {
+	if entry := t[prefix]; entry != nil {
+		return *entry
+	}
+	return Entry{}
+}
+
 // Match finds the longest entry that covers a prefix, and says whether it is for just that prefix. If none does, the entry is empty.
 func (t Table) Match(prefix netip.Prefix) (entry Entry, exact bool) {
 	for bits := prefix.Bits(); bits >= 0; bits-- {
 		if entry, ok := t[netip.PrefixFrom(prefix.Addr(), bits).Masked()]; ok {
-			return entry, bits == prefix.Bits()
+			return *entry, bits == prefix.Bits()
 		}
 	}
 	return Entry{}, false

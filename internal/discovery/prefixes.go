@@ -116,7 +116,7 @@ func (s *survey) routedByNeighbours(ctx context.Context, node string, prefixes [
 		asked++
 		wanted = slices.DeleteFunc(wanted, func(prefix netip.Prefix) bool {
 			// A subnet that the neighbour is on itself, such as that for management, has no next hop's address.
-			found := slices.ContainsFunc(table[prefix].NextHops, func(h dialect.NextHop) bool { return h.Address.IsValid() })
+			found := slices.ContainsFunc(table.At(prefix).NextHops, func(h dialect.NextHop) bool { return h.Address.IsValid() })
 			if found {
 				routed = append(routed, prefix)
 			}

@@ -271,7 +271,7 @@ func TestARouteIsInTheTableOnlyOnceONOSSaysSo(t *testing.T) {
 	b.onos.SetFaults(onostest.Faults{HoldRules: true})
 	m, prefix := must(fleet.NewMember(b.writer.Devices[0])), netip.MustParsePrefix("10.4.0.0/24")
 	entry := func() dialect.Entry {
-		return must(m.Dialect.Lookup(b.Context(), m.Get, []netip.Prefix{prefix}))[prefix]
+		return must(m.Dialect.Lookup(b.Context(), m.Get, []netip.Prefix{prefix})).At(prefix)
 	}
 	must(m.Client().Set(b.Context(), must(b.writer.Prepare(b.Context(), b.network, b.split(7, 5))).Waves[0][0].Set))
 	eventually(t, "the rule is seen to be pending", func() bool { return entry().Unresolved })
