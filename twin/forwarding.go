@@ -15,6 +15,7 @@ type Forwarding struct {
 
 	shortest shortestPaths
 	override [][]NextHop
+	chosen   []NextHop
 	visit    []visit
 	stack    []NodeID
 	carried  []float64
@@ -111,22 +112,24 @@ func (f *Forwarding) chooseNextHops(g *graph, to NodeID) {
 	}
 	f.shortest.solve(s, &f.in, to)
 	g.start = reuse.Resized(g.start, len(s.Nodes)+1)
-	g.hops = g.hops[:0]
+	hops := f.chosen[:0]
 	for node := range NodeID(len(s.Nodes)) {
-		g.start[node] = int32(len(g.hops))
+		g.start[node] = int32(len(hops))
 		switch {
 		case node == to:
 		case f.override[node] != nil:
 			for _, hop := range f.override[node] {
 				if !s.Links[hop.Link].Down {
-					g.hops = append(g.hops, hop)
+					hops = append(hops, hop)
 				}
 			}
 		default:
-			g.hops = f.shortest.appendNextHops(g.hops, s, f.out.of(node))
+			hops = f.shortest.appendNextHops(hops, s, f.out.of(node))
 		}
 	}
-	g.start[len(s.Nodes)] = int32(len(g.hops))
+	g.start[len(s.Nodes)] = int32(len(hops))
+	// Growing each graph's own list would leave several times its size as garbage.
+	f.chosen, g.hops = hops, append(g.hops[:0], hops...)
 }
 
 // statedBaselineHolds is false once a failure has taken all of a stated entry's
@@ -159,7 +162,7 @@ func (f *Forwarding) sortGraph(g *graph) {
 	nodes := len(f.snapshot.Nodes)
 	f.visit = reuse.Zeroed(f.visit, nodes)
 	g.looped = reuse.Zeroed(g.looped, nodes)
-	g.order = g.order[:0]
+	g.order = reuse.Resized(g.order, nodes)[:0]
 	for node := range NodeID(nodes) {
 		if f.visit[node].index == 0 {
 			f.search(g, node)

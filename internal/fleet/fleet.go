@@ -163,8 +163,9 @@ func (f *Fleet) checkPort(m *Member, port Port, link twin.LinkID) error {
 		return fmt.Errorf("unnumbered: a device of dialect %s takes no static route over an unnumbered link", m.Dialect.Traits().Name)
 	}
 	for to := range twin.NodeID(len(f.Network.Nodes)) {
-		for _, prefix := range f.Prefixes(to) {
-			if to != m.ID && !port.nextHop(prefix).IsValid() {
+		// This runs for every port and prefix, so the cheapest test comes first.
+		for _, prefix := range f.Network.Nodes[to].Prefixes {
+			if !port.nextHop(prefix).IsValid() && to != m.ID && f.owners[prefix] == to {
 				return fmt.Errorf("next_hops: no address of the same IP version as %s, a prefix of %q", prefix, f.Network.Nodes[to].Name)
 			}
 		}
