@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -117,5 +119,19 @@ func startScaleLab(b *testing.B) (configPath string, startClock func()) {
 	if said, _ := output.ReadString('\n'); said != labServes+"\n" {
 		b.Fatalf("the lab says %q", said)
 	}
-	return filepath.Join(dir, "config.json"), func() { must(input.Write([]byte{'\n'})) }
+	return filepath.Join(dir, "config.json"), func() {
+		yieldToLab(b)
+		must(input.Write([]byte{'\n'}))
+	}
+}
+
+// yieldToLab lowers this process's priority. The lab stands for machines of their own, which no plan would keep from sampling.
+func yieldToLab(b *testing.B) {
+	const nice = 19
+	// Linux keeps a priority for each thread, and a new one inherits its maker's.
+	for _, thread := range must(os.ReadDir("/proc/self/task")) {
+		if err := syscall.Setpriority(syscall.PRIO_PROCESS, must(strconv.Atoi(thread.Name())), nice); err != nil {
+			b.Logf("lowering the controller's priority: %v", err)
+		}
+	}
 }
