@@ -103,7 +103,7 @@ func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
 	}()
 	request, ageing := s.request(s.member.Dialect.Prefix(), o)
 	s.begin(o, ageing, hangUp)
-	call, err := s.member.Subscriber().Subscribe(ctx, fleet.LargeMessages, reuseBytes)
+	call, err := s.member.Subscriber().Subscribe(ctx, fleet.LargeMessages, fleet.RawMessages)
 	if err != nil {
 		return false, fleet.Plain(err)
 	}

@@ -112,7 +112,7 @@ func (m *Member) get(ctx context.Context, paths []datatree.Path) ([]byte, error)
 	for _, request.Encoding = range Encodings {
 		// To an empty message every field is unknown, so it keeps the bytes as they came.
 		var response emptypb.Empty
-		err := m.Conn.Invoke(ctx, gnmi.GNMI_Get_FullMethodName, request, &response, grpc.StaticMethod(), LargeMessages)
+		err := m.Conn.Invoke(ctx, gnmi.GNMI_Get_FullMethodName, request, &response, grpc.StaticMethod(), LargeMessages, RawMessages)
 		if !dialect.Refused(err) {
 			return response.ProtoReflect().GetUnknown(), err
 		}

@@ -1,4 +1,4 @@
-package telemetry
+package fleet
 
 import (
 	"slices"
@@ -10,8 +10,9 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 )
 
-// reuseBytes has a call read each message into the memory of the one before, if that is an empty message's.
-var reuseBytes = grpc.ForceCodecV2(reusingCodec{encoding.GetCodecV2(proto.Name)})
+// RawMessages is for a call that receives into an empty message, to keep the bytes as they came.
+// They are copied once, and into the memory of the message before if there was one.
+var RawMessages = grpc.ForceCodecV2(reusingCodec{encoding.GetCodecV2(proto.Name)})
 
 type reusingCodec struct{ encoding.CodecV2 }
 
