@@ -169,10 +169,11 @@ func (o OpenConfig) RulePaths() []datatree.Path {
 }
 
 // Rules implements Dialect.
-func (o OpenConfig) Rules(tree *datatree.Node) []Rule {
-	var rules []Rule
+func (o OpenConfig) Rules(tree *datatree.Node) (rules []Rule) {
 	policy := o.instance(tree).At("policy-forwarding", "policies").Entry("policy", "policy-id", o.TrafficPolicy)
-	for _, entry := range policy.At("rules").Entries("rule") {
+	entries := policy.At("rules").Entries("rule")
+	rules = slices.Grow(rules, len(entries))
+	for _, entry := range entries {
 		match := entry.At("ipv4")
 		if setting(match, "destination-address") == nil {
 			match = entry.At("ipv6")

@@ -55,8 +55,10 @@ func newRouting(s *twin.Snapshot, c Counters) *routing {
 	r.carried = make([]float64, r.cells())
 	r.hops = make([][]hop, r.nodes)
 	passed := make([]bool, r.nodes)
+	var graph []hop
 	for to := range twin.NodeID(r.nodes) {
 		clear(passed)
+		graph = graph[:0]
 		for _, node := range slices.Backward(r.forwarding.Order(to)) {
 			passed[node] = true
 			hops := r.forwarding.NextHops(node, to)
@@ -64,10 +66,11 @@ func newRouting(s *twin.Snapshot, c Counters) *routing {
 			for _, h := range hops {
 				// A hop back closes a loop, where traffic is lost.
 				if next := s.Links[h.Link].To; !passed[next] {
-					r.hops[to] = append(r.hops[to], hop{int32(node), int32(next), int32(h.Link), float32(h.Weight) / total})
+					graph = append(graph, hop{int32(node), int32(next), int32(h.Link), float32(h.Weight) / total})
 				}
 			}
 		}
+		r.hops[to] = slices.Clone(graph)
 	}
 	return r
 }
