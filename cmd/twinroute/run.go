@@ -38,6 +38,7 @@ func newRunCommand(loadModels modelLoader) *cobra.Command {
 				signal.Notify(hangups, syscall.SIGHUP)
 				defer signal.Stop(hangups)
 			}
+			app.TightenHeap()
 			c, a, err := openApp(cmd)
 			if err != nil {
 				return err
