@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -46,9 +47,17 @@ type ordeal struct {
 	history []*controller.Decision
 }
 
+// ordealStep is longer under the race detector, where sampling would otherwise take all of two cores.
+func ordealStep() time.Duration {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 250 * time.Millisecond
+	}
+	return 50 * time.Millisecond
+}
+
 func startOrdeal(t *testing.T) *ordeal {
 	o, network := &ordeal{t: t, random: rand.New(rand.NewPCG(8, 2)), changes: make(map[string]int)}, rings(t)
-	o.rig = runningLab(t, network, lab.Options{Fluid: true, OnForwarding: func(s *twin.Snapshot) {
+	o.rig = runningLab(t, network, lab.Options{Fluid: true, Step: ordealStep(), OnForwarding: func(s *twin.Snapshot) {
 		o.states.Add(1)
 		if err := twin.Check(s); err != nil {
 			t.Errorf("forwarding is unsafe: %v", err)
@@ -57,17 +66,17 @@ func startOrdeal(t *testing.T) *ordeal {
 	// Traffic that keeps shifting gets plans rolled back, which must not end in a dry run.
 	text := fmt.Sprintf(`version: 1
 mode: auto
-interval: 50ms
-gnmi: {plaintext: true, proxy: %q, timeout: 3s, dialect: openconfig}
-telemetry: {sample_interval: 50ms}
+interval: %[1]v
+gnmi: {plaintext: true, proxy: %[2]q, timeout: 3s, dialect: openconfig}
+telemetry: {sample_interval: %[1]v}
 routes: {install_timeout: 1s}
 policy: {headroom: 0}
 guards: {model_range: false}
 verify: {max_rollbacks: 1000}
 api: {listen: "127.0.0.1:0"}
-network: %q
+network: %[3]q
 devices:
-`, serveGNMI(t, o), must(filepath.Abs(ringsFile))(t))
+`, ordealStep(), serveGNMI(t, o), must(filepath.Abs(ringsFile))(t))
 	for _, device := range o.rig.Lab.Devices() {
 		text += fmt.Sprintf("  - node: %s\n    ports:\n", device.Node)
 		for _, port := range device.Ports {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,7 +52,7 @@ var mixedDialects = map[string]string{"A": lab.SRLinux, "B": lab.EOS}
 
 // runningLab is a lab whose clock follows real time.
 func runningLab(t *testing.T, network *twin.Snapshot, options lab.Options) *labtest.Rig {
-	options.Step = 50 * time.Millisecond
+	options.Step = cmp.Or(options.Step, 50*time.Millisecond)
 	rig := labtest.Start(network, options)
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup

@@ -48,10 +48,13 @@ func (l *Lab) SetFaults(node string, faults Faults) error {
 func (d *device) intercept(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
 	set, isSet := request.(*gnmi.SetRequest)
 	if !isSet {
-		// Real devices have a processor each. Here, a Get to all at once would queue their samples behind all the answers.
-		d.lab.answering.Lock()
-		defer d.lab.answering.Unlock()
-		runtime.Gosched()
+		// Real devices have a processor each. Here, a Get to many at once would queue their samples behind all the answers.
+		const many = 32
+		if len(d.lab.devices) > many {
+			d.lab.answering.Lock()
+			defer d.lab.answering.Unlock()
+			runtime.Gosched()
+		}
 		return handle(ctx, request)
 	}
 	var fate Fate

@@ -85,7 +85,7 @@ type Lab struct {
 	options Options
 	devices []*device
 	serving sync.WaitGroup
-	// answering makes Gets take turns.
+	// answering makes the Gets of a large lab take turns.
 	answering sync.Mutex
 	// meanPacket is that of the first traffic.
 	meanPacket twin.Bytes
