@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/lab"
+	"github.com/twinroute/twinroute/internal/lab/labtest"
 	"github.com/twinroute/twinroute/internal/store"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -49,7 +49,7 @@ type ordeal struct {
 
 // ordealStep is longer under the race detector, where sampling would otherwise take all of two cores.
 func ordealStep() time.Duration {
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if labtest.UnderRaceDetector() {
 		return 250 * time.Millisecond
 	}
 	return 50 * time.Millisecond

@@ -60,6 +60,7 @@ func (t *Tally) Expect(test *testing.T, rollouts int64) {
 
 // StartHavoc starts calm. The seed fixes the network and the draws, though not which of two concurrent calls gets which.
 func StartHavoc(t *testing.T, seed uint64, tally *Tally) *Havoc {
+	spareRaceDetector(t)
 	h := &Havoc{t: t, tally: tally, random: rand.New(rand.NewPCG(seed, 0))}
 	network, dialects := h.network(), make(map[string]string)
 	for _, node := range network.Nodes {
