@@ -122,8 +122,11 @@ func (l labProcess) log(t *testing.T) string {
 // routesByOutsider subscribes to the first node's static routes with a client that we did not write.
 func (l labProcess) routesByOutsider(t *testing.T) string {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "go", "tool", "gnmi_cli", "-logtostderr", "-a", l.firstAddress, "-insecure",
-		"-qt", "once", "-dt", "single", "-q", "network-instances/network-instance/protocols").CombinedOutput()
+	client := exec.CommandContext(t.Context(), "go", "tool", "gnmi_cli", "-logtostderr", "-a", l.firstAddress, "-insecure",
+		"-qt", "once", "-dt", "single", "-q", "network-instances/network-instance/protocols")
+	// Kept apart from the answer, since Go reports there what it downloads on first use.
+	client.Stderr = t.Output()
+	out, err := client.Output()
 	if err != nil {
 		t.Fatalf("gnmi_cli: %v\n%s", err, out)
 	}
