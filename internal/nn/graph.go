@@ -93,7 +93,9 @@ func (g *Graph) Minimize(cost Op, inputs ...Value) error {
 	for _, value := range g.values {
 		params = append(params, value.node)
 	}
-	gradients, err := gorgonia.Grad(g.cost.node, params...)
+	// Grad would start from a constant that all graphs share, and write to it without a lock.
+	one := g.graph.Constant(gorgonia.NewF32(1))
+	gradients, err := gorgonia.Backpropagate(gorgonia.Nodes{g.cost.node}, gorgonia.Nodes{one}, params)
 	if err != nil {
 		return fmt.Errorf("differentiating the network: %w", err)
 	}

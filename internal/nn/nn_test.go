@@ -3,6 +3,7 @@ package nn_test
 import (
 	"math"
 	"math/rand/v2"
+	"sync"
 	"testing"
 
 	"github.com/twinroute/twinroute/internal/kernel"
@@ -26,6 +27,27 @@ func (waves) Backward(dIn []nn.Matrix, dOut, _ nn.Matrix, _ []nn.Matrix) {
 	for i := range dIn[0].Data {
 		dIn[0].Data[i] = dOut.Data[0] * float32(math.Sin(float64(i)+1))
 	}
+}
+
+// This is the first test, since Gorgonia writes to its shared constants only on their first use. The race detector sees that.
+func TestGraphsAreBuiltAndRunSideBySide(t *testing.T) {
+	var layout nn.Layout
+	layer := layout.Dense(1, nn.Width, 1)
+	params := layout.Random(rand.New(rand.NewPCG(1, 2)))
+	var workers sync.WaitGroup
+	for range 8 {
+		workers.Go(func() {
+			g := nn.NewGraph(params)
+			if err := g.Minimize(waves{}, g.Param(layer)); err != nil {
+				t.Error(err)
+				return
+			}
+			if _, gradient, err := g.Run(); err != nil || layer.In(gradient).Data[0] != float32(math.Sin(1)) {
+				t.Errorf("the gradient is %v, with error %v", gradient, err)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 // Every input of an op is a parameter here, so that each of its gradients is checked.
