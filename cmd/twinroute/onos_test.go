@@ -13,6 +13,7 @@ import (
 	"github.com/twinroute/twinroute/internal/lab"
 	"github.com/twinroute/twinroute/internal/lab/labtest"
 	"github.com/twinroute/twinroute/internal/onos/onostest"
+	"github.com/twinroute/twinroute/southbound"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -194,7 +195,13 @@ func TestTheLoopOnONOSFollowsDevicesAndLinksThatComeAndGo(t *testing.T) {
 		}
 		loop.untilSettled(rig)
 		test.goes(true)
-		if line := loop.next(); !line.Applied || !line.Repair || len(rig.Network().Routes) > 0 {
+		line := loop.next()
+		// The link's far end may report only during the repair, which stops there. The cycle after it finishes the job.
+		cutShort := strings.Contains(line.Error, southbound.ErrLinkFailed.Error())
+		if cutShort {
+			loop.next()
+		}
+		if !line.Repair || !line.Applied && !cutShort || len(rig.Network().Routes) > 0 {
 			t.Errorf("the next cycle does not leave the way by C: %+v", line)
 		}
 		expectHeldByONOS(t, server, 0)
