@@ -199,7 +199,9 @@ func TestTheLoopOnONOSFollowsDevicesAndLinksThatComeAndGo(t *testing.T) {
 		// The link's far end may report only during the repair, which stops there. The cycle after it finishes the job.
 		cutShort := strings.Contains(line.Error, southbound.ErrLinkFailed.Error())
 		if cutShort {
-			loop.next()
+			if after := loop.next(); after.Error != "" {
+				t.Errorf("the cycle after a repair that was cut short fails too: %+v", after)
+			}
 		}
 		if !line.Repair || !line.Applied && !cutShort || len(rig.Network().Routes) > 0 {
 			t.Errorf("the next cycle does not leave the way by C: %+v", line)
