@@ -26,7 +26,7 @@ func (e *UnsafeError) Error() string { return e.message }
 func Check(s *Snapshot) error {
 	routed, baseline := s.Forwarding(), s.WithRoutes(nil).Forwarding()
 	for to := range NodeID(len(s.Nodes)) {
-		if len(routed.routes.of(to)) == 0 && len(routed.baseline.of(to)) == 0 {
+		if routed.followsMetrics(to) {
 			continue
 		}
 		if err := routed.Check(to, baseline); err != nil {
@@ -79,7 +79,7 @@ func (f *Forwarding) Check(to NodeID, baseline *Forwarding) error {
 			message: fmt.Sprintf("traffic to %q loops: %s", s.Nodes[to].Name, s.describeLoop(loop))}
 	}
 	for node := range NodeID(len(s.Nodes)) {
-		if g.reach[node] < 1 && baseline.Reach(node, to) == 1 {
+		if g.reach(node) < 1 && baseline.Reach(node, to) == 1 {
 			return &UnsafeError{To: to, Node: node,
 				message: fmt.Sprintf("traffic from %q to %q is black-holed at %q, though the baseline delivers it",
 					s.Nodes[node].Name, s.Nodes[to].Name, s.Nodes[f.whereLost(g, node)].Name)}
@@ -94,7 +94,7 @@ func (f *Forwarding) loopFrom(g *graph, node NodeID) []NodeID {
 	for !slices.Contains(walk, node) {
 		walk = append(walk, node)
 		for _, hop := range g.nextHops(node) {
-			if next := f.snapshot.Links[hop.Link].To; g.looped[next] {
+			if next := f.snapshot.Links[hop.Link].To; g.loops(next) {
 				node = next
 				break
 			}
@@ -105,9 +105,9 @@ func (f *Forwarding) loopFrom(g *graph, node NodeID) []NodeID {
 
 // whereLost follows traffic that does not all arrive to a dead end or a loop.
 func (f *Forwarding) whereLost(g *graph, node NodeID) NodeID {
-	for !g.looped[node] {
+	for !g.loops(node) {
 		hops := g.nextHops(node)
-		i := slices.IndexFunc(hops, func(h NextHop) bool { return g.reach[f.snapshot.Links[h.Link].To] < 1 })
+		i := slices.IndexFunc(hops, func(h NextHop) bool { return g.reach(f.topology.head[h.Link]) < 1 })
 		if i < 0 {
 			break
 		}
@@ -174,11 +174,11 @@ func (f *Forwarding) whyStranded(flow *Flow) (reach float64, reason string) {
 	leg, _ := firstLoss(f.Ways(flow))
 	g, to := leg.Tables.graph(leg.To), leg.To
 	switch end := f.whereLost(g, leg.From); {
-	case g.looped[end]:
+	case g.loops(end):
 		return reach, "it loops: " + s.describeLoop(f.loopFrom(g, end))
-	case len(f.out.of(end)) == 0:
+	case len(f.topology.out.of(end)) == 0:
 		return reach, fmt.Sprintf("no link that is up leaves %q", s.Nodes[end].Name)
-	case len(f.in.of(to)) == 0:
+	case len(f.topology.in.of(to)) == 0:
 		return reach, fmt.Sprintf("no link that is up enters %q", s.Nodes[to].Name)
 	case slices.ContainsFunc(f.baseline.of(to), func(i int32) bool { return s.Baseline[i].Node == end }):
 		return reach, fmt.Sprintf("the baseline gives %q no route", s.Nodes[end].Name)

@@ -9,13 +9,20 @@ import (
 // It takes the nearest to its source by the metrics, and of equals the first. Flows keep their positions, and
 // one whose exit is its source is left with no rate, since it crosses no link. If none moves, the result is s itself.
 func (s *Snapshot) WithExitsTaken() *Snapshot {
-	moved, distances := s, distances{snapshot: s}
+	moved := s
+	var t *topology
 	for i := range s.Flows {
 		flow := &s.Flows[i]
-		if len(flow.Exits) == 0 || !math.IsInf(distances.between(flow.From, flow.To), 1) {
+		if len(flow.Exits) == 0 {
 			continue
 		}
-		exit, found := distances.nearest(flow.From, flow.Exits)
+		if t == nil {
+			t = topologies.of(s)
+		}
+		if t.surelyJoins(flow.From, flow.To) || t.ecmpTo(flow.To).reach(flow.From) == 1 {
+			continue
+		}
+		exit, found := t.nearest(flow.From, flow.Exits)
 		if !found {
 			continue
 		}
@@ -37,32 +44,10 @@ func (f *Flow) leaveBy(exit NodeID) {
 	f.Exits = slices.DeleteFunc(slices.Clone(f.Exits), func(other NodeID) bool { return other == exit })
 }
 
-// distances works out the IGP's distances to a node when it is first asked for them.
-type distances struct {
-	snapshot *Snapshot
-	in       buckets
-	to       [][]float64
-}
-
-// between is infinite where there is no path.
-func (d *distances) between(from, to NodeID) float64 {
-	s := d.snapshot
-	if d.to == nil {
-		d.to = make([][]float64, len(s.Nodes))
-		d.in.fill(len(s.Nodes), len(s.Links), func(i int) int32 { return liveEnd(&s.Links[i], s.Links[i].To) })
-	}
-	if d.to[to] == nil {
-		var paths shortestPaths
-		paths.solve(s, &d.in, to)
-		d.to[to] = paths.distance
-	}
-	return d.to[to][from]
-}
-
-func (d *distances) nearest(from NodeID, nodes []NodeID) (nearest NodeID, found bool) {
+func (t *topology) nearest(from NodeID, nodes []NodeID) (nearest NodeID, found bool) {
 	least := math.Inf(1)
 	for _, node := range nodes {
-		if distance := d.between(from, node); distance < least {
+		if distance := t.distance(from, node); distance < least {
 			least, nearest, found = distance, node, true
 		}
 	}

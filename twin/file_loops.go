@@ -8,24 +8,20 @@ import (
 // writtenLoop finds a loop that is there whether or not the links that are down
 // come back. Any other loop is a state that real networks get into and plans repair.
 func (s *Snapshot) writtenLoop() error {
+	if len(s.Routes)+len(s.Baseline) == 0 {
+		return nil
+	}
 	whole := *s
 	whole.Links = slices.Clone(s.Links)
 	for i := range whole.Links {
 		whole.Links[i].Down = false
 	}
 	now, mended := s.Forwarding(), whole.Forwarding()
-	var g, other graph
 	for to := range NodeID(len(s.Nodes)) {
-		if len(now.routes.of(to)) == 0 && len(now.baseline.of(to)) == 0 {
+		if now.followsMetrics(to) || now.graph(to).looped == nil {
 			continue
 		}
-		now.chooseNextHops(&g, to)
-		if now.sortGraph(&g); !slices.Contains(g.looped, true) {
-			continue
-		}
-		mended.chooseNextHops(&other, to)
-		shared := g.sharedWith(&other)
-		now.sortGraph(shared)
+		shared := now.graph(to).sharedWith(mended.graph(to))
 		if first := slices.Index(shared.looped, true); first >= 0 {
 			loop := now.loopFrom(shared, NodeID(first))
 			return invalid(s.placeOfLoop(loop, to), "traffic to %q loops: %s", s.Nodes[to].Name, s.describeLoop(loop))
@@ -36,16 +32,17 @@ func (s *Snapshot) writtenLoop() error {
 
 // sharedWith returns the next hops that two graphs have in common.
 func (g *graph) sharedWith(other *graph) *graph {
-	shared := &graph{start: []int32{0}}
-	for node := range NodeID(len(g.start) - 1) {
+	var shared graph
+	shared.reset(g.topology, g.to)
+	for node := range NodeID(len(g.choice)) {
 		for _, hop := range g.nextHops(node) {
 			if slices.ContainsFunc(other.nextHops(node), func(h NextHop) bool { return h.Link == hop.Link }) {
 				shared.hops = append(shared.hops, hop)
 			}
 		}
-		shared.start = append(shared.start, int32(len(shared.hops)))
+		shared.choice = append(shared.choice, shared.endSplit())
 	}
-	return shared
+	return shared.finished()
 }
 
 func (s *Snapshot) placeOfLoop(loop []NodeID, to NodeID) string {

@@ -1,49 +1,35 @@
 package twin
 
-import "github.com/twinroute/twinroute/internal/base/reuse"
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/twinroute/twinroute/internal/base/parallel"
+	"github.com/twinroute/twinroute/internal/base/reuse"
+)
 
 // Forwarding is where every node of a snapshot sends its packets: by our route
 // where one has a live next hop, and by the baseline otherwise. Detours choose
-// only where a flow joins that forwarding; see Ways. It works out a
-// destination when first asked for it, so it is not safe for concurrent use.
-// The slices that it returns are valid until the next Reset.
+// only where a flow joins that forwarding; see Ways. It works out a destination
+// when first asked for it, and shares the work with every snapshot that has the
+// same links and metrics. The slices that it returns must not be changed.
+//
+// Reset, Load, Paths and Spread use its working memory, so only one of them may
+// run at a time, and Reset alone. The other methods are safe for concurrent use.
 type Forwarding struct {
 	snapshot *Snapshot
-	graphs   []graph
-
-	// Live links by each end, and routes and unpinned flows by destination.
-	out, in, routes, baseline, flows buckets
-
-	// detours gives each one's position. detoured lists the flows that they catch, which flows leaves out.
-	detours  map[DetourKey]int32
-	detoured []int32
+	topology *topology
+	graphs   []atomic.Pointer[graph]
+	// routes and baseline are by destination.
+	routes, baseline buckets
+	detours          detourIndex
 	// unrouted is the baseline's forwarding, once a waypoint has needed it.
-	unrouted *Forwarding
+	unrouted atomic.Pointer[Forwarding]
 
-	spreader spreader
-	shortest shortestPaths
-	override [][]NextHop
-	chosen   []NextHop
-	visit    []visit
-	stack    []NodeID
-	carried  []float64
-}
-
-// graph is the forwarding towards one destination.
-type graph struct {
-	built bool
-	start []int32
-	hops  []NextHop
-	// order puts each node after all its next hops, except within a loop.
-	order []NodeID
-	// looped marks nodes on a cycle. Traffic that reaches one counts as lost.
-	looped []bool
-	// reach is the share of each node's traffic that arrives.
-	reach []float64
-}
-
-func (g *graph) nextHops(node NodeID) []NextHop {
-	return g.hops[g.start[node]:g.start[node+1]:g.start[node+1]]
+	traffic traffic
+	walker  walker
+	// carried is all zero between uses.
+	carried []float64
 }
 
 // Forwarding returns the snapshot's forwarding.
@@ -57,50 +43,34 @@ func (s *Snapshot) Forwarding() *Forwarding {
 func (f *Forwarding) Reset(s *Snapshot) {
 	nodes := len(s.Nodes)
 	f.snapshot = s
-	f.graphs = reuse.Resized(f.graphs, nodes)
-	for i := range f.graphs {
-		f.graphs[i].built = false
+	if f.topology == nil || !f.topology.describes(s) || f.topology.forgotten.Load() {
+		f.topology = topologies.of(s)
 	}
-	f.out.fill(nodes, len(s.Links), func(i int) int32 { return liveEnd(&s.Links[i], s.Links[i].From) })
-	f.in.fill(nodes, len(s.Links), func(i int) int32 { return liveEnd(&s.Links[i], s.Links[i].To) })
+	f.graphs = reuse.Zeroed(f.graphs, nodes)
 	f.routes.fill(nodes, len(s.Routes), func(i int) int32 { return int32(s.Routes[i].To) })
 	f.baseline.fill(nodes, len(s.Baseline), func(i int) int32 { return int32(s.Baseline[i].To) })
-	f.findDetours()
-	f.flows.fill(nodes, len(s.Flows), func(i int) int32 {
-		if len(s.Flows[i].Paths) > 0 || f.DetourOf(&s.Flows[i]) != nil {
-			return -1
-		}
-		return int32(s.Flows[i].To)
-	})
+	f.detours.fill(s.Detours)
+	f.unrouted.Store(nil)
+	f.traffic.gathered = false
 }
 
-// liveEnd is the bucket of a link by one of its ends, or none if it can carry nothing.
-func liveEnd(l *Link, end NodeID) int32 {
-	if l.Down || l.From == l.To {
-		return -1
-	}
-	return int32(end)
-}
-
-func (f *Forwarding) findDetours() {
-	s := f.snapshot
-	f.unrouted = nil
-	f.detoured = f.detoured[:0]
-	clear(f.detours)
-	if len(s.Detours) == 0 {
-		return
-	}
-	if f.detours == nil {
-		f.detours = make(map[DetourKey]int32, len(s.Detours))
-	}
-	for i := range s.Detours {
-		f.detours[s.Detours[i].Key()] = int32(i)
-	}
-	for i := range s.Flows {
-		if f.DetourOf(&s.Flows[i]) != nil {
-			f.detoured = append(f.detoured, int32(i))
+// Prepare works out some destinations on all cores, so that they are ready when asked for.
+func (f *Forwarding) Prepare(destinations []NodeID) {
+	missing := 0
+	for _, to := range destinations {
+		if !f.isReady(to) {
+			missing++
 		}
 	}
+	// Waking another core costs about as much as routing so many nodes.
+	const worthSharing = 4000
+	if missing*len(f.graphs) >= worthSharing {
+		parallel.Each(len(destinations), func(i int) { f.graph(destinations[i]) })
+	}
+}
+
+func (f *Forwarding) isReady(to NodeID) bool {
+	return f.graphs[to].Load() != nil || f.followsMetrics(to) && f.topology.ecmp[to].Load() != nil
 }
 
 // NextHops returns the live next hops of a node towards a destination.
@@ -112,56 +82,81 @@ func (f *Forwarding) Order(to NodeID) []NodeID { return f.graph(to).order }
 
 // Reach returns the share of a node's traffic that arrives at a destination.
 // It is exactly 1 if none is lost to a loop or a dead end.
-func (f *Forwarding) Reach(node, to NodeID) float64 { return f.graph(to).reach[node] }
+func (f *Forwarding) Reach(node, to NodeID) float64 {
+	if f.followsMetrics(to) && f.topology.surelyJoins(node, to) {
+		return 1
+	}
+	return f.graph(to).reach(node)
+}
+
+// followsMetrics reports whether a destination has no route and no stated baseline.
+func (f *Forwarding) followsMetrics(to NodeID) bool {
+	return f.routes.isEmpty(to) && f.baseline.isEmpty(to)
+}
 
 func (f *Forwarding) graph(to NodeID) *graph {
-	g := &f.graphs[to]
-	if !g.built {
-		f.chooseNextHops(g, to)
-		f.sortGraph(g)
-		f.measureReach(g, to)
-		g.built = true
+	if g := f.graphs[to].Load(); g != nil {
+		return g
+	}
+	g := f.topology.ecmpTo(to)
+	if !f.followsMetrics(to) {
+		g = f.overridden(g)
+	}
+	f.graphs[to].Store(g)
+	return g
+}
+
+// overridden returns a graph with the stated baseline and our routes in place of ECMP.
+func (f *Forwarding) overridden(ecmp *graph) *graph {
+	b := builders.Get().(*builder)
+	defer b.release()
+	t, to, draft := f.topology, ecmp.to, &b.draft
+	b.override = reuse.Zeroed(b.override, t.nodes())
+	f.findOverrides(b.override, to)
+	draft.reset(t, to)
+	for node, hops := range b.override {
+		if hops == nil || NodeID(node) == to {
+			hops = ecmp.nextHops(NodeID(node))
+		}
+		for _, hop := range hops {
+			if !t.isDown(hop.Link) {
+				draft.hops = append(draft.hops, hop)
+			}
+		}
+		draft.choice = append(draft.choice, draft.endSplit())
+	}
+	if draft.sameHops(ecmp) {
+		return ecmp
+	}
+	latest := &t.routed[to]
+	if f.routes.isEmpty(to) {
+		latest = &t.stated[to]
+	}
+	g := latest.Load()
+	if !draft.sameHops(g) {
+		g = draft.finished()
+		latest.Store(g)
 	}
 	return g
 }
 
-func (f *Forwarding) chooseNextHops(g *graph, to NodeID) {
+// findOverrides sets the next hops of each node that does not follow the metrics.
+func (f *Forwarding) findOverrides(override [][]NextHop, to NodeID) {
 	s := f.snapshot
-	f.override = reuse.Zeroed(f.override, len(s.Nodes))
 	if f.statedBaselineHolds(to) {
 		for _, i := range f.baseline.of(to) {
 			route := &s.Baseline[i]
-			f.override[route.Node] = route.NextHops
+			override[route.Node] = route.NextHops
 			if route.NextHops == nil {
-				f.override[route.Node] = []NextHop{}
+				override[route.Node] = []NextHop{}
 			}
 		}
 	}
 	for _, i := range f.routes.of(to) {
 		if route := &s.Routes[i]; f.anyLive(route.NextHops) {
-			f.override[route.Node] = route.NextHops
+			override[route.Node] = route.NextHops
 		}
 	}
-	f.shortest.solve(s, &f.in, to)
-	g.start = reuse.Resized(g.start, len(s.Nodes)+1)
-	hops := f.chosen[:0]
-	for node := range NodeID(len(s.Nodes)) {
-		g.start[node] = int32(len(hops))
-		switch {
-		case node == to:
-		case f.override[node] != nil:
-			for _, hop := range f.override[node] {
-				if !s.Links[hop.Link].Down {
-					hops = append(hops, hop)
-				}
-			}
-		default:
-			hops = f.shortest.appendNextHops(hops, s, f.out.of(node))
-		}
-	}
-	g.start[len(s.Nodes)] = int32(len(hops))
-	// Growing each graph's own list would leave several times its size as garbage.
-	f.chosen, g.hops = hops, append(g.hops[:0], hops...)
 }
 
 // statedBaselineHolds is false once a failure has taken all of a stated entry's
@@ -176,70 +171,5 @@ func (f *Forwarding) statedBaselineHolds(to NodeID) bool {
 }
 
 func (f *Forwarding) anyLive(hops []NextHop) bool {
-	for _, hop := range hops {
-		if !f.snapshot.Links[hop.Link].Down {
-			return true
-		}
-	}
-	return false
-}
-
-// visit is a node's state in Tarjan's search for strongly connected components.
-type visit struct {
-	index, low int32
-	open       bool
-}
-
-func (f *Forwarding) sortGraph(g *graph) {
-	nodes := len(f.snapshot.Nodes)
-	f.visit = reuse.Zeroed(f.visit, nodes)
-	g.looped = reuse.Zeroed(g.looped, nodes)
-	g.order = reuse.Resized(g.order, nodes)[:0]
-	for node := range NodeID(nodes) {
-		if f.visit[node].index == 0 {
-			f.search(g, node)
-		}
-	}
-}
-
-func (f *Forwarding) search(g *graph, node NodeID) {
-	depth := len(f.stack)
-	f.stack = append(f.stack, node)
-	index := int32(len(g.order) + len(f.stack))
-	v := &f.visit[node]
-	*v = visit{index: index, low: index, open: true}
-	for _, hop := range g.nextHops(node) {
-		next := f.snapshot.Links[hop.Link].To
-		if f.visit[next].index == 0 {
-			f.search(g, next)
-		}
-		if f.visit[next].open {
-			v.low = min(v.low, f.visit[next].low)
-			g.looped[node] = true
-		}
-	}
-	if v.low < index {
-		return
-	}
-	for _, member := range f.stack[depth:] {
-		f.visit[member].open = false
-		g.order = append(g.order, member)
-	}
-	f.stack = f.stack[:depth]
-}
-
-func (f *Forwarding) measureReach(g *graph, to NodeID) {
-	g.reach = reuse.Zeroed(g.reach, len(f.snapshot.Nodes))
-	g.reach[to] = 1
-	for _, node := range g.order {
-		hops := g.nextHops(node)
-		if len(hops) == 0 || g.looped[node] {
-			continue
-		}
-		arriving := 0.0
-		for _, hop := range hops {
-			arriving += float64(hop.Weight) * g.reach[f.snapshot.Links[hop.Link].To]
-		}
-		g.reach[node] = arriving / float64(TotalWeight(hops))
-	}
+	return slices.ContainsFunc(hops, func(hop NextHop) bool { return !f.topology.isDown(hop.Link) })
 }

@@ -1,11 +1,15 @@
 package twin_test
 
 import (
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
+	"weak"
 
 	"pgregory.net/rapid"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -109,5 +113,62 @@ func TestPinnedFlowIgnoresRoutesAndDiesWithItsLink(t *testing.T) {
 	}
 	if paths := pathsOf(s, 4)[0]; len(paths) != 1 || paths[0].Share != 0.25 {
 		t.Errorf("with a link down, the paths are %v, want only the direct one", paths)
+	}
+}
+
+// drawWide draws a network that is large enough for Prepare to use several cores, with metrics over a wide range.
+func drawWide(random *rand.Rand) *twin.Snapshot {
+	s, widest := newNetwork(70), uint32(1)<<random.IntN(32)
+	least := 1 + random.Uint32N(widest)
+	for range 220 {
+		addLink(s, random.IntN(len(s.Nodes)), random.IntN(len(s.Nodes)), least+random.Uint32N(widest)).Down = random.IntN(20) == 0
+	}
+	return s
+}
+
+func TestPreparedGraphsMatchReferenceFromSeveralGoroutines(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 12 {
+		s := drawWide(random)
+		f := s.Forwarding()
+		f.Prepare(slices.Clone(f.Order(0)))
+		parallel.Each(len(s.Nodes), func(i int) {
+			to := twin.NodeID(i)
+			want, passed := newReference(s, to), make([]bool, len(s.Nodes))
+			for _, node := range f.Order(to) {
+				passed[node] = true
+				hops := f.NextHops(node, to)
+				early := slices.ContainsFunc(hops, func(hop twin.NextHop) bool { return !passed[s.Links[hop.Link].To] })
+				if early || !slices.Equal(hops, want.hops[node]) || (f.Reach(node, to) == 1) != (len(hops) > 0 || node == to) {
+					t.Errorf("%d to %d: next hops %v with reach %v, want %v, each earlier in the order", node, to, hops, f.Reach(node, to), want.hops[node])
+				}
+			}
+		})
+	}
+}
+
+func TestGraphsAreSharedByContentAndGoWithTheirSnapshots(t *testing.T) {
+	s := grid(5)
+	first := func(s *twin.Snapshot) *twin.NodeID { return &s.Forwarding().Order(24)[0] }
+	shared := weak.Make(first(s))
+	runtime.GC()
+	if first(s.WithLinkDown()) != shared.Value() {
+		t.Error("a copy of the links has graphs of its own")
+	}
+	s.Links[0].Metric = 9
+	if hops := s.Forwarding().NextHops(0, 24); len(hops) != 1 {
+		t.Errorf("after a change of metric in place, the next hops are %v, want one", hops)
+	}
+	warm := first(s)
+	twin.ForgetGraphs()
+	if first(s) == warm {
+		t.Error("a graph outlived ForgetGraphs")
+	}
+	shared = weak.Make(first(grid(6)))
+	for tries := 0; shared.Value() != nil; tries++ {
+		if tries == 1000 {
+			t.Fatal("a graph outlived its snapshot")
+		}
+		runtime.GC()
 	}
 }

@@ -58,18 +58,15 @@ func (s *Snapshot) Loads() *Loads {
 func (f *Forwarding) Load(into *Loads) {
 	s := f.snapshot
 	into.Reset(s)
-	for to := range NodeID(len(s.Nodes)) {
-		if len(f.flows.of(to)) > 0 {
-			f.loadDestination(into, to)
-		}
+	f.gather()
+	t := &f.traffic
+	t.legs, t.legEnds = t.legs[:0], t.legEnds[:0]
+	for _, i := range t.detoured {
+		f.loadFirstLinks(into, &s.Flows[i])
 	}
-	for _, i := range f.detoured {
-		flow := &s.Flows[i]
-		ways := f.Ways(flow)
-		f.Spread(ways, func(link LinkID, share float64) { into.Classes(link)[flow.Class] += flow.Rate * BitsPerSecond(share) })
-		into.Unrouted += flow.Rate * BitsPerSecond(1-reachOf(ways))
-	}
-	for i := range s.Flows {
+	f.carried = reuse.Zeroed(f.carried, len(s.Nodes)*len(s.Classes))
+	f.eachGraph(func(g *graph, flows, legs []int32) { f.loadGraph(into, g, t.batchOf(flows, legs)) })
+	for _, i := range t.pinned {
 		flow := &s.Flows[i]
 		for _, path := range flow.Paths {
 			rate := flow.Rate * BitsPerSecond(path.Share)
@@ -89,27 +86,50 @@ func (s *Snapshot) firstDown(links []LinkID) int {
 	return slices.IndexFunc(links, func(l LinkID) bool { return s.Links[l].Down })
 }
 
-func (f *Forwarding) loadDestination(into *Loads, to NodeID) {
-	s, g, classes := f.snapshot, f.graph(to), into.classes
-	f.carried = reuse.Zeroed(f.carried, len(s.Nodes)*classes)
-	for _, i := range f.flows.of(to) {
-		flow := &s.Flows[i]
-		f.carried[int(flow.From)*classes+int(flow.Class)] += float64(flow.Rate)
-		into.Unrouted += flow.Rate * BitsPerSecond(1-g.reach[flow.From])
-	}
-	for _, node := range slices.Backward(g.order) {
-		if g.looped[node] {
-			continue
+// loadFirstLinks loads the links that a flow's detour names, and lists its legs.
+func (f *Forwarding) loadFirstLinks(into *Loads, flow *Flow) {
+	for _, way := range f.traffic.ways.of(f, f.DetourOf(flow)) {
+		rate := float64(flow.Rate) * way.Share
+		if way.Link != NoLink {
+			into.Classes(way.Link)[flow.Class] += BitsPerSecond(rate)
 		}
-		hops := g.nextHops(node)
-		total := float64(TotalWeight(hops))
-		for _, hop := range hops {
-			share := float64(hop.Weight) / total
-			onLink, next := into.Classes(hop.Link), f.carried[int(s.Links[hop.Link].To)*classes:]
-			for class, rate := range f.carried[int(node)*classes:][:classes] {
-				onLink[class] += BitsPerSecond(rate * share)
-				next[class] += rate * share
+		for _, leg := range way.Legs {
+			f.addLeg(leg, flow.Class, rate)
+			rate *= leg.Tables.Reach(leg.From, leg.To)
+		}
+	}
+}
+
+func (f *Forwarding) loadGraph(into *Loads, g *graph, demands []demand) {
+	classes, carried, head := into.classes, f.carried, g.topology.head
+	for _, d := range demands {
+		carried[int(d.from)*classes+int(d.class)] += d.rate
+		if reach := g.reach(d.from); reach < 1 {
+			into.Unrouted += BitsPerSecond(d.rate * (1 - reach))
+		}
+	}
+	order := f.walker.downstream(g, demands)
+	for class := range classes {
+		for _, node := range slices.Backward(order) {
+			rate := carried[int(node)*classes+class]
+			if rate == 0 || g.loops(node) {
+				continue
 			}
+			if link := int(g.choice[node]); link >= 0 {
+				into.rates[link*classes+class] += BitsPerSecond(rate)
+				carried[int(head[link])*classes+class] += rate
+				continue
+			}
+			hops := g.nextHops(node)
+			total := float64(TotalWeight(hops))
+			for _, hop := range hops {
+				part := rate * (float64(hop.Weight) / total)
+				into.rates[int(hop.Link)*classes+class] += BitsPerSecond(part)
+				carried[int(head[hop.Link])*classes+class] += part
+			}
+		}
+		for _, node := range order {
+			carried[int(node)*classes+class] = 0
 		}
 	}
 }

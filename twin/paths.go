@@ -10,13 +10,18 @@ import (
 // PathSet lists paths of a snapshot's flows. One flow's paths are adjacent,
 // and their shares sum to the share of the flow that has a way through.
 type PathSet struct {
-	spans []span
-	links []LinkID
+	pathList
 
+	ofLegs     legPaths
 	tails      []tail
 	tailsOf    [][2]int32
 	candidates []tail
 	tieKeys    []uint64
+}
+
+type pathList struct {
+	spans []span
+	links []LinkID
 }
 
 type span struct {
@@ -70,22 +75,37 @@ func (f *Forwarding) Paths(into *PathSet, loads *Loads, limit int) {
 	s := f.snapshot
 	into.Reset()
 	into.keyLinks(s, loads)
-	for to := range NodeID(len(s.Nodes)) {
-		if len(f.flows.of(to)) == 0 {
-			continue
-		}
-		g := f.graph(to)
-		into.growTails(s, g, to, limit)
-		for _, i := range f.flows.of(to) {
-			from := s.Flows[i].From
-			into.addTails(i, into.tailsOf[from], g.reach[from])
+	if !f.traffic.gathered {
+		f.gather()
+	}
+	t := &f.traffic
+	t.legs, t.legEnds = t.legs[:0], t.legEnds[:0]
+	for _, i := range t.detoured {
+		for _, way := range t.ways.of(f, f.DetourOf(&s.Flows[i])) {
+			for _, leg := range way.Legs {
+				f.addLeg(leg, 0, 0)
+			}
 		}
 	}
-	into.addDetoured(f, limit)
-	for i := range s.Flows {
+	into.ofLegs.reset(len(t.legs))
+	f.eachGraph(func(g *graph, flows, legs []int32) {
+		into.growTails(g, f.walker.downstream(g, t.batchOf(flows, legs)), limit)
+		for _, i := range flows {
+			from := t.demands[i].from
+			into.addTails(&into.pathList, i, from, g.reach(from))
+		}
+		for _, i := range legs {
+			into.addLeg(i, t.legs[i].from)
+		}
+	})
+	firstLeg := 0
+	for _, i := range t.detoured {
+		firstLeg = into.addWays(int(i), t.ways.of(f, f.DetourOf(&s.Flows[i])), firstLeg)
+	}
+	for _, i := range t.pinned {
 		for _, path := range s.Flows[i].Paths {
 			if path.Share > 0 && s.firstDown(path.Links) < 0 {
-				into.Add(i, path)
+				into.Add(int(i), path)
 			}
 		}
 	}
@@ -108,19 +128,24 @@ func mix(a, b uint64) uint64 {
 	return x ^ x>>29
 }
 
-func (p *PathSet) growTails(s *Snapshot, g *graph, to NodeID, limit int) {
+// growTails finds the widest paths from some nodes, which come each after its next hops.
+func (p *PathSet) growTails(g *graph, order []NodeID, limit int) {
 	p.tails = append(p.tails[:0], tail{share: 1, link: -1})
-	p.tailsOf = reuse.Zeroed(p.tailsOf, len(s.Nodes))
-	p.tailsOf[to] = [2]int32{0, 1}
-	for _, node := range g.order {
-		if node == to || g.reach[node] == 0 {
+	p.tailsOf = reuse.Resized(p.tailsOf, len(g.choice))
+	for _, node := range order {
+		if node == g.to {
+			p.tailsOf[node] = [2]int32{0, 1}
+			continue
+		}
+		if g.reach(node) == 0 {
+			p.tailsOf[node] = [2]int32{}
 			continue
 		}
 		hops := g.nextHops(node)
 		total := float64(TotalWeight(hops))
 		p.candidates = p.candidates[:0]
 		for _, hop := range hops {
-			next := p.tailsOf[s.Links[hop.Link].To]
+			next := p.tailsOf[g.topology.head[hop.Link]]
 			for rest := next[0]; rest < next[1]; rest++ {
 				t := p.tails[rest]
 				p.offer(tail{t.share * float64(hop.Weight) / total, mix(t.tie, p.tieKeys[hop.Link]), hop.Link, rest}, limit)
@@ -146,18 +171,18 @@ func (p *PathSet) offer(t tail, limit int) {
 	p.candidates[i] = t
 }
 
-func (p *PathSet) addTails(flow int32, bounds [2]int32, reach float64) {
-	tails := p.tails[bounds[0]:bounds[1]]
+func (p *PathSet) addTails(list *pathList, flow int32, from NodeID, reach float64) {
+	tails := p.tails[p.tailsOf[from][0]:p.tailsOf[from][1]]
 	listed := 0.0
 	for _, t := range tails {
 		listed += t.share
 	}
 	for _, first := range tails {
-		start := len(p.links)
+		start := len(list.links)
 		for t := first; t.link >= 0; t = p.tails[t.rest] {
-			p.links = append(p.links, t.link)
+			list.links = append(list.links, t.link)
 		}
-		p.spans = append(p.spans, span{flow, int32(start), int32(len(p.links)), first.share / listed * reach})
+		list.spans = append(list.spans, span{flow, int32(start), int32(len(list.links)), first.share / listed * reach})
 	}
 }
 

@@ -3,104 +3,93 @@ package twin
 import (
 	"cmp"
 	"slices"
+
+	"github.com/twinroute/twinroute/internal/base/reuse"
 )
 
-// legPaths holds the widest paths of some legs, each list with shares that sum to 1.
-type legPaths map[Leg][]Path
-
-// addDetoured lists the paths of the flows that detours catch: up to about limit for each of a detour's own.
-func (p *PathSet) addDetoured(f *Forwarding, limit int) {
-	if len(f.detoured) == 0 {
-		return
-	}
-	s := f.snapshot
-	ways := make([][]Way, len(f.detoured))
-	var legs []Leg
-	for i, flow := range f.detoured {
-		ways[i] = f.Ways(&s.Flows[flow])
-		for _, way := range ways[i] {
-			legs = append(legs, way.Legs...)
-		}
-	}
-	known := p.pathsOfLegs(s, legs, limit)
-	for i, flow := range f.detoured {
-		for _, way := range ways[i] {
-			if reach := way.reach(); reach > 0 {
-				p.addWay(int(flow), way, way.Share*reach, known)
-			}
-		}
-	}
+// legPaths holds the widest paths of some numbered legs. Each leg's shares sum to 1.
+type legPaths struct {
+	pathList
+	// bounds says which spans are a leg's.
+	bounds [][2]int32
+	// cursors is addWay's place in each leg.
+	cursors []legCursor
 }
 
-func (p *PathSet) pathsOfLegs(s *Snapshot, legs []Leg, limit int) legPaths {
-	slices.SortFunc(legs, func(a, b Leg) int { return cmp.Compare(a.To, b.To) })
-	known := make(legPaths)
-	var grown *graph
-	for _, leg := range legs {
-		if _, done := known[leg]; done {
-			continue
+type legCursor struct {
+	span int32
+	left float64
+}
+
+func (l *legPaths) reset(legs int) {
+	l.spans, l.links, l.bounds = l.spans[:0], l.links[:0], reuse.Resized(l.bounds, legs)
+}
+
+// addLeg takes a leg's paths from the tails that were last grown.
+func (p *PathSet) addLeg(leg int32, from NodeID) {
+	first := len(p.ofLegs.spans)
+	p.addTails(&p.ofLegs.pathList, leg, from, 1)
+	p.ofLegs.bounds[leg] = [2]int32{int32(first), int32(len(p.ofLegs.spans))}
+}
+
+// addWays lists the paths of some ways whose legs are numbered from firstLeg, and returns the next number.
+func (p *PathSet) addWays(flow int, ways []Way, firstLeg int) int {
+	for _, way := range ways {
+		if reach := way.reach(); reach > 0 {
+			p.addWay(flow, way.Link, p.ofLegs.bounds[firstLeg:][:len(way.Legs)], way.Share*reach)
 		}
-		if g := leg.Tables.graph(leg.To); g != grown {
-			p.growTails(s, g, leg.To, limit)
-			grown = g
-		}
-		one := PathSet{tails: p.tails}
-		one.addTails(0, p.tailsOf[leg.From], 1)
-		paths := make([]Path, one.Len())
-		for i := range paths {
-			_, paths[i] = one.At(i)
-		}
-		known[leg] = paths
+		firstLeg += len(way.Legs)
 	}
-	return known
+	return firstLeg
 }
 
 // addWay joins its legs' paths. It pairs them off in order, not each with each, which
 // keeps every link's share with a number of paths that is their sum and not their product.
-func (p *PathSet) addWay(flow int, way Way, share float64, known legPaths) {
+func (p *PathSet) addWay(flow int, first LinkID, legs [][2]int32, share float64) {
 	const rounding = 1e-9
-	at, left := make([]int, len(way.Legs)), make([]float64, len(way.Legs))
-	for i, leg := range way.Legs {
-		left[i] = known[leg][0].Share
+	known := &p.ofLegs
+	known.cursors = known.cursors[:0]
+	for _, bounds := range legs {
+		known.cursors = append(known.cursors, legCursor{bounds[0], known.spans[bounds[0]].share})
 	}
-	var links []LinkID
 	for ended := false; !ended; {
-		part := slices.Min(left)
-		links = links[:0]
-		if way.Link != NoLink {
-			links = append(links, way.Link)
+		part := slices.MinFunc(known.cursors, func(a, b legCursor) int { return cmp.Compare(a.left, b.left) }).left
+		start := len(p.links)
+		if first != NoLink {
+			p.links = append(p.links, first)
 		}
-		for i, leg := range way.Legs {
-			paths := known[leg]
-			links = append(links, paths[at[i]].Links...)
-			left[i] -= part
+		for i, bounds := range legs {
+			at := &known.cursors[i]
+			path := known.spans[at.span]
+			p.links = append(p.links, known.links[path.start:path.end]...)
+			at.left -= part
 			switch {
-			case left[i] > rounding*part:
-			case at[i] == len(paths)-1:
+			case at.left > rounding*part:
+			case at.span == bounds[1]-1:
 				ended = true
 			default:
-				at[i]++
-				left[i] = paths[at[i]].Share
+				*at = legCursor{at.span + 1, known.spans[at.span+1].share}
 			}
 		}
-		p.Add(flow, Path{Share: share * part, Links: links})
+		p.spans = append(p.spans, span{int32(flow), int32(start), int32(len(p.links)), share * part})
 	}
 }
 
 // WidestPaths returns the paths that some ways take, widest first: up to about limit for each way.
 func (f *Forwarding) WidestPaths(ways []Way, limit int) []Path {
-	s := f.snapshot
-	set := PathSet{tieKeys: make([]uint64, len(s.Links))}
+	set := PathSet{tieKeys: make([]uint64, len(f.snapshot.Links))}
 	var legs []Leg
 	for _, way := range ways {
 		legs = append(legs, way.Legs...)
 	}
-	known := set.pathsOfLegs(s, legs, limit)
-	for _, way := range ways {
-		if reach := way.reach(); reach > 0 {
-			set.addWay(0, way, way.Share*reach, known)
-		}
+	set.ofLegs.reset(len(legs))
+	var walker walker
+	for i, leg := range legs {
+		g := leg.Tables.graph(leg.To)
+		set.growTails(g, walker.downstream(g, []demand{{from: leg.From}}), limit)
+		set.addLeg(int32(i), leg.From)
 	}
+	set.addWays(0, ways, 0)
 	var paths []Path
 	for i := range set.Len() {
 		_, path := set.At(i)

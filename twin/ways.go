@@ -1,10 +1,6 @@
 package twin
 
-import (
-	"slices"
-
-	"github.com/twinroute/twinroute/internal/base/reuse"
-)
+import "slices"
 
 // Way is how a share of a flow travels: over a first link, unless that is NoLink, and then leg by leg.
 type Way struct {
@@ -31,14 +27,11 @@ func (w Way) reach() float64 {
 
 // DetourOf returns the detour that catches a flow, or nil. None catches a pinned flow.
 func (f *Forwarding) DetourOf(flow *Flow) *Detour {
-	if len(f.detours) == 0 || len(flow.Paths) > 0 {
+	if len(f.snapshot.Detours) == 0 || len(flow.Paths) > 0 {
 		return nil
 	}
-	i, found := f.detours[DetourKey{flow.From, flow.To, flow.Class}]
-	if !found {
-		i, found = f.detours[DetourKey{flow.From, flow.To, AllClasses}]
-	}
-	if !found {
+	i := f.detours.find(flow.From, flow.To, flow.Class)
+	if i < 0 {
 		return nil
 	}
 	return &f.snapshot.Detours[i]
@@ -54,44 +47,65 @@ func (f *Forwarding) Ways(flow *Flow) []Way {
 
 // DetourWays returns a way for each of a detour's paths that is alive, or else the one way that the tables give.
 func (f *Forwarding) DetourWays(d *Detour) []Way {
-	var ways []Way
+	legs := 1
+	for _, path := range d.Paths {
+		legs += len(path.Via) + 1
+	}
+	list := wayList{make([]Way, 0, max(len(d.Paths), 1)), make([]Leg, 0, legs)}
+	return list.of(f, d)
+}
+
+// wayList is memory for the ways of one detour at a time.
+type wayList struct {
+	ways []Way
+	legs []Leg
+}
+
+// of is DetourWays. The ways are valid until the next call.
+func (l *wayList) of(f *Forwarding, d *Detour) []Way {
+	l.ways, l.legs = l.ways[:0], l.legs[:0]
 	total := 0.0
 	for _, path := range d.Paths {
-		if way, alive := f.WayOf(d, path); alive {
-			ways = append(ways, way)
+		if way, alive := l.wayOf(f, d, path); alive {
+			l.ways = append(l.ways, way)
 			total += way.Share
 		}
 	}
-	if len(ways) == 0 {
-		return []Way{{Share: 1, Link: NoLink, Legs: []Leg{{d.Node, d.To, f}}}}
+	if len(l.ways) == 0 {
+		l.legs = append(l.legs[:0], Leg{d.Node, d.To, f})
+		l.ways = append(l.ways, Way{Share: 1, Link: NoLink, Legs: l.legs})
+		return l.ways
 	}
-	for i := range ways {
-		ways[i].Share /= total
+	for i := range l.ways {
+		l.ways[i].Share /= total
 	}
-	return ways
+	return l.ways
 }
 
 // WayOf returns the way of one of a detour's paths, with its weight for a share. A path is not alive
 // if its link is down, or if it cannot reach a waypoint or go on from one.
 func (f *Forwarding) WayOf(d *Detour, path DetourPath) (way Way, alive bool) {
+	list := wayList{legs: make([]Leg, 0, len(path.Via)+1)}
+	return list.wayOf(f, d, path)
+}
+
+func (l *wayList) wayOf(f *Forwarding, d *Detour, path DetourPath) (way Way, alive bool) {
 	way = Way{Share: float64(path.Weight), Link: path.Link}
-	at := d.Node
+	at, first := d.Node, len(l.legs)
 	if path.Link != NoLink {
-		link := &f.snapshot.Links[path.Link]
-		if link.Down {
+		if f.topology.isDown(path.Link) {
 			return way, false
 		}
-		at = link.To
+		at = f.topology.head[path.Link]
 	}
-	if len(path.Via) == 0 {
-		way.Legs = []Leg{{at, d.To, f}}
-		return way, true
+	last := f
+	for _, next := range path.Via {
+		l.legs = append(l.legs, Leg{at, next, f.baselineTo(next)})
+		at, last = next, f.baselineTo(d.To)
 	}
-	for _, next := range append(slices.Clip(path.Via), d.To) {
-		way.Legs = append(way.Legs, Leg{at, next, f.baselineTo(next)})
-		at = next
-	}
-	return way, way.reach() > 0
+	l.legs = append(l.legs, Leg{at, d.To, last})
+	way.Legs = slices.Clip(l.legs[first:])
+	return way, len(path.Via) == 0 || way.reach() > 0
 }
 
 // Hairpins reports whether a link's far end would send some traffic to a node straight back, and cannot.
@@ -103,15 +117,13 @@ func (f *Forwarding) Hairpins(link LinkID, to NodeID) bool {
 
 // baselineTo returns forwarding in which no route of ours leads to a node.
 func (f *Forwarding) baselineTo(to NodeID) *Forwarding {
-	if len(f.routes.of(to)) == 0 {
+	if f.routes.isEmpty(to) {
 		return f
 	}
-	if f.unrouted == nil {
-		bare := f.snapshot.WithoutSteering()
-		bare.Flows = nil
-		f.unrouted = bare.Forwarding()
+	if f.unrouted.Load() == nil {
+		f.unrouted.CompareAndSwap(nil, f.snapshot.WithoutSteering().Forwarding())
 	}
-	return f.unrouted
+	return f.unrouted.Load()
 }
 
 // FlowReach returns the share of a flow that arrives, if it is not pinned. It is exactly 1 if none is lost.
@@ -140,53 +152,41 @@ func (f *Forwarding) Spread(ways []Way, visit func(link LinkID, share float64)) 
 		}
 		for _, leg := range way.Legs {
 			g := leg.Tables.graph(leg.To)
-			f.spreader.spread(f.snapshot, g, leg.From, share, visit)
-			share *= g.reach[leg.From]
+			f.spread(g, leg.From, share, visit)
+			share *= g.reach(leg.From)
 		}
 	}
 }
 
-// spreader follows one node's traffic through a graph. Between uses, no node is seen.
-type spreader struct {
-	share []float64
-	seen  []bool
-	order []NodeID
-}
-
-func (p *spreader) spread(s *Snapshot, g *graph, from NodeID, share float64, visit func(LinkID, float64)) {
-	if len(p.seen) != len(s.Nodes) {
-		p.share = reuse.Zeroed(p.share, len(s.Nodes))
-		p.seen = reuse.Zeroed(p.seen, len(s.Nodes))
+// spread follows one node's traffic through a graph.
+func (f *Forwarding) spread(g *graph, from NodeID, share float64, visit func(LinkID, float64)) {
+	head := g.topology.head
+	for g.choice[from] >= 0 && !g.loops(from) {
+		link := LinkID(g.choice[from])
+		visit(link, share)
+		from = head[link]
 	}
-	p.order = p.order[:0]
-	p.descend(s, g, from)
-	p.share[from] = share
-	for _, node := range slices.Backward(p.order) {
-		p.seen[node] = false
-		if g.looped[node] {
+	if from == g.to {
+		return
+	}
+	if len(f.carried) < len(g.choice) {
+		f.carried = make([]float64, len(g.choice))
+	}
+	order := f.walker.downstream(g, []demand{{from: from}})
+	f.carried[from] = share
+	for _, node := range slices.Backward(order) {
+		if g.loops(node) {
 			continue
 		}
 		hops := g.nextHops(node)
-		perWeight := p.share[node] / float64(TotalWeight(hops))
+		perWeight := f.carried[node] / float64(TotalWeight(hops))
 		for _, hop := range hops {
 			part := perWeight * float64(hop.Weight)
-			p.share[s.Links[hop.Link].To] += part
+			f.carried[head[hop.Link]] += part
 			visit(hop.Link, part)
 		}
 	}
-}
-
-// descend lists what lies downstream of a node, each after its next hops.
-func (p *spreader) descend(s *Snapshot, g *graph, node NodeID) {
-	if p.seen[node] {
-		return
+	for _, node := range order {
+		f.carried[node] = 0
 	}
-	p.seen[node] = true
-	p.share[node] = 0
-	if !g.looped[node] {
-		for _, hop := range g.nextHops(node) {
-			p.descend(s, g, s.Links[hop.Link].To)
-		}
-	}
-	p.order = append(p.order, node)
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -33,7 +34,7 @@ type Hazard struct {
 func Hazards(ctx context.Context, s *twin.Snapshot, failures []Failure) ([]Hazard, error) {
 	routes, routed := byDestination(s, s.Routes), destinations(s.Routes)
 	found := make([][]Hazard, len(routed))
-	err := inParallel(ctx, len(routed), func() func(int) {
+	err := parallel.Do(ctx, len(routed), func() func(int) {
 		checker := NewChecker(s, failures)
 		return func(i int) { found[i] = slices.Collect(checker.Hazards(routes[routed[i]])) }
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -258,7 +259,7 @@ func (l *Loads) Intact() Outcome { return l.outcome(new(workspace), new(Failure)
 // The calls do not overlap, and an outcome's Loads and Capacities are valid only during its call.
 func (l *Loads) Each(ctx context.Context, use func(failure int, outcome Outcome)) error {
 	var turn sync.Mutex
-	return inParallel(ctx, len(l.failures), func() func(int) {
+	return parallel.Do(ctx, len(l.failures), func() func(int) {
 		w := new(workspace)
 		return func(i int) {
 			outcome := l.outcome(w, &l.failures[i], l.affected[i])

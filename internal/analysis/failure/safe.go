@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -26,7 +27,7 @@ func (c *Checker) Safe(routes []twin.Route) bool {
 // KeepSafe returns the network with only the routes and the detours that survive every single failure.
 func KeepSafe(ctx context.Context, s *twin.Snapshot) (*twin.Snapshot, error) {
 	routes, routed, failures := byDestination(s, s.Routes), destinations(s.Routes), Singles(s)
-	err := inParallel(ctx, len(routed), func() func(int) {
+	err := parallel.Do(ctx, len(routed), func() func(int) {
 		checker := NewChecker(s, failures)
 		return func(i int) { routes[routed[i]] = checker.keepSafe(routes[routed[i]]) }
 	})
