@@ -20,6 +20,8 @@ type decoder struct {
 	links   names[LinkID]
 	time    time.Time
 	version int
+	// scenarios counts those of the file.
+	scenarios int
 	// placed has the nodes, for the delays that follow from their positions.
 	placed []Node
 }
@@ -148,6 +150,8 @@ func (d *decoder) snapshot(root document.Value) *Snapshot {
 		d.classes.add(defaultClass)
 	}
 	s.Links = document.Each(file.Links, d.link)
+	s.Scenarios = document.Each(file.Scenarios, decodeScenario)
+	d.scenarios = len(s.Scenarios)
 	s.Flows = document.Each(file.Flows, d.flow)
 	s.Baseline = document.Each(file.Baseline, decodeRoute)
 	s.Routes = document.Each(file.Routes, decodeRoute)
@@ -271,13 +275,21 @@ func decodeQueue(e queueEntry, usual Queue) Queue {
 	return queue
 }
 
-func (d *decoder) flow(_ document.Value, e *flowEntry) Flow {
+func decodeScenario(_ document.Value, e *scenarioEntry) Scenario {
+	return Scenario{Weight: givenOr(e.Weight, 1), Lead: e.Lead}
+}
+
+func (d *decoder) flow(entry document.Value, e *flowEntry) Flow {
+	if len(e.Factors) > 0 && d.scenarios == 0 {
+		entry.At("factors").Failf(`there is one for each scenario, and the file has no "scenarios"`)
+	}
 	flow := Flow{
 		From:              *e.From,
 		To:                *e.To,
 		Class:             givenOr(e.Class, ClassID(len(d.classes.list)-1)),
 		Rate:              *e.Rate,
 		RateDeviation:     e.RateDeviation,
+		Factors:           converted(e.Factors, func(factor float64) float32 { return float32(factor) }),
 		Estimated:         e.Estimated,
 		Connections:       int(e.Connections),
 		TransferBytes:     e.TransferBytes,

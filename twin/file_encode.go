@@ -3,6 +3,7 @@ package twin
 import (
 	"net/netip"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/format/document"
@@ -66,6 +67,7 @@ func (e encoder) snapshot() {
 		objects(e, "classes", s.Classes, e.class)
 	}
 	objects(e, "links", s.Links, e.link)
+	objects(e, "scenarios", s.Scenarios, e.scenario)
 	objects(e, "flows", s.Flows, e.flow)
 	objects(e, "baseline", s.Baseline, e.route)
 	objects(e, "routes", s.Routes, e.route)
@@ -160,6 +162,17 @@ func (e encoder) queue(l *Link, q *Queue) {
 	}
 }
 
+func (e encoder) scenario(s *Scenario) {
+	e.Key("weight").Number(s.Weight)
+	e.numberUnless("lead_s", float64(s.Lead), 0)
+}
+
+// factor writes the fewest digits that read back as the same 32 bits.
+func (e encoder) factor(factor *float32) {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(float64(*factor), 'g', -1, 32), 64)
+	e.Number(short)
+}
+
 func (e encoder) flow(f *Flow) {
 	e.Key("from").Text(e.s.Nodes[f.From].Name)
 	e.Key("to").Text(e.s.Nodes[f.To].Name)
@@ -169,6 +182,9 @@ func (e encoder) flow(f *Flow) {
 	e.Key("rate_bps").Number(float64(f.Rate))
 	document.WriteList(e.Writer, "exits", f.Exits, func(exit *NodeID) { e.Text(e.s.Nodes[*exit].Name) })
 	e.numberUnless("rate_deviation_bps", float64(f.RateDeviation), 0)
+	if len(e.s.Scenarios) > 0 {
+		document.WriteList(e.Writer, "factors", f.Factors, e.factor)
+	}
 	e.boolUnless("estimated", f.Estimated, false)
 	e.numberUnless("connections", float64(f.Connections), 0)
 	e.numberUnless("transfer_bytes", float64(f.TransferBytes), 0)

@@ -14,15 +14,16 @@ import (
 
 // networkFile leaves its lists to be decoded entry by entry, each after those whose names it uses.
 type networkFile struct {
-	Version  document.Value `json:"version"`
-	Time     time.Time      `json:"time"`
-	Nodes    document.Value `json:"nodes" need:"true"`
-	Classes  document.Value `json:"classes"`
-	Links    document.Value `json:"links"`
-	Flows    document.Value `json:"flows"`
-	Baseline document.Value `json:"baseline"`
-	Routes   document.Value `json:"routes"`
-	Detours  document.Value `json:"detours"`
+	Version   document.Value `json:"version"`
+	Time      time.Time      `json:"time"`
+	Nodes     document.Value `json:"nodes" need:"true"`
+	Classes   document.Value `json:"classes"`
+	Links     document.Value `json:"links"`
+	Flows     document.Value `json:"flows"`
+	Baseline  document.Value `json:"baseline"`
+	Routes    document.Value `json:"routes"`
+	Detours   document.Value `json:"detours"`
+	Scenarios document.Value `json:"scenarios"`
 }
 
 // Whole numbers, each with its own bounds.
@@ -116,6 +117,7 @@ type flowEntry struct {
 	Rate          *BitsPerSecond    `json:"rate_bps" need:"true"`
 	Class         *ClassID          `json:"class"`
 	RateDeviation BitsPerSecond     `json:"rate_deviation_bps"`
+	Factors       []float64         `json:"factors"`
 	Estimated     bool              `json:"estimated"`
 	Connections   fileConnections   `json:"connections"`
 	TransferBytes Bytes             `json:"transfer_bytes"`
@@ -131,6 +133,11 @@ type flowEntry struct {
 	Period        Seconds           `json:"period_s"`
 	Paths         []pathEntry       `json:"paths"`
 	Exits         []NodeID          `json:"exits"`
+}
+
+type scenarioEntry struct {
+	Weight *float64 `json:"weight"`
+	Lead   Seconds  `json:"lead_s"`
 }
 
 type sizeEntry struct {

@@ -28,8 +28,9 @@ classes:
 links:
   - {name: A-B, from: A, to: B, capacity_bps: 1000000000, members: 4, risks: [duct-7], delay_s: 0.002, processing_s: 0.00001, burst_bytes: 3000, metric: 10, scheduler: drr, round_bytes: 9000, fixed_weights: true, queues: [{name: ef, classes: [voice], size_packets: 32, strict: true}, {classes: [bulk], size_bytes: 64000, weight: 70, codel_target_s: 0.005, occupancy_bytes: 0, loss: 0.25}]}
   - {name: B-A, from: B, to: A, capacity_bps: 1000000000, up: false, silent: true, windows: [{start: "2026-03-02T09:00:00Z", end: "2026-03-02T09:01:00Z", delays_s: [1, 2]}]}
+scenarios: [{}, {weight: 0.5, lead_s: 1800}]
 flows:
-  - {from: A, to: B, class: voice, rate_bps: 1000, exits: [A], rate_deviation_bps: 10, estimated: true, packet_bytes: 200, arrivals: onoff, on_s: 1, off_s: 2, sizes: fixed}
+  - {from: A, to: B, class: voice, rate_bps: 1000, exits: [A], rate_deviation_bps: 10, factors: [0.9, 1.1], estimated: true, packet_bytes: 200, arrivals: onoff, on_s: 1, off_s: 2, sizes: fixed}
   - {from: A, to: B, class: bulk, rate_bps: 2000, arrivals: autocorrelated, correlation: 0.5, sizes: listed, size_list: [{bytes: 100, share: 0.25}, {bytes: 500, share: 0.75}]}
   - {from: A, to: B, class: bulk, rate_bps: 3000, arrivals: modulated, variation: 0.3, period_s: 4, sizes: imix, paths: [{share: 1, links: [A-B]}]}
 baseline:
@@ -60,8 +61,9 @@ func everyField() *twin.Snapshot {
 				{Start: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC), End: time.Date(2026, 3, 2, 9, 1, 0, 0, time.UTC), Delays: []twin.Seconds{1, 2}},
 			}},
 		},
+		Scenarios: []twin.Scenario{{Weight: 1}, {Weight: 0.5, Lead: 1800}},
 		Flows: []twin.Flow{
-			{To: 1, Rate: 1000, Exits: []twin.NodeID{0}, Estimated: true, RateDeviation: 10, PacketBytes: 200, Arrivals: twin.OnOff, On: 1, Off: 2, Sizes: twin.Fixed},
+			{To: 1, Rate: 1000, Exits: []twin.NodeID{0}, Estimated: true, RateDeviation: 10, Factors: []float32{0.9, 1.1}, PacketBytes: 200, Arrivals: twin.OnOff, On: 1, Off: 2, Sizes: twin.Fixed},
 			{To: 1, Class: 1, Rate: 2000, PacketBytes: 400, Arrivals: twin.Autocorrelated, Correlation: 0.5,
 				Sizes: twin.Listed, SizeList: []twin.SizeShare{{Bytes: 100, Share: 0.25}, {Bytes: 500, Share: 0.75}}},
 			{To: 1, Class: 1, Rate: 3000, PacketBytes: twin.IMIXPacketBytes, Arrivals: twin.Modulated, Variation: 0.3, Period: 4,

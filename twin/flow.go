@@ -69,6 +69,8 @@ type Flow struct {
 	Rate BitsPerSecond
 	// RateDeviation is the standard deviation of Rate over recent snapshots, or zero.
 	RateDeviation BitsPerSecond
+	// Factors has one entry for each of the snapshot's scenarios, or none if the flow is the same in all. Flows may share the list.
+	Factors []float32
 	// PacketBytes is the mean packet size. With Listed it is the mean of SizeList.
 	PacketBytes Bytes
 	SizeList    []SizeShare

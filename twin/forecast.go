@@ -29,6 +29,8 @@ type Summary struct {
 	FlowsOffTarget int
 	// WorstFailure is zero unless it was worked out, as it is for a plan. No forecast has it.
 	WorstFailure WorstFailure
+	// ComingPeak is set only in a plan for a snapshot with scenarios.
+	ComingPeak PeakRange
 }
 
 // WorstFailure is the single failure that leaves the highest peak, once the IGP has settled and with no new plan.

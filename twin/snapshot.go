@@ -33,6 +33,8 @@ type Snapshot struct {
 	Routes []Route
 	// Detours steer traffic where it enters the network.
 	Detours []Detour
+	// Scenarios, if there are any, are the traffic that a plan should be good for. The flows' rates are then what is expected.
+	Scenarios []Scenario
 }
 
 // NodeKind says what a node is.

@@ -44,6 +44,10 @@ func (s *Snapshot) Validate() error {
 	each(&v, "nodes", s.Nodes, func(n *Node) { v.name(n.Name, "node", nodes); v.node(n) })
 	each(&v, "classes", s.Classes, func(c *Class) { v.name(c.Name, "class", classes); v.class(c) })
 	each(&v, "links", s.Links, func(l *Link) { v.name(l.Name, "link", links); v.link(l) })
+	if len(s.Scenarios) > 0 {
+		v.count("scenarios", len(s.Scenarios), MaxScenarios)
+	}
+	each(&v, "scenarios", s.Scenarios, v.scenario)
 	each(&v, "flows", s.Flows, v.flow)
 	stated, routed := make(map[pair]bool, len(s.Baseline)), make(map[pair]bool, len(s.Routes))
 	each(&v, "baseline", s.Baseline, func(r *Route) { v.route(r, stated) })

@@ -23,6 +23,7 @@ func (v *validator) flow(f *Flow) {
 	v.exists("class", "class", int32(f.Class), len(v.Classes))
 	v.notNegative("rate_bps", float64(f.Rate))
 	v.notNegative("rate_deviation_bps", float64(f.RateDeviation))
+	v.factors(f)
 	v.arrivals(f)
 	v.sizes(f)
 	v.tcp(f)
@@ -36,6 +37,22 @@ func (v *validator) flow(f *Flow) {
 		each(v, "paths", f.Paths, func(p *Path) { v.path(f, p); sum += p.Share })
 		v.sumsToOne("paths", sum)
 	}
+}
+
+func (v *validator) scenario(s *Scenario) {
+	v.positive("weight", s.Weight)
+	v.notNegative("lead_s", float64(s.Lead))
+}
+
+func (v *validator) factors(f *Flow) {
+	const most = 1e9
+	if len(v.Scenarios) == 0 || len(f.Factors) == 0 {
+		return
+	}
+	if len(f.Factors) != len(v.Scenarios) {
+		v.fail("factors", "there are %d, for %d scenarios", len(f.Factors), len(v.Scenarios))
+	}
+	each(v, "factors", f.Factors, func(factor *float32) { v.between("", float64(*factor), 0, most) })
 }
 
 func (v *validator) tcp(f *Flow) {

@@ -86,6 +86,9 @@ func (f *FirstLinks) Safe(link twin.LinkID, to twin.NodeID) bool {
 	return !f.doubtful[link] || f.try(link, to)
 }
 
+// Doubtful reports whether a link may be unsafe for any node. Unlike Safe, it may be called concurrently.
+func (f *FirstLinks) Doubtful(link twin.LinkID) bool { return f.doubtful[link] }
+
 func (f *FirstLinks) try(link twin.LinkID, to twin.NodeID) bool {
 	safe, known := f.known[firstLink{link, to}]
 	if known {

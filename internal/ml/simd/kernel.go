@@ -1,4 +1,4 @@
-// Package simd holds the float32 arithmetic of the neural networks. Each
+// Package simd holds the float32 arithmetic of the neural networks and of the search for paths. Each
 // kernel has AVX-512 and AVX2 versions, chosen at start, and a plain Go twin
 // that defines it. The exported functions check shapes, since assembly cannot.
 package simd

@@ -44,6 +44,9 @@ func addRowsAVX2(dst *float32, src *float32, dstRows *int32, srcRows *int32, wei
 func rowDotsAVX2(out *float32, rows *float32, weights *float32, count int, bias float32)
 
 //go:noescape
+func leastSumAVX2(a *float32, b *float32, blocks int, toBeat float32) int
+
+//go:noescape
 func productAVX512(c *float32, start *float32, a *float32, b *float32, rows int, depth int, cStride int, startStride int, aRowStride int, aDepthStride int, bStride int)
 
 //go:noescape
@@ -81,3 +84,6 @@ func addRowsAVX512(dst *float32, src *float32, dstRows *int32, srcRows *int32, w
 
 //go:noescape
 func rowDotsAVX512(out *float32, rows *float32, weights *float32, count int, bias float32)
+
+//go:noescape
+func leastSumAVX512(a *float32, b *float32, blocks int, toBeat float32) int

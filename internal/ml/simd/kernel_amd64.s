@@ -1707,6 +1707,61 @@ row:
 	VZEROUPPER
 	RET
 
+// func leastSumAVX2(a *float32, b *float32, blocks int, toBeat float32) int
+// Requires: AVX, AVX2, SSE
+TEXT ·leastSumAVX2(SB), NOSPLIT, $0-40
+	MOVQ         a+0(FP), AX
+	MOVQ         b+8(FP), CX
+	MOVSS        toBeat+24(FP), X0
+	XORQ         DX, DX
+	VBROADCASTSS X0, Y1
+	VBROADCASTSS X0, Y2
+	MOVQ         blocks+16(FP), BX
+
+block:
+	VMOVUPS      (AX)(DX*4), Y3
+	VADDPS       (CX)(DX*4), Y3, Y3
+	VMINPS       Y3, Y1, Y1
+	VMOVUPS      32(AX)(DX*4), Y3
+	VADDPS       32(CX)(DX*4), Y3, Y3
+	VMINPS       Y3, Y2, Y2
+	VMOVUPS      64(AX)(DX*4), Y3
+	VADDPS       64(CX)(DX*4), Y3, Y3
+	VMINPS       Y3, Y1, Y1
+	VMOVUPS      96(AX)(DX*4), Y3
+	VADDPS       96(CX)(DX*4), Y3, Y3
+	VMINPS       Y3, Y2, Y2
+	ADDQ         $0x20, DX
+	DECQ         BX
+	JNZ          block
+	VMINPS       Y2, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VMINPS       X1, X2, X2
+	VPERMILPS    $0x4e, X2, X1
+	VMINPS       X1, X2, X2
+	VPERMILPS    $0xb1, X2, X1
+	VMINPS       X1, X2, X2
+	MOVQ         $-1, DX
+	VUCOMISS     X0, X2
+	JCC          done
+	VBROADCASTSS X2, Y0
+	MOVQ         $-8, DX
+
+search:
+	ADDQ      $0x08, DX
+	VMOVUPS   (AX)(DX*4), Y1
+	VADDPS    (CX)(DX*4), Y1, Y1
+	VCMPPS    $0x00, Y1, Y0, Y1
+	VMOVMSKPS Y1, BX
+	BSFL      BX, BX
+	JZ        search
+	ADDQ      BX, DX
+
+done:
+	MOVQ DX, ret+32(FP)
+	VZEROUPPER
+	RET
+
 // func productAVX512(c *float32, start *float32, a *float32, b *float32, rows int, depth int, cStride int, startStride int, aRowStride int, aDepthStride int, bStride int)
 // Requires: AVX, AVX512F
 TEXT ·productAVX512(SB), NOSPLIT, $0-88
@@ -2663,5 +2718,56 @@ row:
 	ADDQ          $0x00000004, AX
 	DECQ          BX
 	JNZ           row
+	VZEROUPPER
+	RET
+
+// func leastSumAVX512(a *float32, b *float32, blocks int, toBeat float32) int
+// Requires: AVX, AVX512F, SSE
+TEXT ·leastSumAVX512(SB), NOSPLIT, $0-40
+	MOVQ         a+0(FP), AX
+	MOVQ         b+8(FP), CX
+	MOVSS        toBeat+24(FP), X0
+	XORQ         DX, DX
+	VBROADCASTSS X0, Z1
+	VBROADCASTSS X0, Z2
+	MOVQ         blocks+16(FP), BX
+
+block:
+	VMOVUPS       (AX)(DX*4), Z3
+	VADDPS        (CX)(DX*4), Z3, Z3
+	VMINPS        Z3, Z1, Z1
+	VMOVUPS       64(AX)(DX*4), Z3
+	VADDPS        64(CX)(DX*4), Z3, Z3
+	VMINPS        Z3, Z2, Z2
+	ADDQ          $0x20, DX
+	DECQ          BX
+	JNZ           block
+	VMINPS        Z2, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VMINPS        Y2, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X2
+	VMINPS        X1, X2, X2
+	VPERMILPS     $0x4e, X2, X1
+	VMINPS        X1, X2, X2
+	VPERMILPS     $0xb1, X2, X1
+	VMINPS        X1, X2, X2
+	MOVQ          $-1, DX
+	VUCOMISS      X0, X2
+	JCC           done
+	VBROADCASTSS  X2, Z0
+	MOVQ          $-16, DX
+
+search:
+	ADDQ    $0x10, DX
+	VMOVUPS (AX)(DX*4), Z1
+	VADDPS  (CX)(DX*4), Z1, Z1
+	VCMPPS  $0x00, Z1, Z0, K1
+	KMOVW   K1, BX
+	BSFL    BX, BX
+	JZ      search
+	ADDQ    BX, DX
+
+done:
+	MOVQ DX, ret+32(FP)
 	VZEROUPPER
 	RET

@@ -43,6 +43,13 @@ var cases = map[string]func(m maker, rows int) []Matrix{
 		AddRows(pooled, m.rows(rows, 5), m.matrix(7, 2*Width), m.rows(rows, 7), m.matrix(rows, 1).Data)
 		return []Matrix{dots, pooled}
 	},
+	"least sums": func(m maker, rows int) []Matrix {
+		a, b, found := m.matrix(rows, Width), m.matrix(rows, Width), m.matrix(3, 1)
+		for i, toBeat := range []float32{100, -3.5, -100} {
+			found.Data[i] = float32(LeastSum(a.Data, b.Data, toBeat))
+		}
+		return []Matrix{found}
+	},
 	"activations": func(m maker, rows int) []Matrix {
 		y, dx, e := m.matrix(rows, 3), m.matrix(rows, 3), m.matrix(rows, 3)
 		Squareplus(y.Data)

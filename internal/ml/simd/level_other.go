@@ -19,6 +19,7 @@ func mixProjectedAVX2(*float32, *float32, *float32, *int32, *int32, int)        
 func attendBackwardAVX2(*float32, *float32, *float32, *float32, *float32, *float32, *int32, *int32, int, float32) {
 }
 func addRowsAVX2(*float32, *float32, *int32, *int32, *float32, int, int, int)                 {}
+func leastSumAVX2(*float32, *float32, int, float32) int                                       { return -1 }
 func rowDotsAVX2(*float32, *float32, *float32, int, float32)                                  {}
 func productAVX512(*float32, *float32, *float32, *float32, int, int, int, int, int, int, int) {}
 func peakAVX512(int)                                                                          {}
@@ -33,4 +34,5 @@ func mixProjectedAVX512(*float32, *float32, *float32, *int32, *int32, int)      
 func attendBackwardAVX512(*float32, *float32, *float32, *float32, *float32, *float32, *int32, *int32, int, float32) {
 }
 func addRowsAVX512(*float32, *float32, *int32, *int32, *float32, int, int, int) {}
+func leastSumAVX512(*float32, *float32, int, float32) int                       { return -1 }
 func rowDotsAVX512(*float32, *float32, *float32, int, float32)                  {}

@@ -40,6 +40,7 @@ func main() {
 		set.attendBackward()
 		set.addRows()
 		set.rowDots()
+		set.leastSum()
 	}
 	Generate()
 }
