@@ -28,7 +28,9 @@ classes:
 links:
   - {name: A-B, from: A, to: B, capacity_bps: 1000000000, members: 4, risks: [duct-7], delay_s: 0.002, processing_s: 0.00001, burst_bytes: 3000, metric: 10, scheduler: drr, round_bytes: 9000, fixed_weights: true, queues: [{name: ef, classes: [voice], size_packets: 32, strict: true}, {classes: [bulk], size_bytes: 64000, weight: 70, codel_target_s: 0.005, occupancy_bytes: 0, loss: 0.25}]}
   - {name: B-A, from: B, to: A, capacity_bps: 1000000000, up: false, silent: true, windows: [{start: "2026-03-02T09:00:00Z", end: "2026-03-02T09:01:00Z", delays_s: [1, 2]}]}
-scenarios: [{}, {weight: 0.5, lead_s: 1800}]
+scenarios:
+  - {weight: 1}
+  - {weight: 0.5, lead_s: 1800}
 flows:
   - {from: A, to: B, class: voice, rate_bps: 1000, exits: [A], rate_deviation_bps: 10, factors: [0.9, 1.1], estimated: true, packet_bytes: 200, arrivals: onoff, on_s: 1, off_s: 2, sizes: fixed}
   - {from: A, to: B, class: bulk, rate_bps: 2000, arrivals: autocorrelated, correlation: 0.5, sizes: listed, size_list: [{bytes: 100, share: 0.25}, {bytes: 500, share: 0.75}]}
@@ -196,7 +198,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 	for _, c := range [][3]string{
 		{"version: 1", "version: 3\nnovel: 1", `1: version: the file is of version 3, and this twinroute reads up to version 2; upgrade twinroute`},
 		{"version: 1\n", "", `1: "version" is missing; add "version": 2`},
-		{"flows:", "flow:", `12: unknown key "flow" (did you mean "flows"?)`},
+		{"flows:", "flow:", `15: unknown key "flow" (did you mean "flows"?)`},
 		{"2026-03-02T09:00:00.5Z", "02/03/2026", `2: time: "02/03/2026" can be read in two ways, day first or month first; write it as 2024-02-01`},
 		{"name: B,", "name: A,", `5: nodes[1].name: there is already a node named "A"`},
 		{"satellite", "satelite", `5: nodes[1].kind: unknown value "satelite" (did you mean "satellite"?)`},
@@ -225,29 +227,29 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{"classes: [bulk]", "classes: [voice]", `10: links[0].queues[1].classes[0]: class "voice" already has a queue on this link`},
 		{"weight: 70", "weight: 0", `10: links[0].queues[1].weight: must be more than 0, not 0`},
 		{"loss: 0.25}", "loss: 0.25}, {strict: true}", `10: links[0].queues[2].strict: strict queues must come before the weighted ones`},
-		{"class: voice", "class: vocie", `13: flows[0].class: no class "vocie" (did you mean "voice"?)`},
-		{"to: B, class: voice", "to: A, class: voice", `13: flows[0].to: the flow is from "A" to itself`},
-		{"rate_bps: 1000, ", "", `13: flows[0]: "rate_bps" is missing`},
-		{"rate_bps: 1000,", "rate_bps: -1,", `13: flows[0].rate_bps: must not be negative, but is -1`},
-		{"rate_bps: 1000,", "rate_bps: 1e300,", `13: flows[0].rate_bps: must be from 0 to 1e+18, not 1e+300`},
-		{"on_s: 1, ", "", `13: flows[0].on_s: "onoff" arrivals need a value above 0 here`},
-		{"arrivals: onoff, ", "", `13: flows[0].on_s: this has a meaning only with "arrivals": "onoff"`},
-		{"correlation: 0.5", "correlation: 1", `14: flows[1].correlation: must be less than 1, not 1`},
-		{"share: 0.25", "share: 0.2", `14: flows[1].size_list: the shares must sum to 1, not 0.95`},
-		{"sizes: listed", "packet_bytes: 300", `14: flows[1].packet_bytes: 300 is not the mean of "size_list", which is 400; leave it out`},
-		{"sizes: fixed", "sizes: listed", `13: flows[0].sizes: "listed" sizes need a "size_list"`},
-		{"links: [A-B]", "links: [B-A]", `15: flows[2].paths[0].links[0]: link "B-A" leaves "B", not "A"`},
-		{"links: [A-B]", "links: [A-B, B-A]", `15: flows[2].paths[0].links: the path ends at "A", not at "B"`},
-		{"{node: B, to: A}", "{node: B, to: A}\n  - {node: B, to: A}", `18: baseline[1]: there is already an entry for "B" to "A"`},
-		{"link: A-B, weight: 1", "link: A-B, weight: 2", `19: routes[0].next_hops[0].weight: must be 1, not 2, since "A" has "split": "even"`},
-		{"link: A-B, weight: 1", "link: A-B}, {link: A-B", `19: routes[0].next_hops[1].link: link "A-B" is listed twice`},
-		{"node: A, to: B, next_hops: [{link: A-B, weight: 1", "node: B, to: A, next_hops: [{link: B-A, weight: 65", `19: routes[0].next_hops: the weights sum to 65, and a node holds at most 64`},
-		{"[{link: A-B, weight: 1}]", "[]", `19: routes[0].next_hops: a route needs at least one next hop`},
-		{"split: even", "split: none", `19: routes[0].node: "A" is unmanaged ("split": "none") and holds no routes; say how it forwards under "baseline"`},
-		{"[A], weight: 1}]}\n", "[A], wei", `21: not valid YAML: did not find expected ',' or '}'; is a bracket or a quote left open, or the file cut off?`},
+		{"class: voice", "class: vocie", `16: flows[0].class: no class "vocie" (did you mean "voice"?)`},
+		{"to: B, class: voice", "to: A, class: voice", `16: flows[0].to: the flow is from "A" to itself`},
+		{"rate_bps: 1000, ", "", `16: flows[0]: "rate_bps" is missing`},
+		{"rate_bps: 1000,", "rate_bps: -1,", `16: flows[0].rate_bps: must not be negative, but is -1`},
+		{"rate_bps: 1000,", "rate_bps: 1e300,", `16: flows[0].rate_bps: must be from 0 to 1e+18, not 1e+300`},
+		{"on_s: 1, ", "", `16: flows[0].on_s: "onoff" arrivals need a value above 0 here`},
+		{"arrivals: onoff, ", "", `16: flows[0].on_s: this has a meaning only with "arrivals": "onoff"`},
+		{"correlation: 0.5", "correlation: 1", `17: flows[1].correlation: must be less than 1, not 1`},
+		{"share: 0.25", "share: 0.2", `17: flows[1].size_list: the shares must sum to 1, not 0.95`},
+		{"sizes: listed", "packet_bytes: 300", `17: flows[1].packet_bytes: 300 is not the mean of "size_list", which is 400; leave it out`},
+		{"sizes: fixed", "sizes: listed", `16: flows[0].sizes: "listed" sizes need a "size_list"`},
+		{"links: [A-B]", "links: [B-A]", `18: flows[2].paths[0].links[0]: link "B-A" leaves "B", not "A"`},
+		{"links: [A-B]", "links: [A-B, B-A]", `18: flows[2].paths[0].links: the path ends at "A", not at "B"`},
+		{"{node: B, to: A}", "{node: B, to: A}\n  - {node: B, to: A}", `21: baseline[1]: there is already an entry for "B" to "A"`},
+		{"link: A-B, weight: 1", "link: A-B, weight: 2", `22: routes[0].next_hops[0].weight: must be 1, not 2, since "A" has "split": "even"`},
+		{"link: A-B, weight: 1", "link: A-B}, {link: A-B", `22: routes[0].next_hops[1].link: link "A-B" is listed twice`},
+		{"node: A, to: B, next_hops: [{link: A-B, weight: 1", "node: B, to: A, next_hops: [{link: B-A, weight: 65", `22: routes[0].next_hops: the weights sum to 65, and a node holds at most 64`},
+		{"[{link: A-B, weight: 1}]", "[]", `22: routes[0].next_hops: a route needs at least one next hop`},
+		{"split: even", "split: none", `22: routes[0].node: "A" is unmanaged ("split": "none") and holds no routes; say how it forwards under "baseline"`},
+		{"[A], weight: 1}]}\n", "[A], wei", `24: not valid YAML: did not find expected ',' or '}'; is a bracket or a quote left open, or the file cut off?`},
 		{"{name: bulk}", "{name: bulk", `8: not valid YAML: did not find expected ',' or '}'; is a bracket or a quote left open, or the file cut off?`},
 		{"  - {name: A,", "\t- {name: A,", `4: not valid YAML: found character that cannot start any token; indent with spaces, not tabs`},
-		{"\nroutes:", "\n---\nroutes:", `18: a second YAML document starts here; a file holds one`},
+		{"\nroutes:", "\n---\nroutes:", `21: a second YAML document starts here; a file holds one`},
 	} {
 		_, err := twin.Decode("net.yaml", []byte(strings.Replace(everyKey, c[0], c[1], 1)))
 		if want := "net.yaml:" + c[2]; err == nil || err.Error() != want {
