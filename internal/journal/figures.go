@@ -11,6 +11,7 @@ type Figures struct {
 	twin.Intervals  `json:"interval,omitzero"`
 	FlowsOffTarget  int               `json:"flows_off_target"`
 	WorstFailure    twin.WorstFailure `json:"worst_failure,omitzero"`
+	ComingPeak      twin.PeakRange    `json:"coming_peak,omitzero"`
 }
 
 // Measured is what the devices counted.
