@@ -56,6 +56,7 @@ func (d *DataSet) Add(s *Sample) error {
 		return fmt.Errorf("%s: its paths have %d hops, and training takes at most %d in a sample", s.Name, hops, maxTrainingHops)
 	}
 	network, loads, paths := d.encoder.settleTCP(s.Network, &d.tracer.loads, &d.tracer.paths)
+	d.encoder.formula.EveryLink = true
 	d.encoder.formula.Solve(network, loads, paths)
 	d.encoder.encode(network, paths)
 

@@ -83,17 +83,20 @@ func (w *doubter) measure(f *inference, d *doubt) {
 		w.lost[flow] += ofLoss
 	})
 	for i := range w.ofFlows {
-		errors := &w.ofFlows[i]
-		errors[0] = min(errors[0]+leastDelayError, mostError)
-		errors[1] = min(errors[1]/(w.lost[i]+1e-300)+leastLossError, mostError)
+		w.ofFlows[i] = bounded(w.ofFlows[i][0], w.ofFlows[i][1]/(w.lost[i]+1e-300))
 	}
 }
 
-func (w *doubter) intervals(i int, flow *twin.FlowForecast) twin.Intervals {
+// bounded returns a flow's errors, given the means of its queues'.
+func bounded(ofDelay, ofLoss float64) [2]float64 {
+	return [2]float64{min(ofDelay+leastDelayError, mostError), min(ofLoss+leastLossError, mostError)}
+}
+
+func intervals(errors [2]float64, flow *twin.FlowForecast) twin.Intervals {
 	if !flow.Delivered {
 		return twin.Intervals{LossLow: flow.Loss, LossHigh: flow.Loss}
 	}
-	ofDelay, ofLoss := twin.Seconds(math.Exp(w.ofFlows[i][0])), math.Exp(w.ofFlows[i][1])
+	ofDelay, ofLoss := twin.Seconds(math.Exp(errors[0])), math.Exp(errors[1])
 	return twin.Intervals{
 		DelayLow: flow.Delay / ofDelay, DelayHigh: flow.Delay * ofDelay,
 		LossLow: max(0, (flow.Loss+doubtFloor)/ofLoss-doubtFloor), LossHigh: min(1, (flow.Loss+doubtFloor)*ofLoss-doubtFloor),

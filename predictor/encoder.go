@@ -95,14 +95,17 @@ func appendScan(steps []nn.Step, order []int32, firstInitial, row int, length fu
 }
 
 func (e *encoder) layOutQueues(s *twin.Snapshot) {
-	length := func(l int) int { return len(s.Links[l].Queues) }
-	e.linkOrder = e.longestFirst(e.linkOrder, len(s.Links), length)
+	links := e.formula.Links
+	length := func(i int) int { return len(s.Links[links[i]].Queues) }
+	e.linkOrder = e.longestFirst(e.linkOrder, len(links), length)
 	var queues int
 	e.queueSteps, queues = appendScan(e.queueSteps, e.linkOrder, 0, 0, length)
 	e.linkRow, e.queueRow, e.queueLink = reuse.Resized(e.linkRow, len(s.Links)), reuse.Resized(e.queueRow, queues), reuse.Resized(e.queueLink, queues)
-	e.lastQueue.Reset(len(s.Links))
-	for row, l := range e.linkOrder {
-		link, first := &s.Links[l], e.formula.First(twin.LinkID(l))
+	e.lastQueue.Reset(len(links))
+	for row, place := range e.linkOrder {
+		l := links[place]
+		e.linkOrder[row] = int32(l)
+		link, first := &s.Links[l], e.formula.First(l)
 		e.linkRow[l] = int32(row)
 		e.linkTail = append(e.linkTail, int32(link.From))
 		for i := range link.Queues {
@@ -132,13 +135,13 @@ func (e *encoder) layOutPaths(paths *twin.PathSet) {
 func (e *encoder) pool(s *twin.Snapshot) {
 	e.arriving = reuse.Zeroed(e.arriving, len(s.Nodes))
 	total := 0.0
-	for l := range s.Links {
+	for _, l := range e.formula.Links {
 		e.arriving[s.Links[l].To] += e.links[l].carried * float64(s.Links[l].Capacity)
 		total += e.links[l].carried
 	}
 	e.neighbourhoods.Reset(len(s.Nodes))
 	e.whole.Reset(1)
-	for l := range s.Links {
+	for _, l := range e.formula.Links {
 		if link, carried := &s.Links[l], e.links[l].carried; carried > 0 {
 			e.neighbourhoods.Connect(int32(link.To), e.linkRow[l], float32(carried*float64(link.Capacity)/e.arriving[link.To]))
 			e.whole.Connect(0, e.linkRow[l], float32(carried/total))

@@ -62,7 +62,7 @@ func (e *encoder) describePaths(s *twin.Snapshot, paths *twin.PathSet) {
 		for i := range steps[0].Count {
 			row := b.firstPath + i
 			flow, path := paths.At(int(e.pathOrder[row]))
-			e.describePath(e.path.Row(row), &s.Flows[flow], flow, path.Share)
+			e.describePath(e.path.Row(row), &s.Flows[flow], flow, min(path.Share, 1))
 			info := &e.paths[row]
 			rate := float64(s.Flows[flow].Rate) * path.Share
 			*info = pathInfo{flow: int32(flow), share: path.Share, rate: rate, most: rate}
@@ -91,7 +91,9 @@ func (e *encoder) describePath(x []float32, flow *twin.Flow, index int, share fl
 // describeHops fills in the hops of the path at some place in a block.
 func (e *encoder) describeHops(s *twin.Snapshot, info *pathInfo, path twin.Path, steps []nn.Step, place int) {
 	flow, moments := &s.Flows[info.flow], &e.formula.Flows[info.flow]
-	size, offered, period := flow.PacketBytes.Bits(), float64(flow.Rate)*path.Share, moments.Bursts.Period()
+	// A share above 1 stands for several flows, each with bursts of its own.
+	share, copies := min(path.Share, 1), max(path.Share, 1)
+	size, offered, period := flow.PacketBytes.Bits(), float64(flow.Rate)*share, moments.Bursts.Period()
 	logSize := float32(math.Log(size))
 	var upstream *linkTraffic
 	var upstreamWait float32
@@ -114,7 +116,7 @@ func (e *encoder) describeHops(s *twin.Snapshot, info *pathInfo, path twin.Path,
 			x[hopUpstreamLoad], x[hopUpstreamWait] = float32(2*upstream.carried), 2*upstreamWait
 		}
 		if moments.Pacing > 0 {
-			x[hopOwnSteadyShare] = float32(2 * math.Sqrt(min(1, bits*queue.inverseLoad)) * path.Share)
+			x[hopOwnSteadyShare] = float32(2 * math.Sqrt(min(1, bits*queue.inverseLoad)) * share)
 		}
 		if period > 0 {
 			// A bursty flow's packets mostly arrive during its own bursts.
@@ -134,7 +136,7 @@ func (e *encoder) describeHops(s *twin.Snapshot, info *pathInfo, path twin.Path,
 		packetOdds += ofPackets * (1 - queue.survival)
 		bitOdds += ofBits * (1 - queue.survival)
 		e.hops[row] = hopEstimate{float32(send), float32(math.Sqrt(variance) / (queue.wait + send)), float32(ofPackets)}
-		e.hopQueue[row], e.hopWeight[row] = queue.row, float32(bits*queue.weightOfBit)
+		e.hopQueue[row], e.hopWeight[row] = queue.row, float32(copies*bits*queue.weightOfBit)
 
 		info.propagation += float64(s.Links[l].FixedDelay())
 		sendSoFar += send

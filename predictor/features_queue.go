@@ -115,10 +115,10 @@ type queueTraffic struct {
 }
 
 func (e *encoder) sumLinks(s *twin.Snapshot) {
-	e.links = reuse.Zeroed(e.links, len(s.Links))
-	for l := range s.Links {
-		link, first := &e.links[l], e.formula.First(twin.LinkID(l))
-		link.logCapacity = float32(math.Log(float64(s.Links[l].Capacity / s.Links[0].Capacity)))
+	e.links = reuse.Resized(e.links, len(s.Links))
+	for _, l := range e.formula.Links {
+		link, first := &e.links[l], e.formula.First(l)
+		*link = linkTraffic{logCapacity: float32(math.Log(float64(s.Links[l].Capacity / s.Links[0].Capacity)))}
 		var packets, squares float64
 		for q := first; q < first+len(s.Links[l].Queues); q++ {
 			t := &e.formula.Traffic[q]
@@ -139,9 +139,9 @@ func (e *encoder) sumLinks(s *twin.Snapshot) {
 func (e *encoder) describeQueues(s *twin.Snapshot) {
 	queues := len(e.queueRow)
 	e.queue.Resize(queues, queueFeatures)
-	e.link.Resize(len(s.Links), linkFeatures)
+	e.link.Resize(len(e.formula.Links), linkFeatures)
 	e.queues, e.perHop = reuse.Resized(e.queues, queues), reuse.Resized(e.perHop, queues)
-	for l := range s.Links {
+	for _, l := range e.formula.Links {
 		link, traffic := &s.Links[l], &e.links[l]
 		x := e.link.Row(int(e.linkRow[l]))
 		clear(x)
@@ -153,7 +153,7 @@ func (e *encoder) describeQueues(s *twin.Snapshot) {
 		x[linkScheduler+int(link.Scheduler)] = 1
 
 		for i := range link.Queues {
-			q := int32(e.formula.First(twin.LinkID(l)) + i)
+			q := int32(e.formula.First(l) + i)
 			e.estimateQueue(q, link, i, traffic)
 			x := e.queue.Row(int(e.queueRow[q]))
 			clear(x)

@@ -35,12 +35,12 @@ func (f *feeders) of(queue int32) []feeder { return f.cells[f.first[queue]:f.fir
 
 func (f *feeders) measure(s *twin.Snapshot, paths *twin.PathSet, formula *queueing.Network) {
 	f.slot, f.entering, f.first = reuse.Resized(f.slot, len(s.Links)), reuse.Zeroed(f.entering, len(s.Nodes)), f.first[:0]
-	for l := range s.Links {
+	for _, l := range formula.Links {
 		f.slot[l] = 1 + f.entering[s.Links[l].To]%maxSlots
 		f.entering[s.Links[l].To]++
 	}
 	cells := int32(0)
-	for l := range s.Links {
+	for _, l := range formula.Links {
 		for range s.Links[l].Queues {
 			f.first = append(f.first, cells)
 			cells += 1 + min(f.entering[s.Links[l].From], maxSlots)
@@ -49,8 +49,8 @@ func (f *feeders) measure(s *twin.Snapshot, paths *twin.PathSet, formula *queuei
 	f.first = append(f.first, cells)
 	f.cells = reuse.Zeroed(f.cells, int(cells))
 	f.sumPaths(s, paths, formula)
-	for l := range s.Links {
-		f.share(formula, formula.First(twin.LinkID(l)), len(s.Links[l].Queues), float64(s.Links[l].Capacity))
+	for _, l := range formula.Links {
+		f.share(formula, formula.First(l), len(s.Links[l].Queues), float64(s.Links[l].Capacity))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/twinroute/twinroute/internal/analysis/queueing"
+	"github.com/twinroute/twinroute/internal/base/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -20,6 +21,13 @@ type Predictor struct {
 	inference  inference
 	doubter    doubter
 	throughput []float64
+	// queues is by the formula's numbers.
+	queues []twin.QueueForecast
+
+	sampler sampler
+	summer  summer
+	// thorough makes PredictInto as exact as Predict.
+	thorough bool
 }
 
 // New returns a predictor that runs a model.
@@ -37,7 +45,7 @@ func NewMM1K() *Predictor {
 }
 
 // Predict forecasts a snapshot. It ignores measured occupancy, which describes
-// only the routing under which it was measured.
+// only the routing under which it was measured. Past 100,000 flows it works from a sample of them.
 func (p *Predictor) Predict(s *twin.Snapshot) (*twin.Forecast, error) { return p.checked(s, false) }
 
 // EstimatePresent is Predict for the network as it stands: it also uses the measured occupancy of queues.
@@ -50,25 +58,68 @@ func (p *Predictor) checked(s *twin.Snapshot, occupancy bool) (*twin.Forecast, e
 		return nil, err
 	}
 	forecast := new(twin.Forecast)
-	p.forecastWhole(forecast, s, occupancy)
+	p.forecastWhole(forecast, s, thorough, occupancy)
 	return forecast, nil
 }
 
-// PredictInto is Predict for a snapshot that is known to be valid. Once warm, it allocates nothing.
+// PredictInto is a quicker Predict, for planning on a snapshot that is known to be valid. Up to 5,000 flows it gives
+// the same, and allocates nothing once warm. Past that it works from a sample of the flows, which no steering changes.
 func (p *Predictor) PredictInto(into *twin.Forecast, s *twin.Snapshot) {
-	p.forecastWhole(into, s, false)
+	if p.thorough {
+		p.forecastWhole(into, s, thorough, false)
+	} else {
+		p.forecastWhole(into, s, quick, false)
+	}
 }
 
-func (p *Predictor) forecastWhole(into *twin.Forecast, s *twin.Snapshot, occupancy bool) {
+func (p *Predictor) forecastWhole(into *twin.Forecast, s *twin.Snapshot, effort effort, occupancy bool) {
+	if len(s.Flows) > effort.mostListed {
+		p.forecastBySample(into, s, effort, occupancy)
+		return
+	}
 	p.tracer.trace(s)
 	into.Reset(s, &p.tracer.loads)
 	settled, loads, paths := p.encoder.settleTCP(s, &p.tracer.loads, &p.tracer.paths)
 	p.forecast(into, settled, loads, paths, occupancy)
 	p.tracer.complete(into, s)
-	if p.model != nil && p.model.header.Doubt != nil {
+	if p.hasIntervals() {
 		p.doubter.measure(&p.inference, p.model.header.Doubt)
 		for i := range into.Flows {
-			into.Flows[i].Intervals = p.doubter.intervals(i, &into.Flows[i])
+			into.Flows[i].Intervals = intervals(p.doubter.ofFlows[i], &into.Flows[i])
+		}
+	}
+	into.Summarize(s)
+}
+
+func (p *Predictor) hasIntervals() bool { return p.model != nil && p.model.header.Doubt != nil }
+
+// forecastBySample runs the network on a sample of the flows under the exact loads, and sums the queues' figures for all the flows.
+func (p *Predictor) forecastBySample(into *twin.Forecast, s *twin.Snapshot, effort effort, occupancy bool) {
+	t, sample := &p.tracer, &p.sampler
+	t.load(s)
+	into.Reset(s, &t.loads)
+	sample.draw(s, t, effort)
+	settled, loads, paths := s, &t.loads, &t.paths
+	p.encoder.formula.Holds = nil
+	if len(sample.tcp) > 0 {
+		settled, loads, paths = p.encoder.settleTCP(s, loads, paths)
+	}
+	sample.narrow(settled, paths)
+	listed := twin.Forecast{Links: into.Links, Warnings: into.Warnings, Flows: sample.figures}
+	p.forecast(&listed, &sample.network, loads, &sample.paths, occupancy)
+	into.Warnings = listed.Warnings
+	if p.hasIntervals() {
+		p.doubter.measure(&p.inference, p.model.header.Doubt)
+	}
+	p.summer.describeQueues(p)
+	p.summer.sumFlows(into, s, &t.forwarding)
+	// TCP's throughput is no sum over queues, so all its flows are listed, and keep their own figures.
+	for i, flow := range sample.flows {
+		if s.Flows[flow].IsTCP() && s.Flows[flow].Rate > 0 {
+			into.Flows[flow] = listed.Flows[i]
+			if p.hasIntervals() {
+				into.Flows[flow].Intervals = intervals(p.doubter.ofFlows[i], &listed.Flows[i])
+			}
 		}
 	}
 	into.Summarize(s)
@@ -77,6 +128,7 @@ func (p *Predictor) forecastWhole(into *twin.Forecast, s *twin.Snapshot, occupan
 // PredictPaths is PredictInto for given loads and paths; the snapshot's routes
 // are not read. The paths may be a sample, in which case the figures of queues
 // still stand for all the traffic, but those of flows and the summary do not.
+// A path whose share is above 1 stands for so many flows like its own.
 // TCP is taken to send all that it would, and there are no intervals.
 func (p *Predictor) PredictPaths(into *twin.Forecast, s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
 	into.Reset(s, loads)
@@ -137,17 +189,20 @@ func (o outcome) forecast() twin.FlowForecast {
 
 // reportQueues gives each queue the mean of its hops, or the formula's figures if no listed path crosses it.
 func (p *Predictor) reportQueues(into *twin.Forecast) {
-	e, q := &p.encoder, 0
-	for _, link := range into.Links {
+	e := &p.encoder
+	p.queues = reuse.Resized(p.queues, len(e.queueRow))
+	for q := range p.queues {
+		t, o := &e.formula.Traffic[q], &e.formula.Outcomes[q]
+		mean := outcome{delay: o.Wait + t.Service, variance: o.WaitVariance + t.SizeSCV*t.Service*t.Service, survival: 1 - o.Loss}
+		if sums := &p.inference.workers[0].queues[e.queueRow[q]]; sums.weight > 0 {
+			mean = outcome{delay: sums.delay / sums.weight, variance: sums.variance / sums.weight, survival: sums.survival / sums.weight}
+		}
+		figures := mean.forecast()
+		p.queues[q] = twin.QueueForecast{Delay: figures.Delay, Jitter: figures.Jitter, Loss: figures.Loss}
+	}
+	for l, link := range into.Links {
 		for i := range link.Queues {
-			t, o := &e.formula.Traffic[q], &e.formula.Outcomes[q]
-			mean := outcome{delay: o.Wait + t.Service, variance: o.WaitVariance + t.SizeSCV*t.Service*t.Service, survival: 1 - o.Loss}
-			if sums := p.inference.workers[0].queues[e.queueRow[q]]; sums.weight > 0 {
-				mean = outcome{delay: sums.delay / sums.weight, variance: sums.variance / sums.weight, survival: sums.survival / sums.weight}
-			}
-			figures := mean.forecast()
-			link.Queues[i] = twin.QueueForecast{Delay: figures.Delay, Jitter: figures.Jitter, Loss: figures.Loss}
-			q++
+			link.Queues[i] = p.queues[e.formula.First(twin.LinkID(l))+i]
 		}
 	}
 }
@@ -155,11 +210,11 @@ func (p *Predictor) reportQueues(into *twin.Forecast) {
 // warnOfTinyBuffers names the first queue that a mean packet does not fit in, since the formula gives every queue room for one.
 func (p *Predictor) warnOfTinyBuffers(into *twin.Forecast, s *twin.Snapshot) {
 	formula := &p.encoder.formula
-	for l := range s.Links {
+	for _, l := range formula.Links {
 		link := &s.Links[l]
 		for i := range link.Queues {
 			const rounding = 1e-9
-			t, size := &formula.Traffic[formula.First(twin.LinkID(l))+i], link.Queues[i].SizeBytes
+			t, size := &formula.Traffic[formula.First(l)+i], link.Queues[i].SizeBytes
 			if packet := t.Service * float64(link.Capacity); t.Load > 0 && size > 0 && size.Bits() < packet*(1-rounding) {
 				into.Warnings = append(into.Warnings, fmt.Sprintf(
 					"link %q has a buffer of %g bytes for packets of %.0f, and will lose more than is forecast", link.Name, size, packet/8))

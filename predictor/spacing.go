@@ -13,8 +13,8 @@ import (
 // each feeder has made of its own part (Morrison). The network learns that where waits are some packets long.
 // Behind a full link, though, the formula would give half of a buffer of milliseconds, and the truth is a few packets.
 func (e *encoder) allowForSpacing(s *twin.Snapshot) {
-	for l := range s.Links {
-		first := e.formula.First(twin.LinkID(l))
+	for _, l := range e.formula.Links {
+		first := e.formula.First(l)
 		for i := range s.Links[l].Queues {
 			q := first + i
 			t, o := &e.formula.Traffic[q], &e.formula.Outcomes[q]
@@ -58,10 +58,10 @@ func (e *encoder) leastSpareTo(s *twin.Snapshot, l twin.LinkID) float64 {
 }
 
 // spacedShare is how much of a link's backlog its feeders have taken off it.
-func (e *encoder) spacedShare(s *twin.Snapshot, l int, room float64) (spaced float64) {
+func (e *encoder) spacedShare(s *twin.Snapshot, l twin.LinkID, room float64) (spaced float64) {
 	capacity, load := float64(s.Links[l].Capacity), e.links[l].load
 	leastSpare := capacity * max(1/room, 2*precision)
-	for _, cell := range e.feedersOf(twin.LinkID(l)) {
+	for _, cell := range e.feedersOf(l) {
 		if cell.ofLink == 0 {
 			continue
 		}

@@ -2,10 +2,11 @@ package predictor
 
 import "github.com/twinroute/twinroute/internal/ml/modelfile"
 
-// NewOnOneCore is New for work in the background.
+// NewOnOneCore is New for work in the background, where there is no hurry: its PredictInto is as exact as Predict.
 func NewOnOneCore(model *Model) *Predictor {
 	p := New(model)
 	p.inference.cores = 1
+	p.thorough = true
 	return p
 }
 

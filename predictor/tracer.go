@@ -31,9 +31,18 @@ const (
 	hopBudget = 300e3
 )
 
-func (t *tracer) trace(s *twin.Snapshot) {
+func (t *tracer) load(s *twin.Snapshot) {
 	t.forwarding.Reset(s)
 	t.forwarding.Load(&t.loads)
+}
+
+func (t *tracer) trace(s *twin.Snapshot) {
+	t.load(s)
+	t.forwarding.Paths(&t.paths, &t.loads, t.pathsOfFlow(s, len(s.Flows)))
+}
+
+// pathsOfFlow is how many paths to list for each of so many flows.
+func (t *tracer) pathsOfFlow(s *twin.Snapshot, flows int) int {
 	var sent, carried twin.BitsPerSecond
 	for i := range s.Flows {
 		sent += s.Flows[i].Rate
@@ -43,9 +52,9 @@ func (t *tracer) trace(s *twin.Snapshot) {
 	}
 	limit := float64(maxPathsOfFlow)
 	if carried > 0 {
-		limit = min(limit, max(1, hopBudget/(float64(carried/sent)*float64(len(s.Flows)))))
+		limit = min(limit, max(1, hopBudget/(float64(carried/sent)*float64(flows))))
 	}
-	t.forwarding.Paths(&t.paths, &t.loads, int(limit))
+	return int(limit)
 }
 
 // moments sums delay's zeroth, first and second powers over the packets that arrive.

@@ -28,6 +28,8 @@ type worker struct {
 type queueSums struct {
 	weight float64
 	outcome
+	// send, formulaVariance and odds are what the hops' own estimates had.
+	send, formulaVariance, odds float64
 }
 
 func (q *queueSums) add(other queueSums) {
@@ -35,6 +37,9 @@ func (q *queueSums) add(other queueSums) {
 	q.delay += other.delay
 	q.variance += other.variance
 	q.survival += other.survival
+	q.send += other.send
+	q.formulaVariance += other.formulaVariance
+	q.odds += other.odds
 }
 
 func (w *worker) scanBlocks() {
@@ -119,6 +124,14 @@ func (w *worker) extendPaths(paths []outcome, step nn.Step) {
 		row := step.First + i
 		hop, weight := in.hopOutcome(row, wait[i], jitter[i], odds[i]), float64(in.hopWeight[row])
 		paths[i].extend(hop)
-		w.queues[in.hopQueue[row]].add(queueSums{weight, outcome{delay: weight * hop.delay, variance: weight * hop.variance, survival: weight * hop.survival}})
+		estimate, sums := &in.hops[row], &w.queues[in.hopQueue[row]]
+		deviation := float64(in.queues[in.hopQueue[row]].wait+estimate.send) * float64(estimate.spread)
+		sums.weight += weight
+		sums.delay += weight * hop.delay
+		sums.variance += weight * hop.variance
+		sums.survival += weight * hop.survival
+		sums.send += weight * float64(estimate.send)
+		sums.formulaVariance += weight * deviation * deviation
+		sums.odds += weight * float64(estimate.odds)
 	}
 }

@@ -51,7 +51,7 @@ func (f *Forwarding) Reset(s *Snapshot) {
 	f.baseline.fill(nodes, len(s.Baseline), func(i int) int32 { return int32(s.Baseline[i].To) })
 	f.detours.fill(s.Detours)
 	f.unrouted.Store(nil)
-	f.traffic.gathered = false
+	f.traffic.hasFlows = false
 }
 
 // Prepare works out some destinations on all cores, so that they are ready when asked for.

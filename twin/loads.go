@@ -58,14 +58,17 @@ func (s *Snapshot) Loads() *Loads {
 func (f *Forwarding) Load(into *Loads) {
 	s := f.snapshot
 	into.Reset(s)
-	f.gather()
 	t := &f.traffic
-	t.legs, t.legEnds = t.legs[:0], t.legEnds[:0]
-	for _, i := range t.detoured {
-		f.loadFirstLinks(into, &s.Flows[i])
+	t.hasFlows = false
+	f.listLegs()
+	for _, first := range t.firstLinks {
+		into.Classes(first.link)[first.class] += first.rate
 	}
 	f.carried = reuse.Zeroed(f.carried, len(s.Nodes)*len(s.Classes))
-	f.eachGraph(func(g *graph, flows, legs []int32) { f.loadGraph(into, g, t.batchOf(flows, legs)) })
+	for _, r := range f.listGraphs() {
+		t.batch = t.demandsOf(t.batch, r)
+		f.loadGraph(into, r.graph, t.batch)
+	}
 	for _, i := range t.pinned {
 		flow := &s.Flows[i]
 		for _, path := range flow.Paths {
@@ -84,20 +87,6 @@ func (f *Forwarding) Load(into *Loads) {
 
 func (s *Snapshot) firstDown(links []LinkID) int {
 	return slices.IndexFunc(links, func(l LinkID) bool { return s.Links[l].Down })
-}
-
-// loadFirstLinks loads the links that a flow's detour names, and lists its legs.
-func (f *Forwarding) loadFirstLinks(into *Loads, flow *Flow) {
-	for _, way := range f.traffic.ways.of(f, f.DetourOf(flow)) {
-		rate := float64(flow.Rate) * way.Share
-		if way.Link != NoLink {
-			into.Classes(way.Link)[flow.Class] += BitsPerSecond(rate)
-		}
-		for _, leg := range way.Legs {
-			f.addLeg(leg, flow.Class, rate)
-			rate *= leg.Tables.Reach(leg.From, leg.To)
-		}
-	}
 }
 
 func (f *Forwarding) loadGraph(into *Loads, g *graph, demands []demand) {

@@ -75,33 +75,22 @@ func (f *Forwarding) Paths(into *PathSet, loads *Loads, limit int) {
 	s := f.snapshot
 	into.Reset()
 	into.keyLinks(s, loads)
-	if !f.traffic.gathered {
-		f.gather()
-	}
+	f.listLegs()
 	t := &f.traffic
-	t.legs, t.legEnds = t.legs[:0], t.legEnds[:0]
-	for _, i := range t.detoured {
-		for _, way := range t.ways.of(f, f.DetourOf(&s.Flows[i])) {
-			for _, leg := range way.Legs {
-				f.addLeg(leg, 0, 0)
-			}
-		}
-	}
 	into.ofLegs.reset(len(t.legs))
-	f.eachGraph(func(g *graph, flows, legs []int32) {
-		into.growTails(g, f.walker.downstream(g, t.batchOf(flows, legs)), limit)
-		for _, i := range flows {
+	for _, r := range f.listGraphs() {
+		t.batch = t.demandsOf(t.batch, r)
+		into.growTails(r.graph, f.walker.downstream(r.graph, t.batch), limit)
+		for _, i := range r.flows {
 			from := t.demands[i].from
-			into.addTails(&into.pathList, i, from, g.reach(from))
+			into.addTails(&into.pathList, i, from, r.graph.reach(from))
 		}
-		for _, i := range legs {
+		for _, i := range r.legs {
 			into.addLeg(i, t.legs[i].from)
 		}
-	})
-	firstLeg := 0
-	for _, i := range t.detoured {
-		firstLeg = into.addWays(int(i), t.ways.of(f, f.DetourOf(&s.Flows[i])), firstLeg)
 	}
+	firstLeg := 0
+	f.EachDetoured(func(flow int, ways []Way) { firstLeg = into.addWays(flow, ways, firstLeg) })
 	for _, i := range t.pinned {
 		for _, path := range s.Flows[i].Paths {
 			if path.Share > 0 && s.firstDown(path.Links) < 0 {

@@ -13,6 +13,7 @@ var topologies topologyIndex
 type topologyIndex struct {
 	mutex  sync.Mutex
 	byHash map[uint64]weak.Pointer[topology]
+	last   weak.Pointer[topology]
 	holds  [2]runtime.Cleanup
 	made   int
 }
@@ -27,6 +28,7 @@ func ForgetGraphs() {
 		}
 	}
 	clear(topologies.byHash)
+	topologies.last = weak.Pointer[topology]{}
 	for _, hold := range topologies.holds {
 		hold.Stop()
 	}
@@ -34,13 +36,21 @@ func ForgetGraphs() {
 }
 
 func (x *topologyIndex) of(s *Snapshot) *topology {
+	// Trying the last one first saves a pass over the links.
+	x.mutex.Lock()
+	last := x.last.Value()
+	x.mutex.Unlock()
+	if last != nil && last.describes(s) {
+		return last
+	}
 	hash := uint64(len(s.Nodes))
 	for l := range s.Links {
 		link := &s.Links[l]
 		hash = mix(hash, uint64(link.From)<<48^uint64(link.To)<<32^uint64(liveMetric(link)))
 	}
 	x.mutex.Lock()
-	known := x.byHash[hash].Value()
+	x.last = x.byHash[hash]
+	known := x.last.Value()
 	x.mutex.Unlock()
 	if known != nil && known.describes(s) {
 		return known
@@ -57,7 +67,8 @@ func (x *topologyIndex) add(hash uint64, t *topology, s *Snapshot) *topology {
 	if x.byHash == nil {
 		x.byHash = make(map[uint64]weak.Pointer[topology])
 	}
-	x.byHash[hash] = weak.Make(t)
+	x.last = weak.Make(t)
+	x.byHash[hash] = x.last
 	runtime.AddCleanup(t, x.remove, hash)
 	if len(s.Links) > 0 {
 		// A cleanup's argument lives until the cleanup has run or is stopped.

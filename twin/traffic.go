@@ -11,59 +11,104 @@ type demand struct {
 
 // traffic is a snapshot's flows, packed and sorted by how they travel.
 type traffic struct {
-	gathered bool
+	hasFlows, hasLegs bool
 	// demands and ends are by flow. The end of a flow that is pinned or detoured is negative.
 	demands []demand
 	ends    []int32
 	// plain has the other flows, by destination.
-	plain            buckets
-	pinned, detoured []int32
+	plain    buckets
+	pinned   []int32
+	detoured []caught
 
-	// legs and legEnds list the legs of the detoured flows. A leg that ignores our routes has the count of nodes added to its end.
-	legs    []demand
-	legEnds []int32
-	byEnd   buckets
+	// legs, legFlows and legEnds are by leg. A leg that ignores our routes has the count of nodes added to its end.
+	legs              []demand
+	legFlows, legEnds []int32
+	byEnd             buckets
+	// firstLinks has the traffic on the links that detours name.
+	firstLinks []firstLink
 
 	ways         wayList
 	batch        []demand
 	destinations []NodeID
+	followed     []followed
 }
 
-// gather reads the flows in one pass, since they are far larger than what is needed of them.
-func (f *Forwarding) gather() {
+// caught is a flow and its detour, by their positions.
+type caught struct{ flow, detour int32 }
+
+type firstLink struct {
+	link  LinkID
+	class ClassID
+	rate  BitsPerSecond
+}
+
+// followed is a graph with the flows and the legs that follow it.
+type followed struct {
+	graph       *graph
+	flows, legs []int32
+}
+
+// gathered reads the flows in one pass, since they are far larger than what is needed of them.
+func (f *Forwarding) gathered() *traffic {
 	s, t := f.snapshot, &f.traffic
+	if t.hasFlows {
+		return t
+	}
 	t.demands, t.ends = reuse.Resized(t.demands, len(s.Flows)), reuse.Resized(t.ends, len(s.Flows))
 	t.pinned, t.detoured = t.pinned[:0], t.detoured[:0]
 	for i := range s.Flows {
 		flow := &s.Flows[i]
-		t.demands[i], t.ends[i] = demand{float64(flow.Rate), flow.From, flow.Class}, -1
-		switch {
-		case len(flow.Paths) > 0:
-			t.pinned = append(t.pinned, int32(i))
-		case f.DetourOf(flow) != nil:
-			t.detoured = append(t.detoured, int32(i))
-		default:
-			t.ends[i] = int32(flow.To)
+		t.demands[i], t.ends[i] = demand{float64(flow.Rate), flow.From, flow.Class}, int32(flow.To)
+		if len(flow.Paths) > 0 {
+			t.pinned, t.ends[i] = append(t.pinned, int32(i)), -1
+		}
+	}
+	for i := 0; i < len(t.ends) && len(s.Detours) > 0; i++ {
+		if t.ends[i] < 0 {
+			continue
+		}
+		if detour := f.detours.find(t.demands[i].from, NodeID(t.ends[i]), t.demands[i].class); detour >= 0 {
+			t.detoured, t.ends[i] = append(t.detoured, caught{int32(i), detour}), -1
 		}
 	}
 	t.plain.group(len(s.Nodes), t.ends)
-	t.gathered = true
+	t.hasFlows, t.hasLegs = true, false
+	return t
 }
 
-// addLeg lists one leg of a detoured flow.
-func (f *Forwarding) addLeg(leg Leg, class ClassID, rate float64) {
-	t, end := &f.traffic, int32(leg.To)
-	if leg.Tables != f {
-		end += int32(len(f.graphs))
+// listLegs cuts the detoured flows into their first links and their legs.
+func (f *Forwarding) listLegs() {
+	t := f.gathered()
+	if t.hasLegs {
+		return
 	}
-	t.legs, t.legEnds = append(t.legs, demand{rate, leg.From, class}), append(t.legEnds, end)
+	t.legs, t.legFlows, t.legEnds, t.firstLinks = t.legs[:0], t.legFlows[:0], t.legEnds[:0], t.firstLinks[:0]
+	f.EachDetoured(func(flow int, ways []Way) {
+		whole := t.demands[flow]
+		for _, way := range ways {
+			rate := whole.rate * way.Share
+			if way.Link != NoLink {
+				t.firstLinks = append(t.firstLinks, firstLink{way.Link, whole.class, BitsPerSecond(rate)})
+			}
+			for _, leg := range way.Legs {
+				end := int32(leg.To)
+				if leg.Tables != f {
+					end += int32(len(f.graphs))
+				}
+				t.legs = append(t.legs, demand{rate, leg.From, whole.class})
+				t.legFlows, t.legEnds = append(t.legFlows, int32(flow)), append(t.legEnds, end)
+				rate *= leg.Tables.Reach(leg.From, leg.To)
+			}
+		}
+	})
+	t.byEnd.group(2*len(f.graphs), t.legEnds)
+	t.hasLegs = true
 }
 
-// eachGraph visits every graph that the plain flows or the listed legs follow, with their positions.
-func (f *Forwarding) eachGraph(visit func(g *graph, flows, legs []int32)) {
+// listGraphs returns every graph that the plain flows or the listed legs follow. The list is valid until the next call.
+func (f *Forwarding) listGraphs() []followed {
 	t, nodes := &f.traffic, NodeID(len(f.graphs))
-	t.byEnd.group(2*int(nodes), t.legEnds)
-	t.destinations = t.destinations[:0]
+	t.destinations, t.followed = t.destinations[:0], t.followed[:0]
 	for to := range nodes {
 		if !t.plain.isEmpty(to) || !t.byEnd.isEmpty(to) || !t.byEnd.isEmpty(nodes+to) {
 			t.destinations = append(t.destinations, to)
@@ -72,22 +117,23 @@ func (f *Forwarding) eachGraph(visit func(g *graph, flows, legs []int32)) {
 	f.Prepare(t.destinations)
 	for _, to := range t.destinations {
 		if !t.plain.isEmpty(to) || !t.byEnd.isEmpty(to) {
-			visit(f.graph(to), t.plain.of(to), t.byEnd.of(to))
+			t.followed = append(t.followed, followed{f.graph(to), t.plain.of(to), t.byEnd.of(to)})
 		}
 		if !t.byEnd.isEmpty(nodes + to) {
-			visit(f.baselineTo(to).graph(to), nil, t.byEnd.of(nodes+to))
+			t.followed = append(t.followed, followed{f.baselineTo(to).graph(to), nil, t.byEnd.of(nodes + to)})
 		}
 	}
+	return t.followed
 }
 
-// batchOf returns the demands of some flows, and then of some legs. They are valid until the next call.
-func (t *traffic) batchOf(flows, legs []int32) []demand {
-	t.batch = reuse.Resized(t.batch, len(flows)+len(legs))
-	for at, i := range flows {
-		t.batch[at] = t.demands[i]
+// demandsOf returns the demands of a graph's flows, and then of its legs, in some memory.
+func (t *traffic) demandsOf(memory []demand, r followed) []demand {
+	demands := reuse.Resized(memory, len(r.flows)+len(r.legs))
+	for at, i := range r.flows {
+		demands[at] = t.demands[i]
 	}
-	for at, i := range legs {
-		t.batch[len(flows)+at] = t.legs[i]
+	for at, i := range r.legs {
+		demands[len(r.flows)+at] = t.legs[i]
 	}
-	return t.batch
+	return demands
 }

@@ -7,17 +7,18 @@ import "github.com/twinroute/twinroute/twin"
 // bursts, packet sizes and upstream loss are ignored.
 func (n *Network) SolveMM1K(s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
 	n.Solve(s, loads, paths)
-	for l := range s.Links {
+	for _, l := range n.Links {
+		first, end := n.queuesOf(s, l)
 		var load, packets float64
-		for q := n.first[l]; q < n.first[l+1]; q++ {
+		for q := first; q < end; q++ {
 			load += n.offered[q].Load
 			packets += n.offered[q].Load / n.offered[q].Service
 		}
 		if load == 0 {
 			continue
 		}
-		whole := Traffic{Service: load / packets, SizeSCV: 1, Room: n.offered[n.first[l]].Room}
-		for q := n.first[l]; q < n.first[l+1]; q++ {
+		whole := Traffic{Service: load / packets, SizeSCV: 1, Room: n.offered[first].Room}
+		for q := first; q < end; q++ {
 			n.Outcomes[q] = whole.alone(load, 1, 1, 0, 0)
 		}
 	}

@@ -9,8 +9,12 @@ import (
 )
 
 // Network estimates every queue of a snapshot, with each queue's arrivals
-// thinned by the loss upstream. Queues are numbered link by link.
+// thinned by the loss upstream. A link's queues have numbers in a row, from First.
 type Network struct {
+	// Links lists, in order, the links with numbers of their own. Idle links that are alike share those of one of them.
+	Links []twin.LinkID
+	// EveryLink, if the caller sets it, gives every link numbers of its own.
+	EveryLink bool
 	// Traffic and Outcomes have one entry for each queue.
 	Traffic  []Traffic
 	Outcomes []Outcome
@@ -20,12 +24,14 @@ type Network struct {
 	Listed []float64
 	// Flows has the moments of each flow.
 	Flows []FlowMoments
-	// Holds, if the caller sets it, says what TCP does to each queue.
+	// Holds, if the caller sets it, says what TCP does to each queue of every link, in order.
 	Holds []Hold
 	// Plain is LinkSolver's.
 	Plain bool
 
 	classes    int
+	busy       []bool
+	holds      []Hold
 	first      []int32
 	queueOf    []int32
 	offered    []Traffic
@@ -64,14 +70,15 @@ func (n *Network) Queue(link twin.LinkID, class twin.ClassID) int32 {
 
 // Solve estimates the network. The loads are taken as exact; the paths, which
 // may be only a sample, say what kind of traffic makes them up and where it has been.
+// A path whose share is above 1 stands for so many flows like its own.
 func (n *Network) Solve(s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
 	n.solver.Plain = n.Plain
-	n.numberQueues(s)
+	n.numberQueues(s, loads, paths)
 	n.measureFlows(s)
 	n.sumPaths(s, paths)
 	n.describeOffered(s, loads)
 	copy(n.Traffic, n.offered)
-	for l := range s.Links {
+	for _, l := range n.Links {
 		n.solveLink(s, l)
 	}
 	const rounds = 12
@@ -82,16 +89,16 @@ func (n *Network) Solve(s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet
 	}
 }
 
-func (n *Network) solveLink(s *twin.Snapshot, l int) {
-	first, end := n.first[l], n.first[l+1]
+func (n *Network) solveLink(s *twin.Snapshot, l twin.LinkID) {
+	first, end := n.queuesOf(s, l)
 	n.solver.Solve(&s.Links[l], n.Traffic[first:end], n.Outcomes[first:end])
 	for q := first; q < end; q++ {
 		if n.Holds != nil {
-			n.Holds[q].apply(&n.Outcomes[q])
+			n.holds[q].apply(&n.Outcomes[q])
 		}
 		// TCP fills the buffer behind the bucket, and that is what its hold measures.
 		if link := &s.Links[l]; link.BurstBytes > 0 {
-			takeOffBurst(&n.Outcomes[q], &n.Traffic[q], (1-n.HoldOf(int(q)).Full+1e-9)*link.BurstBytes.Bits()/float64(link.Capacity))
+			takeOffBurst(&n.Outcomes[q], &n.Traffic[q], (1-n.HoldOf(q).Full+1e-9)*link.BurstBytes.Bits()/float64(link.Capacity))
 		}
 	}
 }
@@ -101,23 +108,7 @@ func (n *Network) HoldOf(queue int) Hold {
 	if n.Holds == nil {
 		return Hold{}
 	}
-	return n.Holds[queue]
-}
-
-func (n *Network) numberQueues(s *twin.Snapshot) {
-	n.classes, n.first, n.queueOf = len(s.Classes), n.first[:0], n.queueOf[:0]
-	queues := 0
-	for l := range s.Links {
-		n.first = append(n.first, int32(queues))
-		for class := range twin.ClassID(n.classes) {
-			n.queueOf = append(n.queueOf, int32(queues+s.Links[l].QueueOf(class)))
-		}
-		queues += len(s.Links[l].Queues)
-	}
-	n.first = append(n.first, int32(queues))
-	n.Traffic, n.offered, n.Outcomes = reuse.Zeroed(n.Traffic, queues), reuse.Zeroed(n.offered, queues), reuse.Zeroed(n.Outcomes, queues)
-	n.Offered, n.Listed, n.listedBits = reuse.Zeroed(n.Offered, queues), reuse.Zeroed(n.Listed, queues), reuse.Zeroed(n.listedBits, queues)
-	n.sums = reuse.Zeroed(n.sums, queues)
+	return n.holds[queue]
 }
 
 func (n *Network) measureFlows(s *twin.Snapshot) {
@@ -125,6 +116,14 @@ func (n *Network) measureFlows(s *twin.Snapshot) {
 	for i := range s.Flows {
 		n.Flows[i] = momentsOf(&s.Flows[i])
 	}
+}
+
+// SizeSCV is the squared coefficient of variation of a flow's packet size.
+func SizeSCV(flow *twin.Flow) float64 {
+	if flow.Sizes == twin.Exponential {
+		return 1
+	}
+	return momentsOf(flow).SizeSCV
 }
 
 func momentsOf(flow *twin.Flow) FlowMoments {
@@ -157,36 +156,38 @@ func (n *Network) sumPaths(s *twin.Snapshot, paths *twin.PathSet) {
 		i, _ := paths.At(p)
 		flow := &s.Flows[i]
 		n.crossed = n.crossed[:0]
+		copies := 1.0
 		for ; p < paths.Len(); p++ {
 			owner, path := paths.At(p)
 			if owner != i {
 				break
 			}
+			copies = max(path.Share, 1)
 			for _, link := range path.Links {
 				q := n.Queue(link, flow.Class)
 				if n.sums[q].flowShare == 0 {
 					n.crossed = append(n.crossed, q)
 				}
-				n.sums[q].flowShare += path.Share
+				n.sums[q].flowShare += min(path.Share, 1)
 			}
 		}
 		for _, q := range n.crossed {
-			n.sums[q].addFlow(flow, &n.Flows[i])
+			n.sums[q].addFlow(flow, &n.Flows[i], copies)
 		}
 	}
 }
 
-func (a *arrivalSums) addFlow(flow *twin.Flow, moments *FlowMoments) {
+func (a *arrivalSums) addFlow(flow *twin.Flow, moments *FlowMoments, copies float64) {
 	bits, size := float64(flow.Rate)*a.flowShare, flow.PacketBytes.Bits()
-	a.bits += bits
-	a.packets += bits / size
-	a.squaredSizes += bits * size * (1 + moments.SizeSCV)
+	a.bits += copies * bits
+	a.packets += copies * bits / size
+	a.squaredSizes += copies * bits * size * (1 + moments.SizeSCV)
 	if flow.Arrivals != twin.Poisson {
 		// A random split makes a paced flow more like Poisson.
-		steady := bits * min(a.flowShare, 1) * moments.Pacing
+		steady := copies * bits * min(a.flowShare, 1) * moments.Pacing
 		a.steadyBits += steady
 		a.steadySquares += steady * bits * (1 + moments.Bursts.Variance)
-		a.bursts.add(moments.Bursts.scaled(bits), 1)
+		a.bursts.add(moments.Bursts.scaled(bits), copies)
 	}
 	a.flowShare = 0
 }
@@ -205,7 +206,7 @@ func (n *Network) describeOffered(s *twin.Snapshot, loads *twin.Loads) {
 		size := twin.DefaultPacketBytes.Bits()
 		n.typical = arrivalSums{bits: size, packets: 1, squaredSizes: 2 * size * size}
 	}
-	for l := range twin.LinkID(len(s.Links)) {
+	for _, l := range n.Links {
 		link := &s.Links[l]
 		capacity := float64(link.Capacity)
 		for class, rate := range loads.Classes(l) {
@@ -281,9 +282,9 @@ func (n *Network) thin(s *twin.Snapshot, paths *twin.PathSet) bool {
 		}
 	}
 	altered := false
-	for l := range s.Links {
+	for _, l := range n.Links {
 		moved := false
-		for q := n.first[l]; q < n.first[l+1]; q++ {
+		for q, end := n.queuesOf(s, l); q < end; q++ {
 			if n.sums[q].bits == 0 {
 				continue
 			}
