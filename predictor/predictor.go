@@ -103,6 +103,9 @@ func (p *Predictor) forecastBySample(into *twin.Forecast, s *twin.Snapshot, effo
 	p.encoder.formula.Holds = nil
 	if len(sample.tcp) > 0 {
 		settled, loads, paths = p.encoder.settleTCP(s, loads, paths)
+	} else {
+		p.encoder.formula.Whole = &t.forwarding
+		defer func() { p.encoder.formula.Whole = nil }()
 	}
 	sample.narrow(settled, paths)
 	listed := twin.Forecast{Links: into.Links, Warnings: into.Warnings, Flows: sample.figures}

@@ -57,8 +57,8 @@ func (m *sampler) draw(s *twin.Snapshot, t *tracer, effort effort) {
 			continue
 		}
 		count := min(math.Ceil(due), maxPathsOfFlow)
-		for n := range uint64(count) {
-			if m.walk(s, &t.forwarding, &s.Flows[i], scramble(m.keys[i]+n+1)) {
+		for n := range int(count) {
+			if m.walk(s, &t.forwarding, &s.Flows[i], dice{m.keys[i], float64(n) / count}) {
 				t.paths.Add(i, twin.Path{Share: 1 / count / min(due, 1), Links: m.links})
 			}
 		}
@@ -93,9 +93,21 @@ func scramble(x uint64) uint64 {
 // fraction turns a scrambled number into one from 0 up to 1.
 func fraction(x uint64) float64 { return float64(x>>11) / (1 << 53) }
 
-// pick chooses among some options, whose weights sum to total, by a scrambled number.
-func pick[T any](options []T, total float64, weight func(T) float64, draw uint64) T {
-	left := fraction(draw) * total
+// dice makes the choices of one path. A flow's paths have offsets that are evenly spaced, so that they spread as it does.
+type dice struct {
+	key    uint64
+	offset float64
+}
+
+// roll returns a number from 0 up to 1 for the choice at some place.
+func (d dice) roll(place uint64) float64 {
+	x := fraction(scramble(d.key+place)) + d.offset
+	return x - math.Floor(x)
+}
+
+// pick chooses among some options, whose weights sum to total, by a roll.
+func pick[T any](options []T, total float64, weight func(T) float64, roll float64) T {
+	left := roll * total
 	for _, option := range options[:len(options)-1] {
 		left -= weight(option)
 		if left < 0 {
@@ -106,13 +118,13 @@ func pick[T any](options []T, total float64, weight func(T) float64, draw uint64
 }
 
 // walk leaves in links the path of one of a flow's packets, and reports whether it arrives.
-func (m *sampler) walk(s *twin.Snapshot, f *twin.Forwarding, flow *twin.Flow, key uint64) bool {
+func (m *sampler) walk(s *twin.Snapshot, f *twin.Forwarding, flow *twin.Flow, dice dice) bool {
 	m.links = m.links[:0]
 	if len(flow.Paths) > 0 {
-		m.links = append(m.links, pick(flow.Paths, 1, func(p twin.Path) float64 { return p.Share }, key).Links...)
+		m.links = append(m.links, pick(flow.Paths, 1, func(p twin.Path) float64 { return p.Share }, dice.roll(0)).Links...)
 		return !slices.ContainsFunc(m.links, func(l twin.LinkID) bool { return s.Links[l].Down })
 	}
-	way := pick(f.Ways(flow), 1, func(w twin.Way) float64 { return w.Share }, key)
+	way := pick(f.Ways(flow), 1, func(w twin.Way) float64 { return w.Share }, dice.roll(0))
 	if way.Link != twin.NoLink {
 		m.links = append(m.links, way.Link)
 	}
@@ -123,7 +135,7 @@ func (m *sampler) walk(s *twin.Snapshot, f *twin.Forwarding, flow *twin.Flow, ke
 				return false
 			}
 			hops := leg.Tables.NextHops(at, leg.To)
-			link := pick(hops, float64(twin.TotalWeight(hops)), weight, scramble(key+uint64(at))).Link
+			link := pick(hops, float64(twin.TotalWeight(hops)), weight, dice.roll(1+uint64(at))).Link
 			m.links, at = append(m.links, link), s.Links[link].To
 		}
 	}

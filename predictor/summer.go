@@ -15,14 +15,16 @@ type summer struct {
 	// queues is by the formula's numbers, and legs by the forwarding's.
 	queues, legs []stretch
 	// firstHop is what the first hop of a path takes beyond any other.
-	firstHop     float64
+	firstHop float64
+	// usualBits is the mean size of the sample's packets.
+	usualBits    float64
 	hasIntervals bool
 }
 
 // stretch is what a queue, or the ways from one node to another, do to a flow. What turns on the size of its packets is kept apart.
 type stretch struct {
-	// waits leaves out transmission.
-	waits moments
+	// delay is that of a packet of the usual size, and leaves out how transmission times vary.
+	delay moments
 	// share is the part of the traffic that has a way through. The rest are sums over the hops, weighted by it.
 	share float64
 	// send is the seconds that each bit of a packet takes, and sendSpread the same as the jitter sees it.
@@ -33,13 +35,13 @@ type stretch struct {
 	delayError, lossError, lossWeight float64
 }
 
-var arrived = stretch{waits: moments{1}, share: 1}
+var arrived = stretch{delay: moments{1}, share: 1}
 
 // addJoined adds a share of two stretches, one after the other.
 func (s *stretch) addJoined(share float64, a, b *stretch) {
-	s.waits[0] += share * a.waits[0] * b.waits[0]
-	s.waits[1] += share * (a.waits[0]*b.waits[1] + a.waits[1]*b.waits[0])
-	s.waits[2] += share * (a.waits[0]*b.waits[2] + 2*a.waits[1]*b.waits[1] + a.waits[2]*b.waits[0])
+	s.delay[0] += share * a.delay[0] * b.delay[0]
+	s.delay[1] += share * (a.delay[0]*b.delay[1] + a.delay[1]*b.delay[0])
+	s.delay[2] += share * (a.delay[0]*b.delay[2] + 2*a.delay[1]*b.delay[1] + a.delay[2]*b.delay[0])
 	ofA, ofB := share*b.share, share*a.share
 	s.share += ofA * a.share
 	s.send += ofA*a.send + ofB*b.send
@@ -64,6 +66,10 @@ func (m *summer) describeQueues(p *Predictor) {
 		fitted = p.model.header.Scaling
 	}
 	m.formula, m.firstHop, m.hasIntervals = &e.formula, float64(fitted.FirstHopDelay-fitted.HopDelay), p.hasIntervals()
+	m.usualBits = 0
+	for i := range s.Flows {
+		m.usualBits += s.Flows[i].PacketBytes.Bits() / float64(len(s.Flows))
+	}
 	m.queues = reuse.Resized(m.queues, len(e.queueRow))
 	for _, l := range e.formula.Links {
 		for i := range s.Links[l].Queues {
@@ -80,7 +86,10 @@ func (p *Predictor) stretchOf(q int, fixed, sent float64) stretch {
 	hop, row := &e.perHop[q], e.queueRow[q]
 	wait, survival, varianceFactor := hop.wait, hop.survival, 1.0
 	meanOdds := 1 / (1 + e.formula.Traffic[q].SizeSCV)
-	sums := &p.inference.workers[0].queues[row]
+	sums := &p.inference.workers[0].queues[e.firstOpenSums()+int(row)]
+	if sums.weight == 0 {
+		sums = &p.inference.workers[0].queues[row]
+	}
 	if sums.weight > 0 {
 		wait, survival, meanOdds = max(0, sums.delay-sums.send)/sums.weight, sums.survival/sums.weight, sums.odds/sums.weight
 	}
@@ -89,7 +98,7 @@ func (p *Predictor) stretchOf(q int, fixed, sent float64) stretch {
 	}
 	send := hop.secondsPerBit * hop.sending
 	s := stretch{
-		waits: moments{1}.after(outcome{delay: fixed + wait, variance: varianceFactor * hop.waitVariance, survival: survival}),
+		delay: moments{1}.after(outcome{delay: fixed + wait + p.summer.usualBits*send*sent, variance: varianceFactor * hop.waitVariance, survival: survival}),
 		share: 1, send: send * sent, sendSpread: send * math.Sqrt(varianceFactor), lossWeight: 1 - survival + doubtFloor/10,
 	}
 	if hop.perLostBit > 0 {
@@ -192,10 +201,10 @@ func (m *summer) sumPinned(s *twin.Snapshot, flow *twin.Flow) *stretch {
 func (m *summer) describe(into *twin.FlowForecast, flow *twin.Flow, s *stretch) {
 	var o outcome
 	perShare := 1 / s.share
-	if s.waits[0] > 0 {
+	if s.delay[0] > 0 {
 		size, sizeSCV := flow.PacketBytes.Bits(), queueing.SizeSCV(flow)
-		o = s.waits.outcome()
-		o.delay += m.firstHop + size*s.send*perShare
+		o = s.delay.outcome()
+		o.delay += m.firstHop + (size-m.usualBits)*s.send*perShare
 		// A large packet is large on every link, so transmission times vary together.
 		spread := size * s.sendSpread * perShare
 		o.variance = max(o.variance, 0) + sizeSCV*spread*spread

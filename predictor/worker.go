@@ -13,7 +13,7 @@ type worker struct {
 	// task is made once, since a go statement with arguments allocates.
 	task func()
 
-	// messages and queues are this worker's sums for each queue.
+	// messages and queues are this worker's sums for each queue. Where there is TCP, queues goes on with those of the other traffic.
 	messages nn.Matrix
 	queues   []queueSums
 
@@ -42,10 +42,22 @@ func (q *queueSums) add(other queueSums) {
 	q.odds += other.odds
 }
 
+func (q *queueSums) addHop(in *input, row int, hop *outcome) {
+	weight, estimate := float64(in.hopWeight[row]), &in.hops[row]
+	deviation := float64(in.queues[in.hopQueue[row]].wait+estimate.send) * float64(estimate.spread)
+	q.weight += weight
+	q.delay += weight * hop.delay
+	q.variance += weight * hop.variance
+	q.survival += weight * hop.survival
+	q.send += weight * float64(estimate.send)
+	q.formulaVariance += weight * deviation * deviation
+	q.odds += weight * float64(estimate.odds)
+}
+
 func (w *worker) scanBlocks() {
 	f := w.inference
 	if f.round == rounds-1 {
-		w.queues = reuse.Zeroed(w.queues, f.in.queue.Rows)
+		w.queues = reuse.Zeroed(w.queues, f.in.queue.Rows+f.in.firstOpenSums())
 	} else {
 		w.messages.Resize(f.in.queue.Rows, width)
 		clear(w.messages.Data)
@@ -71,7 +83,7 @@ func (w *worker) scanBlock(b block) {
 	for _, step := range steps {
 		if f.params == nil {
 			w.leaveFormula(step.Count)
-			w.extendPaths(f.paths[b.firstPath:], step)
+			w.extendPaths(b.firstPath, step)
 			continue
 		}
 		state, queues := f.pathState.Slice(b.firstPath, step.Count), in.hopQueue[step.First:][:step.Count]
@@ -83,7 +95,7 @@ func (w *worker) scanBlock(b block) {
 			continue
 		}
 		w.readOut(state, features, queues)
-		w.extendPaths(f.paths[b.firstPath:], step)
+		w.extendPaths(b.firstPath, step)
 		if in.elastic {
 			w.apply(&w.rates, &layers.rate, f.rateTerms, state, features, queues)
 			for i, readout := range w.rates.Data[:step.Count] {
@@ -117,21 +129,24 @@ func (w *worker) leaveFormula(count int) {
 	}
 }
 
-func (w *worker) extendPaths(paths []outcome, step nn.Step) {
-	in := w.inference.in
+// firstOpenSums is where a worker's sums for the traffic that does not back off begin.
+func (in *input) firstOpenSums() int {
+	if in.elastic {
+		return in.queue.Rows
+	}
+	return 0
+}
+
+func (w *worker) extendPaths(firstPath int, step nn.Step) {
+	in, paths := w.inference.in, w.inference.paths[firstPath:]
 	wait, jitter, odds := w.factors[waitHead].Data, w.factors[jitterHead].Data, w.factors[lossHead].Data
 	for i := range step.Count {
 		row := step.First + i
-		hop, weight := in.hopOutcome(row, wait[i], jitter[i], odds[i]), float64(in.hopWeight[row])
+		hop, queue := in.hopOutcome(row, wait[i], jitter[i], odds[i]), int(in.hopQueue[row])
 		paths[i].extend(hop)
-		estimate, sums := &in.hops[row], &w.queues[in.hopQueue[row]]
-		deviation := float64(in.queues[in.hopQueue[row]].wait+estimate.send) * float64(estimate.spread)
-		sums.weight += weight
-		sums.delay += weight * hop.delay
-		sums.variance += weight * hop.variance
-		sums.survival += weight * hop.survival
-		sums.send += weight * float64(estimate.send)
-		sums.formulaVariance += weight * deviation * deviation
-		sums.odds += weight * float64(estimate.odds)
+		w.queues[queue].addHop(in, row, &hop)
+		if in.elastic && !in.paths[firstPath+i].elastic {
+			w.queues[in.firstOpenSums()+queue].addHop(in, row, &hop)
+		}
 	}
 }

@@ -47,7 +47,7 @@ func (f *Forwarding) EachBatch(newVisitor func() func(*Batch)) {
 		b, visit := new(Batch), newVisitor()
 		return func(i int) {
 			r := routes[i]
-			b.demands = t.demandsOf(b.demands, r)
+			b.demands = r.demands(b.demands, t.demands, t.legs)
 			b.To, b.graph, b.Order = r.graph.to, r.graph, b.walker.downstream(r.graph, b.demands)
 			b.Sources = reuse.Resized(b.Sources, len(b.demands))
 			for at, flow := range r.flows {

@@ -191,3 +191,30 @@ detours:
 		}
 	}
 }
+
+func TestLoadsWithLossMatchAWalkOfEveryPath(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawDetoured(t)
+		through := rapid.SliceOfN(rapid.Float64Range(0, 1), 2*len(s.Links), 2*len(s.Links)).Draw(t, "through")
+		want := make([]twin.BitsPerSecond, len(s.Links))
+		for _, flow := range s.Flows {
+			live := livePaths(s, flow)
+			for _, path := range live {
+				walkPath(s, flow, path, func(walked twin.Path, _ bool) {
+					rate := flow.Rate * twin.BitsPerSecond(walked.Share*float64(path.Weight)/float64(twin.PathsWeight(live)))
+					for _, link := range walked.Links {
+						want[link] += rate
+						rate *= twin.BitsPerSecond(through[2*int(link)+int(flow.Class)])
+					}
+				})
+			}
+		}
+		var loads twin.Loads
+		s.Forwarding().LoadWithLoss(&loads, through)
+		for link := range twin.LinkID(len(s.Links)) {
+			if !near(loads.Link(link), want[link]) {
+				t.Fatalf("link %d carries %v, want %v", link, loads.Link(link), want[link])
+			}
+		}
+	})
+}

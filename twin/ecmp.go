@@ -9,15 +9,23 @@ import (
 	"github.com/twinroute/twinroute/internal/base/reuse"
 )
 
-// unreachable is the distance of a node that has no path.
-const unreachable = math.MaxUint64
+// unreachable is the distance of a node that has no path. A metric can be added to it.
+const unreachable = 1 << 62
 
 // builder is the working memory for making one graph.
 type builder struct {
 	draft    graph
 	distance []uint64
-	frontier minheap.Radix
+	frontier minheap.Heap
+	// ring has the first entry of each bucket, where 0 is none.
+	ring     []int32
+	entries  []ringEntry
 	override [][]NextHop
+}
+
+type ringEntry struct {
+	node NodeID
+	next int32
 }
 
 var builders = sync.Pool{New: func() any { return new(builder) }}
@@ -28,9 +36,6 @@ func (b *builder) release() {
 	builders.Put(b)
 }
 
-// tied stands in a graph's choices, while it is made, for a node with several shortest paths.
-const tied = noHop - 1
-
 // ecmpTo returns the forwarding by metrics alone.
 func (t *topology) ecmpTo(to NodeID) *graph {
 	if g := t.ecmp[to].Load(); g != nil {
@@ -38,71 +43,109 @@ func (t *topology) ecmpTo(to NodeID) *graph {
 	}
 	b := builders.Get().(*builder)
 	defer b.release()
-	g := &graph{topology: t, to: to, choice: make([]int32, t.nodes()), order: make([]NodeID, 0, t.nodes())}
-	b.settle(g)
-	b.draft.reset(t, to)
-	for node, choice := range g.choice {
-		switch choice {
-		case tied:
-			b.appendTies(t, NodeID(node))
-			g.choice[node] = b.draft.endSplit()
-		case noHop:
-			if NodeID(node) != to {
-				g.order = append(g.order, NodeID(node))
-			}
-		}
+	b.distance = reuse.Resized(b.distance, t.nodes())
+	for node := range b.distance {
+		b.distance[node] = unreachable
 	}
+	b.distance[to] = 0
+	g := &graph{topology: t, to: to, choice: make([]int32, t.nodes()), order: make([]NodeID, 0, t.nodes())}
+	if t.ringSize > 0 {
+		b.settleByRing(g)
+	} else {
+		b.settleByHeap(g)
+	}
+	b.draft.reset(t, to)
+	b.choose(g)
 	g.bounds, g.hops = slices.Clone(b.draft.bounds), slices.Clone(b.draft.hops)
 	t.ecmp[to].CompareAndSwap(nil, g)
 	return t.ecmp[to].Load()
 }
 
-// settle is Dijkstra's algorithm, run backwards from the destination. Nodes whose distances differ by less than the
-// shortest link cannot lead to each other, so they are settled together.
-func (b *builder) settle(g *graph) {
-	t := g.topology
-	b.distance = reuse.Resized(b.distance, t.nodes())
-	distance, choice, order, step := b.distance, g.choice, g.order, t.step%64
-	for node := range distance {
-		distance[node], choice[node] = unreachable, noHop
-	}
-	distance[g.to] = 0
-	b.frontier.Restart()
-	b.frontier.Push(1, int32(g.to))
-	for !b.frontier.Empty() {
-		key, nodes := b.frontier.PopLeast()
-		for _, node := range nodes {
-			here := distance[node]
-			if here>>step+1 != key {
-				continue
-			}
-			order = append(order, NodeID(node))
-			for _, arc := range t.in.of(NodeID(node)) {
-				via, known := here+uint64(arc.metric), distance[arc.far]
-				if via > known {
-					continue
-				}
-				if via == known {
-					choice[arc.far] = tied
-					continue
-				}
-				distance[arc.far], choice[arc.far] = via, int32(arc.link)
-				if via>>step != known>>step {
-					b.frontier.Push(via>>step+1, int32(arc.far))
-				}
+// settleByHeap is Dijkstra's algorithm, run backwards from the destination. Sums of 32-bit metrics are exact in a float64.
+func (b *builder) settleByHeap(g *graph) {
+	b.frontier.Push(0, int32(g.to))
+	for b.frontier.Len() > 0 {
+		key, node := b.frontier.Pop()
+		here := b.distance[node]
+		if key > float64(here) {
+			continue
+		}
+		g.order = append(g.order, NodeID(node))
+		for _, arc := range g.topology.in.of(NodeID(node)) {
+			if via := here + uint64(arc.metric); via < b.distance[arc.far] {
+				b.distance[arc.far] = via
+				b.frontier.Push(float64(via), int32(arc.far))
 			}
 		}
+	}
+}
+
+// settleByRing is the same with a ring of buckets for a heap (Dial's algorithm). No link is shorter than a bucket is wide,
+// so a bucket's nodes can be settled in any order. The inner loop has no branch, since no processor could predict one.
+func (b *builder) settleByRing(g *graph) {
+	t := g.topology
+	b.ring, b.entries = reuse.Zeroed(b.ring, t.ringSize), reuse.Resized(b.entries, len(t.in.arcs)+3)
+	ring, entries, distance, order := b.ring, b.entries, b.distance, g.order
+	step, mask := t.step%64, uint64(len(ring)-1)
+	ring[0], entries[1] = 1, ringEntry{node: g.to}
+	free, taken := int32(2), int32(1)
+	for bucket := uint64(0); taken < free; bucket++ {
+		for at := ring[bucket&mask]; at != 0; at = entries[at].next {
+			taken++
+			node := entries[at].node
+			here := distance[node]
+			if here>>step != bucket {
+				continue
+			}
+			order = append(order, node)
+			for _, arc := range t.in.of(node) {
+				via, known := here+uint64(arc.metric), distance[arc.far]
+				distance[arc.far] = min(via, known)
+				first := &ring[via>>step&mask]
+				entries[free] = ringEntry{arc.far, *first}
+				// moved has all bits set if the node belongs in an earlier bucket than it did.
+				moved := int32(int64(via>>step-known>>step) >> 63)
+				*first ^= (*first ^ free) & moved
+				free -= moved
+			}
+		}
+		ring[bucket&mask] = 0
 	}
 	g.order = order
 }
 
-// appendTies adds to the draft those of a node's links that lie on a shortest path.
-func (b *builder) appendTies(t *topology, node NodeID) {
-	for _, arc := range t.out.of(node) {
-		if onward := b.distance[arc.far]; onward != unreachable && onward+uint64(arc.metric) == b.distance[node] {
+// choose gives each node those of its links that lie on a shortest path, and puts the nodes that have none last.
+func (b *builder) choose(g *graph) {
+	distance := b.distance
+	for node, here := range distance {
+		if here == unreachable {
+			g.choice[node], g.order = noHop, append(g.order, NodeID(node))
+			continue
+		}
+		arcs, choice, count := g.topology.out.of(NodeID(node)), int32(noHop), 0
+		for _, arc := range arcs {
+			link, shortest := int32(arc.link), distance[arc.far]+uint64(arc.metric) == here
+			if shortest {
+				choice = link
+			}
+			if shortest {
+				count++
+			}
+		}
+		if count > 1 {
+			choice = b.split(arcs, here)
+		}
+		g.choice[node] = choice
+	}
+}
+
+func (b *builder) split(arcs []arc, here uint64) int32 {
+	for _, arc := range arcs {
+		if b.distance[arc.far]+uint64(arc.metric) == here {
 			b.draft.hops = append(b.draft.hops, NextHop{Link: arc.link, Weight: 1})
 		}
 	}
+	return b.draft.endSplit()
 }
 
 // distance returns the sum of the metrics on a shortest path, which is infinite if there is none.

@@ -56,30 +56,49 @@ func (s *Snapshot) Loads() *Loads {
 
 // Load works out the exact loads from the forwarding graphs, the detours and the pinned paths.
 func (f *Forwarding) Load(into *Loads) {
-	s := f.snapshot
-	into.Reset(s)
-	t := &f.traffic
-	t.hasFlows = false
+	into.Reset(f.snapshot)
+	f.traffic.hasFlows = false
 	f.listLegs()
-	for _, first := range t.firstLinks {
+	for _, first := range f.traffic.firstLinks {
 		into.Classes(first.link)[first.class] += first.rate
 	}
-	f.carried = reuse.Zeroed(f.carried, len(s.Nodes)*len(s.Classes))
-	for _, r := range f.listGraphs() {
-		t.batch = t.demandsOf(t.batch, r)
-		f.loadGraph(into, r.graph, t.batch)
+	f.loadGraphs(into, f.traffic.legs, nil)
+	f.loadPinned(into, nil)
+}
+
+// passing is the share of its traffic that gets through, by link and class. If it is nil, all does.
+type passing []float64
+
+func (p passing) of(rate float64, linkAndClass int) float64 {
+	if p == nil {
+		return rate
 	}
-	for _, i := range t.pinned {
+	return rate * p[linkAndClass]
+}
+
+func (f *Forwarding) loadGraphs(into *Loads, legs []demand, passing passing) {
+	t := &f.traffic
+	f.carried = reuse.Zeroed(f.carried, len(f.graphs)*into.classes)
+	for _, r := range f.listGraphs() {
+		t.batch = r.demands(t.batch, t.demands, legs)
+		f.loadGraph(into, r.graph, t.batch, passing)
+	}
+}
+
+func (f *Forwarding) loadPinned(into *Loads, passing passing) {
+	s := f.snapshot
+	for _, i := range f.traffic.pinned {
 		flow := &s.Flows[i]
 		for _, path := range flow.Paths {
-			rate := flow.Rate * BitsPerSecond(path.Share)
+			rate := float64(flow.Rate) * path.Share
 			links := path.Links
 			if broken := s.firstDown(links); broken >= 0 {
-				into.Unrouted += rate
+				into.Unrouted += BitsPerSecond(rate)
 				links = links[:broken]
 			}
 			for _, link := range links {
-				into.Classes(link)[flow.Class] += rate
+				into.Classes(link)[flow.Class] += BitsPerSecond(rate)
+				rate = passing.of(rate, int(link)*into.classes+int(flow.Class))
 			}
 		}
 	}
@@ -89,7 +108,7 @@ func (s *Snapshot) firstDown(links []LinkID) int {
 	return slices.IndexFunc(links, func(l LinkID) bool { return s.Links[l].Down })
 }
 
-func (f *Forwarding) loadGraph(into *Loads, g *graph, demands []demand) {
+func (f *Forwarding) loadGraph(into *Loads, g *graph, demands []demand, passing passing) {
 	classes, carried, head := into.classes, f.carried, g.topology.head
 	for _, d := range demands {
 		carried[int(d.from)*classes+int(d.class)] += d.rate
@@ -106,7 +125,7 @@ func (f *Forwarding) loadGraph(into *Loads, g *graph, demands []demand) {
 			}
 			if link := int(g.choice[node]); link >= 0 {
 				into.rates[link*classes+class] += BitsPerSecond(rate)
-				carried[int(head[link])*classes+class] += rate
+				carried[int(head[link])*classes+class] += passing.of(rate, link*classes+class)
 				continue
 			}
 			hops := g.nextHops(node)
@@ -114,7 +133,7 @@ func (f *Forwarding) loadGraph(into *Loads, g *graph, demands []demand) {
 			for _, hop := range hops {
 				part := rate * (float64(hop.Weight) / total)
 				into.rates[int(hop.Link)*classes+class] += BitsPerSecond(part)
-				carried[int(head[hop.Link])*classes+class] += part
+				carried[int(head[hop.Link])*classes+class] += passing.of(part, int(hop.Link)*classes+class)
 			}
 		}
 		for _, node := range order {

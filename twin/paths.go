@@ -79,7 +79,7 @@ func (f *Forwarding) Paths(into *PathSet, loads *Loads, limit int) {
 	t := &f.traffic
 	into.ofLegs.reset(len(t.legs))
 	for _, r := range f.listGraphs() {
-		t.batch = t.demandsOf(t.batch, r)
+		t.batch = r.demands(t.batch, t.demands, t.legs)
 		into.growTails(r.graph, f.walker.downstream(r.graph, t.batch), limit)
 		for _, i := range r.flows {
 			from := t.demands[i].from

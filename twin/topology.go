@@ -19,6 +19,8 @@ type topology struct {
 	out, in adjacency
 	// step is the logarithm of a distance that no link is shorter than.
 	step uint
+	// ringSize is a power of two that spans the longest link in such steps, or 0 if the metrics differ too widely for that.
+	ringSize int
 
 	// ecmp, stated and routed are by destination. The last two have the latest graph that a stated baseline or routes made.
 	ecmp, stated, routed []atomic.Pointer[graph]
@@ -60,16 +62,19 @@ func newTopology(s *Snapshot) *topology {
 		stated: make([]atomic.Pointer[graph], nodes),
 		routed: make([]atomic.Pointer[graph], nodes),
 	}
-	shortest := uint32(math.MaxUint32)
+	shortest, longest := uint32(math.MaxUint32), uint32(0)
 	for l := range s.Links {
 		link := &s.Links[l]
 		t.tail[l], t.head[l], t.metric[l] = link.From, link.To, liveMetric(link)
 		t.alone[l] = NextHop{Link: LinkID(l), Weight: 1}
 		if !link.Down {
-			shortest = min(shortest, t.metric[l])
+			shortest, longest = min(shortest, t.metric[l]), max(longest, t.metric[l])
 		}
 	}
 	t.step = uint(bits.Len32(shortest) - 1)
+	if steps := longest >> t.step; steps <= uint32(nodes) {
+		t.ringSize = 1 << bits.Len32(steps+1)
+	}
 	t.out, t.in = t.adjacency(t.tail, t.head), t.adjacency(t.head, t.tail)
 	return t
 }

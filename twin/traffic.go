@@ -126,14 +126,14 @@ func (f *Forwarding) listGraphs() []followed {
 	return t.followed
 }
 
-// demandsOf returns the demands of a graph's flows, and then of its legs, in some memory.
-func (t *traffic) demandsOf(memory []demand, r followed) []demand {
+// demands picks, into some memory, the graph's own from the demands of all flows, and then from those of all legs.
+func (r followed) demands(memory, flows, legs []demand) []demand {
 	demands := reuse.Resized(memory, len(r.flows)+len(r.legs))
 	for at, i := range r.flows {
-		demands[at] = t.demands[i]
+		demands[at] = flows[i]
 	}
 	for at, i := range r.legs {
-		demands[len(r.flows)+at] = t.legs[i]
+		demands[len(r.flows)+at] = legs[i]
 	}
 	return demands
 }

@@ -2,7 +2,6 @@ package queueing
 
 import (
 	"math"
-	"slices"
 
 	"github.com/twinroute/twinroute/internal/base/reuse"
 	"github.com/twinroute/twinroute/twin"
@@ -26,6 +25,9 @@ type Network struct {
 	Flows []FlowMoments
 	// Holds, if the caller sets it, says what TCP does to each queue of every link, in order.
 	Holds []Hold
+	// Whole, if the caller sets it, is the forwarding of all the traffic of which the paths are a sample.
+	// The loss upstream then depends far less on which paths were drawn.
+	Whole *twin.Forwarding
 	// Plain is LinkSolver's.
 	Plain bool
 
@@ -37,8 +39,12 @@ type Network struct {
 	offered    []Traffic
 	sums       []arrivalSums
 	listedBits []float64
-	solver     LinkSolver
-	crossed    []int32
+	// bias is the share of a queue's whole load that survives upstream, over that of its listed paths.
+	bias     []float64
+	through  []float64
+	arriving twin.Loads
+	solver   LinkSolver
+	crossed  []int32
 	// typical stands in for the sums of a queue that no listed path crosses.
 	typical arrivalSums
 }
@@ -81,12 +87,7 @@ func (n *Network) Solve(s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet
 	for _, l := range n.Links {
 		n.solveLink(s, l)
 	}
-	const rounds = 12
-	for range rounds {
-		if !n.thin(s, paths) {
-			break
-		}
-	}
+	n.settleLoss(s, paths)
 }
 
 func (n *Network) solveLink(s *twin.Snapshot, l twin.LinkID) {
@@ -261,46 +262,4 @@ func (a *arrivalSums) traffic(link *twin.Link, i int, load float64) Traffic {
 	}
 	t.Room = codelRoom(queue, &t) + link.BurstBytes.Bits()/size
 	return t
-}
-
-// thin takes the loss upstream off each queue's arrivals, solves the links
-// that this alters, and reports whether there were any.
-func (n *Network) thin(s *twin.Snapshot, paths *twin.PathSet) bool {
-	const negligible = 2e-4
-	if !slices.ContainsFunc(n.Outcomes, func(o Outcome) bool { return o.Loss > negligible }) {
-		return false
-	}
-	clear(n.listedBits)
-	for p := range paths.Len() {
-		i, path := paths.At(p)
-		flow := &s.Flows[i]
-		bits := float64(flow.Rate) * path.Share
-		for _, link := range path.Links {
-			q := n.Queue(link, flow.Class)
-			n.listedBits[q] += bits
-			bits *= 1 - n.Outcomes[q].Loss
-		}
-	}
-	altered := false
-	for _, l := range n.Links {
-		moved := false
-		for q, end := n.queuesOf(s, l); q < end; q++ {
-			if n.sums[q].bits == 0 {
-				continue
-			}
-			// Going only part of the way keeps long, overloaded paths from swinging between too much and too little.
-			const stride = 0.75
-			listed := n.sums[q].bits / float64(s.Links[l].Capacity)
-			n.Listed[q] += stride * (n.listedBits[q]/float64(s.Links[l].Capacity) - n.Listed[q])
-			t := n.offered[q]
-			t.thin(n.Listed[q] / listed)
-			moved = moved || math.Abs(t.Load-n.Traffic[q].Load) > negligible
-			n.Traffic[q] = t
-		}
-		if moved {
-			n.solveLink(s, l)
-			altered = true
-		}
-	}
-	return altered
 }
