@@ -2,80 +2,152 @@ package policy
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
 )
 
-// listedFlows is how many flows a change names as gaining, and how many as losing.
-const listedFlows = 3
-
-// explainer ranks the flows by how a plan changes their lot.
+// explainer says what a plan does to flows and links.
 type explainer struct {
-	snapshot      *twin.Snapshot
-	before, after *twin.Forecast
+	snapshot, changed *twin.Snapshot
+	before, after     *twin.Forecast
+	// benefits is by flow, and positive for one that gains.
+	benefits []float64
 }
 
 // explain gives each change its reason: the link that it relieves, the flows of
 // that link which gain most from the plan, and the flows through the change which lose most.
 func explain(plan *twin.Plan, s, changed *twin.Snapshot, before, after *twin.Forecast) {
-	e := explainer{s, before, after}
+	e := &explainer{snapshot: s, changed: changed, before: before, after: after}
+	e.measureBenefits()
 	was, will := s.Forwarding(), changed.Forwarding()
-	var paths twin.PathSet
-	var loads twin.Loads
-
-	gainers := make([][]twin.FlowEffect, len(s.Links))
-	was.Load(&loads)
-	was.Paths(&paths, &loads, pathsToExplain(s))
-	e.eachHop(&paths, +1, func(flow int, l twin.LinkID) { gainers[l] = e.offer(gainers[l], flow, +1) })
-
-	type place struct{ node, to twin.NodeID }
-	routeAt, detourAt := map[place]*twin.Why{}, map[twin.DetourKey]*twin.Why{}
+	gainers := e.rankByLink(was, +1)
 	var whys []*twin.Why
 	for i := range plan.Routes {
-		change := &plan.Routes[i]
-		routeAt[place{change.Node, change.To}], whys = &change.Why, append(whys, &change.Why)
+		whys = append(whys, &plan.Routes[i].Why)
 	}
 	for i := range plan.Detours {
-		change := &plan.Detours[i]
-		detourAt[change.Key()], whys = &change.Why, append(whys, &change.Why)
+		whys = append(whys, &plan.Detours[i].Why)
 	}
-	for i, flow := range changedFlows(plan) {
-		whys[i].Relieves = e.relieved(&flow, was, will)
-		if whys[i].Relieves != nil {
-			whys[i].Gain = gainers[whys[i].Relieves.Link]
+	gains := make([][]twin.FlowEffect, len(s.Links))
+	for i, relief := range e.reliefs(plan) {
+		whys[i].Relieves = relief
+		if relief == nil {
+			continue
 		}
+		if gains[relief.Link] == nil {
+			gains[relief.Link] = e.effects(&gainers[relief.Link])
+		}
+		whys[i].Gain = gains[relief.Link]
 	}
-	losers := make([][]twin.FlowEffect, len(s.Links))
-	will.Load(&loads)
-	will.Paths(&paths, &loads, pathsToExplain(s))
-	e.eachHop(&paths, -1, func(flow int, l twin.LinkID) {
-		losers[l] = e.offer(losers[l], flow, -1)
-		f := &s.Flows[flow]
-		why := routeAt[place{s.Links[l].From, f.To}]
-		if detour := cmp.Or(will.DetourOf(f), was.DetourOf(f)); detour != nil {
-			why = detourAt[detour.Key()]
-		}
-		if why != nil && len(f.Paths) == 0 {
-			why.Lose = e.offer(why.Lose, flow, -1)
-		}
-	})
+	e.explainDetourLosses(plan, was, will)
+	if len(plan.Routes)+len(plan.Queues) == 0 {
+		return
+	}
+	losers := e.rankByLink(will, -1)
 	for i := range plan.Queues {
 		l := plan.Queues[i].Link
-		plan.Queues[i].Why = twin.Why{Gain: gainers[l], Lose: losers[l]}
+		plan.Queues[i].Why = twin.Why{Gain: e.effects(&gainers[l]), Lose: e.effects(&losers[l])}
+	}
+	e.explainRouteLosses(plan, was, will)
+}
+
+// measureBenefits counts a point of loss as a fifth of a flow's delay.
+func (e *explainer) measureBenefits() {
+	e.benefits = make([]float64, len(e.snapshot.Flows))
+	for i := range e.benefits {
+		before, after := &e.before.Flows[i], &e.after.Flows[i]
+		benefit := 20 * (before.Loss - after.Loss)
+		if before.Delivered && after.Delivered {
+			benefit += float64((before.Delay - after.Delay) / max(before.Delay, after.Delay))
+		}
+		const clearly = 0.01
+		if max(benefit, -benefit) > clearly && e.snapshot.Flows[i].Rate > 0 {
+			e.benefits[i] = benefit
+		}
 	}
 }
 
-// changedFlows returns a flow that stands for the traffic of each route and then each detour that a plan changes.
-func changedFlows(plan *twin.Plan) (flows []twin.Flow) {
-	for _, change := range plan.Routes {
-		flows = append(flows, twin.Flow{From: change.Node, To: change.To, Class: twin.AllClasses})
+func (e *explainer) effects(r *ranking) (effects []twin.FlowEffect) {
+	for _, entry := range r {
+		if flow := int(entry.flow); entry.score > 0 {
+			effects = append(effects, twin.FlowEffect{Flow: flow, Before: e.before.Flows[flow], After: e.after.Flows[flow]})
+		}
 	}
-	for _, change := range plan.Detours {
-		flows = append(flows, twin.Flow{From: change.Node, To: change.To, Class: change.Class})
+	return effects
+}
+
+// explainDetourLosses names the flows that lose most among those that each changed detour catches, or caught.
+func (e *explainer) explainDetourLosses(plan *twin.Plan, was, will *twin.Forwarding) {
+	if len(plan.Detours) == 0 {
+		return
+	}
+	position, losers := make(map[twin.DetourKey]int, len(plan.Detours)), make([]ranking, len(plan.Detours))
+	for i := range plan.Detours {
+		position[plan.Detours[i].Key()] = i
+	}
+	for i, benefit := range e.benefits {
+		if benefit >= 0 {
+			continue
+		}
+		flow := &e.snapshot.Flows[i]
+		detour := cmp.Or(will.DetourOf(flow), was.DetourOf(flow))
+		if detour == nil {
+			continue
+		}
+		if at, changes := position[detour.Key()]; changes {
+			losers[at].offer(ranked{-benefit, int32(i)})
+		}
+	}
+	for i := range plan.Detours {
+		plan.Detours[i].Why.Lose = e.effects(&losers[i])
+	}
+}
+
+// explainRouteLosses names the flows with no detour that lose most among those through each changed route.
+func (e *explainer) explainRouteLosses(plan *twin.Plan, was, will *twin.Forwarding) {
+	changesTo := make([][]*twin.RouteChange, len(e.snapshot.Nodes))
+	for i := range plan.Routes {
+		changesTo[plan.Routes[i].To] = append(changesTo[plan.Routes[i].To], &plan.Routes[i])
+	}
+	will.EachBatch(func() func(*twin.Batch) {
+		r := &ranker{atNode: make([]ranking, len(changesTo))}
+		return func(b *twin.Batch) {
+			// The legs of detours may have a batch of their own, with the same end.
+			if len(changesTo[b.To]) == 0 || !slices.ContainsFunc(b.Sources, func(s twin.Source) bool { return s.Leg < 0 }) {
+				return
+			}
+			r.rank(b, func(source twin.Source) float64 {
+				if source.Leg >= 0 || e.benefits[source.Flow] >= 0 || was.DetourOf(&e.snapshot.Flows[source.Flow]) != nil {
+					return 0
+				}
+				return -e.benefits[source.Flow]
+			})
+			for _, change := range changesTo[b.To] {
+				change.Why.Lose = e.effects(&r.atNode[change.Node])
+			}
+		}
+	})
+}
+
+// changedFlows returns a flow that stands for the traffic of each route and then each detour that a plan changes.
+func changedFlows(plan *twin.Plan) []twin.Flow {
+	flows := make([]twin.Flow, len(plan.Routes)+len(plan.Detours))
+	for i := range flows {
+		flows[i] = changedFlow(plan, i)
 	}
 	return flows
+}
+
+func changedFlow(plan *twin.Plan, i int) twin.Flow {
+	if i < len(plan.Routes) {
+		return twin.Flow{From: plan.Routes[i].Node, To: plan.Routes[i].To, Class: twin.AllClasses}
+	}
+	change := &plan.Detours[i-len(plan.Routes)]
+	return twin.Flow{From: change.Node, To: change.To, Class: change.Class}
 }
 
 // eachMoved visits the links of a flow, in order, with how much less of it each takes after a change.
@@ -88,67 +160,59 @@ func eachMoved(was, will *twin.Forwarding, flow *twin.Flow, visit func(l twin.Li
 	}
 }
 
-func pathsToExplain(s *twin.Snapshot) int {
-	const manyFlows = 10_000
-	if len(s.Flows) > manyFlows {
-		return 1
-	}
-	return 4
-}
-
-// benefit is positive for a flow that gains. A point of loss counts as a fifth of its delay.
-func (e explainer) benefit(flow int) float64 {
-	before, after := e.before.Flows[flow], e.after.Flows[flow]
-	benefit := 20 * (before.Loss - after.Loss)
-	if before.Delivered && after.Delivered {
-		benefit += float64((before.Delay - after.Delay) / max(before.Delay, after.Delay))
-	}
-	return benefit
-}
-
-// eachHop visits the hops of the flows that clearly gain, or with a sign of -1 clearly lose.
-func (e explainer) eachHop(paths *twin.PathSet, sign float64, visit func(flow int, l twin.LinkID)) {
-	const clearly = 0.01
-	for p := range paths.Len() {
-		if flow, path := paths.At(p); sign*e.benefit(flow) > clearly && e.snapshot.Flows[flow].Rate > 0 {
-			for _, l := range path.Links {
-				visit(flow, l)
+// reliefs returns the link that each route and then each detour of a plan relieves, or nil.
+func (e *explainer) reliefs(plan *twin.Plan) []*twin.Relief {
+	const batch = 256
+	reliefs := make([]*twin.Relief, len(plan.Routes)+len(plan.Detours))
+	_ = parallel.Do(context.Background(), (len(reliefs)+batch-1)/batch, func() func(int) { // That context never ends.
+		r := reliever{explainer: e, was: e.snapshot.Forwarding(), will: e.changed.Forwarding(), lessened: make([]float64, len(e.snapshot.Links))}
+		return func(job int) {
+			for i := job * batch; i < min((job+1)*batch, len(reliefs)); i++ {
+				flow := changedFlow(plan, i)
+				reliefs[i] = r.relieved(&flow)
 			}
 		}
-	}
+	})
+	return reliefs
 }
 
-// offer keeps a list as the few flows that gain, or lose, most.
-func (e explainer) offer(list []twin.FlowEffect, flow int, sign float64) []twin.FlowEffect {
-	place, score := len(list), sign*e.benefit(flow)
-	for place > 0 && score > sign*e.benefit(list[place-1].Flow) {
-		place--
-	}
-	if place == listedFlows || slices.ContainsFunc(list, func(f twin.FlowEffect) bool { return f.Flow == flow }) {
-		return list
-	}
-	list = slices.Insert(list, place, twin.FlowEffect{Flow: flow, Before: e.before.Flows[flow], After: e.after.Flows[flow]})
-	return list[:min(len(list), listedFlows)]
+// reliever is one goroutine's memory for finding the links that changes relieve.
+type reliever struct {
+	*explainer
+	was, will *twin.Forwarding
+	// lessened is by link, and all zero between uses.
+	lessened []float64
+	used     []twin.LinkID
 }
 
 // relieved returns the busiest of the links that take less of a node's traffic
 // after its change than before, and that the plan as a whole leaves less full.
 // If it fills them all with other traffic, the change makes room on the fullest.
-func (e explainer) relieved(flow *twin.Flow, was, will *twin.Forwarding) *twin.Relief {
-	var reliefs []twin.Relief
-	eachMoved(was, will, flow, func(l twin.LinkID, lessened float64) {
-		if lessened > 1e-6 {
-			reliefs = append(reliefs, twin.Relief{Link: l, Before: e.before.Links[l].Utilization, After: e.after.Links[l].Utilization})
-		}
+func (r *reliever) relieved(flow *twin.Flow) *twin.Relief {
+	r.used = r.used[:0]
+	r.was.Spread(r.was.Ways(flow), func(l twin.LinkID, share float64) {
+		r.lessened[l] += share
+		r.used = append(r.used, l)
 	})
-	if len(reliefs) == 0 {
+	r.will.Spread(r.will.Ways(flow), func(l twin.LinkID, share float64) { r.lessened[l] = max(0, r.lessened[l]-share) })
+	best := twin.NoLink
+	for _, l := range r.used {
+		if r.lessened[l] > 1e-6 && (best == twin.NoLink || cmp.Or(cmp.Compare(r.need(l), r.need(best)), cmp.Compare(best, l)) > 0) {
+			best = l
+		}
+		r.lessened[l] = 0
+	}
+	if best == twin.NoLink {
 		return nil
 	}
-	rank := func(r twin.Relief) float64 {
-		if r.After < r.Before {
-			return r.Before
-		}
-		return -1 / (1 + r.After)
+	return &twin.Relief{Link: best, Before: r.before.Links[best].Utilization, After: r.after.Links[best].Utilization}
+}
+
+// need ranks links by how well they serve as a change's reason.
+func (r *reliever) need(l twin.LinkID) float64 {
+	before, after := r.before.Links[l].Utilization, r.after.Links[l].Utilization
+	if after < before {
+		return before
 	}
-	return new(slices.MaxFunc(reliefs, func(a, b twin.Relief) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Link, a.Link)) }))
+	return -1 / (1 + after)
 }

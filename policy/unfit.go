@@ -23,6 +23,9 @@ func withoutUnsafe(ctx context.Context, s *twin.Snapshot, o *Options) (*twin.Sna
 // withoutSuperseded takes out what the way of steering has no place for: routes where a detour
 // could be, anything on a satellite, or detours that it forbids. It returns sound itself if there is none.
 func withoutSuperseded(installed, sound *twin.Snapshot, o *Options) *twin.Snapshot {
+	if len(sound.Routes)+len(sound.Detours) == 0 {
+		return sound
+	}
 	fit := *sound
 	fit.Routes = slices.DeleteFunc(slices.Clone(sound.Routes), func(r twin.Route) bool { return !o.mayRoute(&sound.Nodes[r.Node]) })
 	fit.Detours = slices.DeleteFunc(slices.Clone(sound.Detours), func(d twin.Detour) bool {
@@ -42,6 +45,9 @@ func withoutSuperseded(installed, sound *twin.Snapshot, o *Options) *twin.Snapsh
 // removeWithinBounds makes those of the removals from one network to another that the options allow, or returns the first.
 // It spends at most half of the changes of a plan, which leaves the rest for what takes their place, and later plans go on.
 func removeWithinBounds(installed, from, to *twin.Snapshot, o *Options) *twin.Snapshot {
+	if len(to.Routes) == len(from.Routes) && len(to.Detours) == len(from.Detours) {
+		return from
+	}
 	_, leftAlone, _ := o.named(from)
 	wanted, made := twin.Diff(from, to), new(twin.Plan)
 	spare := o.changeLimit()/2 + o.changeLimit()%2 - twin.Diff(installed, from).Changes()
@@ -55,12 +61,13 @@ func removeWithinBounds(installed, from, to *twin.Snapshot, o *Options) *twin.Sn
 		made.Routes, routes = routes, nil
 	}
 	slices.SortStableFunc(routes, func(a, b twin.RouteChange) int { return int(a.To - b.To) })
+	baseline := from.WithoutSteering().Forwarding()
 	for made.Changes() < spare {
 		// Some route can always go without a loop: the one nearest the destination, by the baseline.
 		i := slices.IndexFunc(routes, func(change twin.RouteChange) bool {
 			trial := twin.Plan{Routes: append(slices.Clip(made.Routes), change)}
-			after := trial.Apply(from).Forwarding()
-			return after.Check(change.To, from.WithoutSteering().Forwarding()) == nil
+			after := trial.Apply(from.WithDetours(nil)).Forwarding()
+			return after.Check(change.To, baseline) == nil
 		})
 		if i < 0 {
 			break

@@ -24,11 +24,15 @@ func (e *UnsafeError) Error() string { return e.message }
 // together have no cycle, and every node that the baseline delivers from still
 // does. No detour loses what the baseline delivers. A network in several pieces is valid. The error is an *UnsafeError.
 func Check(s *Snapshot) error {
-	routed, baseline := s.Forwarding(), s.WithRoutes(nil).Forwarding()
+	routed, baseline := s.Forwarding(), s.WithoutSteering().Forwarding()
+	var overridden []NodeID
 	for to := range NodeID(len(s.Nodes)) {
-		if routed.followsMetrics(to) {
-			continue
+		if !routed.followsMetrics(to) {
+			overridden = append(overridden, to)
 		}
+	}
+	routed.Prepare(overridden)
+	for _, to := range overridden {
 		if err := routed.Check(to, baseline); err != nil {
 			return err
 		}
@@ -44,7 +48,7 @@ func Check(s *Snapshot) error {
 // CheckDetour is the package's Check for one detour. It fails where a path's first link leads to a node that cannot deliver.
 func (f *Forwarding) CheckDetour(d *Detour, baseline *Forwarding) error {
 	s := f.snapshot
-	if baseline.Reach(d.Node, d.To) < 1 {
+	if f.surelyDelivers(d) || baseline.Reach(d.Node, d.To) < 1 {
 		return nil
 	}
 	leg, loses := firstLoss(f.DetourWays(d))
@@ -55,6 +59,23 @@ func (f *Forwarding) CheckDetour(d *Detour, baseline *Forwarding) error {
 	return &UnsafeError{To: d.To, Node: d.Node,
 		message: fmt.Sprintf("the detour from %q to %q is black-holed at %q, though the baseline delivers its traffic",
 			s.Nodes[d.Node].Name, s.Nodes[d.To].Name, s.Nodes[lostAt].Name)}
+}
+
+// surelyDelivers reports whether every path of a detour is alive and loses nothing, where that shows with no graph.
+func (f *Forwarding) surelyDelivers(d *Detour) bool {
+	t := f.topology
+	delivers := func(to NodeID) bool { return f.followsMetrics(to) && t.surelyJoins(d.Node, to) }
+	for _, path := range d.Paths {
+		if path.Link != NoLink && (t.isDown(path.Link) || !t.surelyJoins(d.Node, t.head[path.Link])) {
+			return false
+		}
+		for _, waypoint := range path.Via {
+			if !delivers(waypoint) {
+				return false
+			}
+		}
+	}
+	return delivers(d.To)
 }
 
 // firstLoss finds a leg that does not deliver all that it is given.

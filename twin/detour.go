@@ -83,41 +83,65 @@ func (c *DetourChange) Key() DetourKey { return DetourKey{c.Node, c.To, c.Class}
 // DiffDetours returns the changes that turn one set of detours into another, in the order of their keys.
 func DiffDetours(before, after []Detour) []DetourChange {
 	var changes []DetourChange
-	old := detoursByKey(before)
-	for _, detour := range after {
-		was := old[detour.Key()]
-		if !SamePaths(was, detour.Paths) {
-			changes = append(changes, DetourChange{Node: detour.Node, To: detour.To, Class: detour.Class, Before: was, After: detour.Paths})
+	eachKey(sortedByKey(before), sortedByKey(after), func(key DetourKey, was, is *Detour) {
+		if !SamePaths(was.paths(), is.paths()) {
+			changes = append(changes, DetourChange{Node: key.Node, To: key.To, Class: key.Class, Before: was.paths(), After: is.paths()})
 		}
-		delete(old, detour.Key())
-	}
-	for key, paths := range old {
-		changes = append(changes, DetourChange{Node: key.Node, To: key.To, Class: key.Class, Before: paths})
-	}
-	slices.SortFunc(changes, func(a, b DetourChange) int { return a.Key().Compare(b.Key()) })
+	})
 	return changes
 }
 
-func detoursByKey(detours []Detour) map[DetourKey][]DetourPath {
-	byKey := make(map[DetourKey][]DetourPath, len(detours))
-	for i := range detours {
-		byKey[detours[i].Key()] = detours[i].Paths
+func (d *Detour) paths() []DetourPath {
+	if d == nil {
+		return nil
 	}
-	return byKey
+	return d.Paths
+}
+
+// sortedByKey returns detours in the order of their keys, as they usually are already.
+func sortedByKey(detours []Detour) []Detour {
+	byKey := func(a, b Detour) int { return a.Key().Compare(b.Key()) }
+	if !slices.IsSortedFunc(detours, byKey) {
+		detours = slices.Clone(detours)
+		slices.SortStableFunc(detours, byKey)
+	}
+	return detours
+}
+
+// eachKey visits the keys of two sorted lists in order, with the last detour of each list that has it, or nil.
+func eachKey(a, b []Detour, visit func(key DetourKey, inA, inB *Detour)) {
+	take := func(list *[]Detour, key DetourKey) (last *Detour) {
+		for len(*list) > 0 && (*list)[0].Key() == key {
+			last, *list = &(*list)[0], (*list)[1:]
+		}
+		return last
+	}
+	for len(a)+len(b) > 0 {
+		first := a
+		if len(a) == 0 || len(b) > 0 && b[0].Key().Compare(a[0].Key()) < 0 {
+			first = b
+		}
+		key := first[0].Key()
+		visit(key, take(&a, key), take(&b, key))
+	}
 }
 
 // changedDetours returns some detours with changes made, in the order of their keys.
-func changedDetours(detours []Detour, changes []DetourChange) (changed []Detour) {
-	byKey := detoursByKey(detours)
+func changedDetours(detours []Detour, changes []DetourChange) []Detour {
+	wanted := make([]Detour, len(changes))
 	for i := range changes {
-		byKey[changes[i].Key()] = changes[i].After
+		change := &changes[i]
+		wanted[i] = Detour{Node: change.Node, To: change.To, Class: change.Class, Paths: change.After}
 	}
-	for key, paths := range byKey {
-		if len(paths) > 0 {
-			changed = append(changed, Detour{Node: key.Node, To: key.To, Class: key.Class, Paths: paths})
+	changed := make([]Detour, 0, max(len(detours), len(changes)))
+	eachKey(sortedByKey(detours), sortedByKey(wanted), func(_ DetourKey, was, is *Detour) {
+		if detour := cmp.Or(is, was); len(detour.Paths) > 0 {
+			changed = append(changed, *detour)
 		}
+	})
+	if len(changed) == 0 {
+		return nil
 	}
-	slices.SortFunc(changed, func(a, b Detour) int { return a.Key().Compare(b.Key()) })
 	return changed
 }
 

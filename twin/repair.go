@@ -13,7 +13,7 @@ import (
 // Its forecasts are left empty.
 func Repair(s *Snapshot) *Plan {
 	plan := &Plan{Repair: true}
-	baseline, routes := s.WithRoutes(nil).Forwarding(), slices.Clone(s.Routes)
+	baseline, routes := s.WithoutSteering().Forwarding(), slices.Clone(s.Routes)
 	routes = slices.DeleteFunc(routes, func(r Route) bool {
 		link, silent := s.SilentHop(r)
 		if silent && plan.Reason == "" {
@@ -56,6 +56,9 @@ func Repair(s *Snapshot) *Plan {
 func (p *Plan) repairDetours(f, baseline *Forwarding) {
 	s := f.snapshot
 	for _, detour := range s.Detours {
+		if f.surelyDelivers(&detour) {
+			continue
+		}
 		harmful := func(path DetourPath) bool {
 			reason := f.harmOf(detour, path, baseline)
 			p.Reason = cmp.Or(p.Reason, reason)

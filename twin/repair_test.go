@@ -1,7 +1,10 @@
 package twin_test
 
 import (
+	"reflect"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/twinroute/twinroute/twin"
 )
@@ -53,4 +56,34 @@ links:
 	if plan := twin.Repair(s); plan == nil || plan.Detours[0].After != nil {
 		t.Errorf("B has no route to W, yet: %+v", plan)
 	}
+}
+
+// Stating the baseline that the metrics give changes nothing, except that the checks can then take no short cut.
+func TestChecksOfDetoursAgreeWithThoseOfAStatedBaseline(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawDetoured(t)
+		s.Baseline = nil
+		for i := range s.Links {
+			s.Links[i].Silent = s.Links[i].Down && i%2 == 0
+		}
+		stated := *s
+		for to := range twin.NodeID(len(s.Nodes)) {
+			for node, hops := range newReference(s.WithoutSteering(), to).hops {
+				if twin.NodeID(node) != to {
+					stated.Baseline = append(stated.Baseline, twin.Route{Node: twin.NodeID(node), To: to, NextHops: hops})
+				}
+			}
+		}
+		if got, want := twin.Check(s), twin.Check(&stated); !reflect.DeepEqual(got, want) {
+			t.Fatalf("the check gives %v, want %v", got, want)
+		}
+		if got, want := twin.Repair(s), twin.Repair(&stated); !reflect.DeepEqual(got, want) {
+			t.Fatalf("the repair is %+v, want %+v", got, want)
+		}
+		for _, flow := range s.Flows {
+			if got, want := s.Forwarding().FlowReach(&flow), stated.Forwarding().FlowReach(&flow); got != want {
+				t.Fatalf("%v of flow %+v arrives, want %v", got, flow, want)
+			}
+		}
+	})
 }

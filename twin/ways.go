@@ -128,10 +128,14 @@ func (f *Forwarding) baselineTo(to NodeID) *Forwarding {
 
 // FlowReach returns the share of a flow that arrives, if it is not pinned. It is exactly 1 if none is lost.
 func (f *Forwarding) FlowReach(flow *Flow) float64 {
-	if detour := f.DetourOf(flow); detour != nil {
+	switch detour := f.DetourOf(flow); {
+	case detour == nil:
+		return f.Reach(flow.From, flow.To)
+	case f.surelyDelivers(detour):
+		return 1
+	default:
 		return reachOf(f.DetourWays(detour))
 	}
-	return f.Reach(flow.From, flow.To)
 }
 
 func reachOf(ways []Way) float64 {

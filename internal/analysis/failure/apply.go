@@ -20,13 +20,19 @@ type Aftermath struct {
 
 // Apply returns the network after the failure. Traffic that is cut off from its destination has moved to its exits.
 func (f *Failure) Apply(s *twin.Snapshot) Aftermath {
-	a := Aftermath{Snapshot: s.WithLinkDown(f.Links...), FlowWas: make([]int, 0, len(s.Flows))}
+	own := *s
+	own.Flows = slices.Clone(s.Flows)
+	return f.applyTo(&own, make([]int, 0, len(s.Flows)))
+}
+
+// applyTo is Apply for a network whose flows it may overwrite. flowWas is empty memory for the result.
+func (f *Failure) applyTo(s *twin.Snapshot, flowWas []int) Aftermath {
+	a := Aftermath{Snapshot: s.WithLinkDown(f.Links...), FlowWas: flowWas}
 	for _, bundle := range f.Bundles {
 		link := &a.Links[bundle.Link]
 		link.Capacity, link.Members = bundle.rest(link.Capacity), bundle.Members-1
 	}
 	moved := a.WithExitsTaken().Flows
-	a.Flows = make([]twin.Flow, 0, len(s.Flows))
 	for i := range moved {
 		switch flow := &moved[i]; {
 		case slices.Contains(f.Nodes, flow.From):
@@ -34,10 +40,13 @@ func (f *Failure) Apply(s *twin.Snapshot) Aftermath {
 		case slices.Contains(f.Nodes, flow.To):
 			a.Own += flow.Rate
 		default:
-			a.Flows = append(a.Flows, *flow)
+			if kept := len(a.FlowWas); kept < i {
+				moved[kept] = *flow
+			}
 			a.FlowWas = append(a.FlowWas, i)
 		}
 	}
+	a.Flows = moved[:len(a.FlowWas)]
 	if len(s.Baseline) > 0 && len(f.Links) > 0 {
 		a.reconverge(s)
 	}

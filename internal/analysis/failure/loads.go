@@ -89,6 +89,7 @@ type linkLoad struct {
 // workspace is one goroutine's memory.
 type workspace struct {
 	network          twin.Snapshot
+	flowWas          []int
 	forwarding       twin.Forwarding
 	loads            twin.Loads
 	sums, capacities []twin.BitsPerSecond
@@ -132,9 +133,17 @@ func split(s *twin.Snapshot) []part {
 	for to := range parts {
 		parts[to] = part{baseline: baselines[to], routes: routes[to]}
 	}
-	for _, flow := range s.Flows {
+	counts := make([]int, len(s.Nodes))
+	for i := range s.Flows {
+		counts[s.Flows[i].To]++
+	}
+	for i := range s.Flows {
+		flow := &s.Flows[i]
 		p := &parts[flow.To]
-		p.flows = append(p.flows, flow)
+		if p.flows == nil {
+			p.flows = make([]twin.Flow, 0, counts[flow.To])
+		}
+		p.flows = append(p.flows, *flow)
 		if len(flow.Exits) > 0 {
 			p.exits = sortedSet(append(p.exits, flow.Exits...))
 		}
@@ -143,8 +152,11 @@ func split(s *twin.Snapshot) []part {
 		p := &parts[detour.To]
 		p.detours = append(p.detours, detour)
 		for _, path := range detour.Paths {
-			p.waypoints = sortedSet(append(p.waypoints, path.Via...))
+			p.waypoints = append(p.waypoints, path.Via...)
 		}
+	}
+	for to := range parts {
+		parts[to].waypoints = sortedSet(parts[to].waypoints)
 	}
 	return parts
 }
@@ -157,6 +169,7 @@ func (l *Loads) only(w *workspace, destinations ...twin.NodeID) *twin.Snapshot {
 		Nodes: l.network.Nodes, Classes: l.network.Classes, Links: l.network.Links,
 		Flows: s.Flows[:0], Baseline: s.Baseline[:0], Routes: s.Routes[:0], Detours: s.Detours[:0],
 	}
+	s.Flows = slices.Grow(s.Flows, len(l.network.Flows))
 	steered := slices.Clone(destinations)
 	for _, to := range destinations {
 		s.Flows = append(s.Flows, l.parts[to].flows...)
@@ -168,7 +181,9 @@ func (l *Loads) only(w *workspace, destinations ...twin.NodeID) *twin.Snapshot {
 		p := &l.parts[to]
 		s.Routes = append(s.Routes, p.routes...)
 		s.Detours = append(s.Detours, p.detours...)
-		ends = append(ends, p.waypoints...)
+		if len(l.network.Baseline) > 0 {
+			ends = append(ends, p.waypoints...)
+		}
 	}
 	for _, end := range sortedSet(ends) {
 		s.Baseline = append(s.Baseline, l.parts[end].baseline...)
@@ -271,7 +286,8 @@ func (l *Loads) Each(ctx context.Context, use func(failure int, outcome Outcome)
 }
 
 func (l *Loads) outcome(w *workspace, f *Failure, affected []twin.NodeID) Outcome {
-	after := f.Apply(l.only(w, affected...))
+	after := f.applyTo(l.only(w, affected...), w.flowWas[:0])
+	w.flowWas = after.FlowWas
 	w.forwarding.Reset(after.Snapshot)
 	w.forwarding.Load(&w.loads)
 	w.sums = append(w.sums[:0], l.intact...)

@@ -1,26 +1,72 @@
 package failure
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
+	"sync"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
 )
 
 // Worst finds the single failure that leaves the highest peak. Of equals it takes the first.
 // Its error is ErrTooLarge or the context's.
 func Worst(ctx context.Context, s *twin.Snapshot, most Effort) (twin.WorstFailure, error) {
+	if surelyTooLarge(s, most) {
+		return twin.WorstFailure{}, ErrTooLarge
+	}
 	failures := Singles(s)
 	loads, err := newLoads(ctx, s, failures, most)
 	if err != nil {
 		return twin.WorstFailure{}, err
 	}
-	peaks := make([]float64, len(failures))
-	err = loads.Each(ctx, func(i int, o Outcome) { peaks[i] = o.Peak() })
+	peaks, err := loads.highestPeaks(ctx)
 	if err != nil {
 		return twin.WorstFailure{}, err
 	}
 	return Highest(failures, peaks), nil
+}
+
+// surelyTooLarge refuses at little cost. The failure of a node affects every destination to which it sends.
+func surelyTooLarge(s *twin.Snapshot, most Effort) bool {
+	mostPairs := float64(most) / float64(len(s.Nodes)+len(s.Links))
+	if float64(len(s.Flows)) <= mostPairs {
+		return false
+	}
+	pairs := make(map[[2]twin.NodeID]bool)
+	for i := 0; i < len(s.Flows) && float64(len(pairs)) <= mostPairs; i++ {
+		pairs[[2]twin.NodeID{s.Flows[i].From, s.Flows[i].To}] = true
+	}
+	return float64(len(pairs)) > mostPairs
+}
+
+// highestPeaks returns each failure's peak, or zero for one that cannot be the worst.
+func (l *Loads) highestPeaks(ctx context.Context) ([]float64, error) {
+	ceilings, order, peaks := l.ceilings(), make([]int, len(l.failures)), make([]float64, len(l.failures))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(ceilings[b], ceilings[a]) })
+	var turn sync.Mutex
+	highest := 0.0
+	raise := func(peak float64) float64 {
+		turn.Lock()
+		defer turn.Unlock()
+		highest = max(highest, peak)
+		return highest
+	}
+	return peaks, parallel.Do(ctx, len(order), func() func(int) {
+		w := new(workspace)
+		return func(job int) {
+			const rounding = 1e-6
+			if i := order[job]; ceilings[i]*(1+rounding)+rounding >= raise(0) {
+				peaks[i] = l.outcome(w, &l.failures[i], l.affected[i]).Peak()
+				raise(peaks[i])
+			}
+		}
+	})
 }
 
 // Highest picks the failure with the highest of some peaks, one for each. Of equals it takes the first.

@@ -3,6 +3,7 @@ package failure
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
@@ -26,9 +27,10 @@ func (c *Checker) Safe(routes []twin.Route) bool {
 
 // KeepSafe returns the network with only the routes and the detours that survive every single failure.
 func KeepSafe(ctx context.Context, s *twin.Snapshot) (*twin.Snapshot, error) {
-	routes, routed, failures := byDestination(s, s.Routes), destinations(s.Routes), Singles(s)
+	routes, routed := byDestination(s, s.Routes), destinations(s.Routes)
+	failures := sync.OnceValue(func() []Failure { return Singles(s) })
 	err := parallel.Do(ctx, len(routed), func() func(int) {
-		checker := NewChecker(s, failures)
+		checker := NewChecker(s, failures())
 		return func(i int) { routes[routed[i]] = checker.keepSafe(routes[routed[i]]) }
 	})
 	safe, firstLinks := s.WithRoutes(slices.Concat(routes...)), NewFirstLinks(s)
@@ -72,17 +74,24 @@ type firstLink struct {
 
 // NewFirstLinks ignores the snapshot's routes, detours and flows.
 func NewFirstLinks(s *twin.Snapshot) *FirstLinks {
-	f := &FirstLinks{network: s, known: make(map[firstLink]bool)}
+	return &FirstLinks{network: s, known: make(map[firstLink]bool)}
+}
+
+func (f *FirstLinks) findDoubtful() {
+	s := f.network
+	f.doubtful = make([]bool, len(s.Links))
 	for id, connection := range s.Connections() {
 		reverse := connection.Other(twin.LinkID(id))
 		link := &s.Links[id]
-		f.doubtful = append(f.doubtful, !link.Down && (reverse == twin.NoLink || s.Links[reverse].Down || s.Nodes[link.To].NoHairpin))
+		f.doubtful[id] = !link.Down && (reverse == twin.NoLink || s.Links[reverse].Down || s.Nodes[link.To].NoHairpin)
 	}
-	return f
 }
 
 // Safe reports whether no single failure leaves a link's far end without a way to a node that its near end has a way to.
 func (f *FirstLinks) Safe(link twin.LinkID, to twin.NodeID) bool {
+	if f.doubtful == nil {
+		f.findDoubtful()
+	}
 	return !f.doubtful[link] || f.try(link, to)
 }
 
