@@ -15,6 +15,7 @@ type Batch struct {
 	Order []NodeID
 
 	graph   *graph
+	opened  graph
 	walker  walker
 	demands []demand
 }
@@ -29,10 +30,10 @@ type Source struct {
 	Leg int32
 }
 
-// NextHops is Forwarding's, towards the batch's node.
+// NextHops is Forwarding's, from a node of Order.
 func (b *Batch) NextHops(node NodeID) []NextHop { return b.graph.nextHops(node) }
 
-// Reach is Forwarding's, towards the batch's node.
+// Reach is Forwarding's, from a node of Order.
 func (b *Batch) Reach(node NodeID) float64 { return b.graph.reach(node) }
 
 // Head returns the node that a link leads to.
@@ -48,7 +49,8 @@ func (f *Forwarding) EachBatch(newVisitor func() func(*Batch)) {
 		return func(i int) {
 			r := routes[i]
 			b.demands = r.demands(b.demands, t.demands, t.legs)
-			b.To, b.graph, b.Order = r.graph.to, r.graph, b.walker.downstream(r.graph, b.demands)
+			b.To, b.graph = r.to, f.open(r, &b.opened)
+			b.Order = b.walker.downstream(b.graph, b.demands)
 			b.Sources = reuse.Resized(b.Sources, len(b.demands))
 			for at, flow := range r.flows {
 				b.Sources[at] = Source{b.demands[at].from, b.demands[at].class, flow, -1}

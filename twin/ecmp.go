@@ -21,6 +21,9 @@ type builder struct {
 	ring     []int32
 	entries  []ringEntry
 	override [][]NextHop
+	// marked is by node. While a search runs, it has the sources.
+	marked           []bool
+	sources, settled []NodeID
 }
 
 type ringEntry struct {
@@ -43,17 +46,8 @@ func (t *topology) ecmpTo(to NodeID) *graph {
 	}
 	b := builders.Get().(*builder)
 	defer b.release()
-	b.distance = reuse.Resized(b.distance, t.nodes())
-	for node := range b.distance {
-		b.distance[node] = unreachable
-	}
-	b.distance[to] = 0
-	g := &graph{topology: t, to: to, choice: make([]int32, t.nodes()), order: make([]NodeID, 0, t.nodes())}
-	if t.ringSize > 0 {
-		b.settleByRing(g)
-	} else {
-		b.settleByHeap(g)
-	}
+	g := &graph{topology: t, to: to, choice: make([]int32, t.nodes())}
+	g.order = b.settle(t, to, make([]NodeID, 0, t.nodes()), nil)
 	b.draft.reset(t, to)
 	b.choose(g)
 	g.bounds, g.hops = slices.Clone(b.draft.bounds), slices.Clone(b.draft.hops)
@@ -61,33 +55,60 @@ func (t *topology) ecmpTo(to NodeID) *graph {
 	return t.ecmp[to].Load()
 }
 
+// settle finds the distances to a node, and appends the nodes to a list, nearest first. With sources, it stops at the last of them.
+func (b *builder) settle(t *topology, to NodeID, order, sources []NodeID) []NodeID {
+	b.distance, b.marked = reuse.Resized(b.distance, t.nodes()), reuse.Zeroed(b.marked, t.nodes())
+	for node := range b.distance {
+		b.distance[node] = unreachable
+	}
+	b.distance[to] = 0
+	waiting := 0
+	for _, node := range sources {
+		if !b.marked[node] {
+			b.marked[node] = true
+			waiting++
+		}
+	}
+	if t.ringSize > 0 {
+		return b.settleByRing(t, to, order, waiting)
+	}
+	return b.settleByHeap(t, to, order, waiting)
+}
+
 // settleByHeap is Dijkstra's algorithm, run backwards from the destination. Sums of 32-bit metrics are exact in a float64.
-func (b *builder) settleByHeap(g *graph) {
-	b.frontier.Push(0, int32(g.to))
+func (b *builder) settleByHeap(t *topology, to NodeID, order []NodeID, waiting int) []NodeID {
+	b.frontier.Clear()
+	b.frontier.Push(0, int32(to))
 	for b.frontier.Len() > 0 {
 		key, node := b.frontier.Pop()
 		here := b.distance[node]
 		if key > float64(here) {
 			continue
 		}
-		g.order = append(g.order, NodeID(node))
-		for _, arc := range g.topology.in.of(NodeID(node)) {
+		order = append(order, NodeID(node))
+		if b.marked[node] {
+			waiting--
+			if waiting == 0 {
+				return order
+			}
+		}
+		for _, arc := range t.in.of(NodeID(node)) {
 			if via := here + uint64(arc.metric); via < b.distance[arc.far] {
 				b.distance[arc.far] = via
 				b.frontier.Push(float64(via), int32(arc.far))
 			}
 		}
 	}
+	return order
 }
 
 // settleByRing is the same with a ring of buckets for a heap (Dial's algorithm). No link is shorter than a bucket is wide,
 // so a bucket's nodes can be settled in any order. The inner loop has no branch, since no processor could predict one.
-func (b *builder) settleByRing(g *graph) {
-	t := g.topology
+func (b *builder) settleByRing(t *topology, to NodeID, order []NodeID, waiting int) []NodeID {
 	b.ring, b.entries = reuse.Zeroed(b.ring, t.ringSize), reuse.Resized(b.entries, len(t.in.arcs)+3)
-	ring, entries, distance, order := b.ring, b.entries, b.distance, g.order
+	ring, entries, distance := b.ring, b.entries, b.distance
 	step, mask := t.step%64, uint64(len(ring)-1)
-	ring[0], entries[1] = 1, ringEntry{node: g.to}
+	ring[0], entries[1] = 1, ringEntry{node: to}
 	free, taken := int32(2), int32(1)
 	for bucket := uint64(0); taken < free; bucket++ {
 		for at := ring[bucket&mask]; at != 0; at = entries[at].next {
@@ -98,6 +119,12 @@ func (b *builder) settleByRing(g *graph) {
 				continue
 			}
 			order = append(order, node)
+			if b.marked[node] {
+				waiting--
+				if waiting == 0 {
+					return order
+				}
+			}
 			for _, arc := range t.in.of(node) {
 				via, known := here+uint64(arc.metric), distance[arc.far]
 				distance[arc.far] = min(via, known)
@@ -111,7 +138,7 @@ func (b *builder) settleByRing(g *graph) {
 		}
 		ring[bucket&mask] = 0
 	}
-	g.order = order
+	return order
 }
 
 // choose gives each node those of its links that lie on a shortest path, and puts the nodes that have none last.

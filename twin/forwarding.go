@@ -28,6 +28,7 @@ type Forwarding struct {
 
 	traffic traffic
 	walker  walker
+	opened  graph
 	// carried is all zero between uses.
 	carried []float64
 }
@@ -74,7 +75,22 @@ func (f *Forwarding) isReady(to NodeID) bool {
 }
 
 // NextHops returns the live next hops of a node towards a destination.
-func (f *Forwarding) NextHops(node, to NodeID) []NextHop { return f.graph(to).nextHops(node) }
+func (f *Forwarding) NextHops(node, to NodeID) []NextHop {
+	if g := f.graphs[to].Load(); g != nil {
+		return g.nextHops(node)
+	}
+	if f.mayUseCorridor(to) {
+		if hops, found := f.topology.corridors[to].Load().nextHops(f.topology, node); found {
+			return hops
+		}
+	}
+	return f.graph(to).nextHops(node)
+}
+
+// mayUseCorridor reports whether a corridor can spare the making of a destination's graph.
+func (f *Forwarding) mayUseCorridor(to NodeID) bool {
+	return len(f.graphs) >= corridorNodes && f.followsMetrics(to) && f.topology.ecmp[to].Load() == nil
+}
 
 // Order returns all nodes, each after all of its next hops towards a
 // destination. Within a loop the order is arbitrary.

@@ -24,8 +24,9 @@ const (
 	firstSplit = -2
 )
 
-func (g *graph) nextHops(node NodeID) []NextHop {
-	choice := g.choice[node]
+func (g *graph) nextHops(node NodeID) []NextHop { return g.hopsOf(g.choice[node]) }
+
+func (g *graph) hopsOf(choice int32) []NextHop {
 	if choice >= 0 {
 		return g.topology.alone[choice : choice+1 : choice+1]
 	}
@@ -165,11 +166,12 @@ type walker struct {
 	order []NodeID
 }
 
+// isSparse reports whether it is quicker to follow so many demands than to take a whole graph.
+func isSparse(demands, nodes int) bool { return demands <= max(1, nodes/16) }
+
 // downstream returns at least the nodes that some demands' traffic passes, each after its next hops. They are valid until the next call.
 func (w *walker) downstream(g *graph, demands []demand) []NodeID {
-	// With more sources than this share of the nodes, it is quicker to take the whole graph.
-	const sparse = 16
-	if len(demands) > 1 && len(demands)*sparse > len(g.choice) {
+	if !isSparse(len(demands), len(g.choice)) {
 		return g.order
 	}
 	if len(w.seen) != len(g.choice) {

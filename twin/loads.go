@@ -81,7 +81,7 @@ func (f *Forwarding) loadGraphs(into *Loads, legs []demand, passing passing) {
 	f.carried = reuse.Zeroed(f.carried, len(f.graphs)*into.classes)
 	for _, r := range f.listGraphs() {
 		t.batch = r.demands(t.batch, t.demands, legs)
-		f.loadGraph(into, r.graph, t.batch, passing)
+		f.loadGraph(into, f.open(r, &f.opened), t.batch, passing)
 	}
 }
 

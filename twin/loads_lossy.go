@@ -33,7 +33,7 @@ func (f *Forwarding) survivalOfLegs(through []float64) []float64 {
 	t, classes := &f.traffic, len(f.snapshot.Classes)
 	surviving, onward := make([]float64, len(t.legs)), make([]float64, len(f.graphs)*classes)
 	for _, r := range f.listGraphs() {
-		g := r.graph
+		g := f.open(r, &f.opened)
 		t.batch = followed{legs: r.legs}.demands(t.batch, nil, t.legs)
 		for _, node := range f.walker.downstream(g, t.batch) {
 			hops := g.nextHops(node)

@@ -80,10 +80,11 @@ func (f *Forwarding) Paths(into *PathSet, loads *Loads, limit int) {
 	into.ofLegs.reset(len(t.legs))
 	for _, r := range f.listGraphs() {
 		t.batch = r.demands(t.batch, t.demands, t.legs)
-		into.growTails(r.graph, f.walker.downstream(r.graph, t.batch), limit)
+		g := f.open(r, &f.opened)
+		into.growTails(g, f.walker.downstream(g, t.batch), limit)
 		for _, i := range r.flows {
 			from := t.demands[i].from
-			into.addTails(&into.pathList, i, from, r.graph.reach(from))
+			into.addTails(&into.pathList, i, from, g.reach(from))
 		}
 		for _, i := range r.legs {
 			into.addLeg(i, t.legs[i].from)

@@ -25,6 +25,9 @@ type topology struct {
 	// ecmp, stated and routed are by destination. The last two have the latest graph that a stated baseline or routes made.
 	ecmp, stated, routed []atomic.Pointer[graph]
 
+	// corridors is by destination too.
+	corridors []atomic.Pointer[corridor]
+
 	// forgotten is set once ForgetGraphs has dropped it.
 	forgotten atomic.Bool
 
@@ -58,9 +61,10 @@ func newTopology(s *Snapshot) *topology {
 	nodes, links := len(s.Nodes), len(s.Links)
 	t := &topology{
 		tail: make([]NodeID, links), head: make([]NodeID, links), metric: make([]uint32, links), alone: make([]NextHop, links),
-		ecmp:   make([]atomic.Pointer[graph], nodes),
-		stated: make([]atomic.Pointer[graph], nodes),
-		routed: make([]atomic.Pointer[graph], nodes),
+		ecmp:      make([]atomic.Pointer[graph], nodes),
+		stated:    make([]atomic.Pointer[graph], nodes),
+		corridors: make([]atomic.Pointer[corridor], nodes),
+		routed:    make([]atomic.Pointer[graph], nodes),
 	}
 	shortest, longest := uint32(math.MaxUint32), uint32(0)
 	for l := range s.Links {

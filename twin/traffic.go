@@ -1,6 +1,11 @@
 package twin
 
-import "github.com/twinroute/twinroute/internal/base/reuse"
+import (
+	"context"
+
+	"github.com/twinroute/twinroute/internal/base/parallel"
+	"github.com/twinroute/twinroute/internal/base/reuse"
+)
 
 // demand is traffic that follows one graph from a node: a flow, or one leg of a flow's detour.
 type demand struct {
@@ -42,9 +47,11 @@ type firstLink struct {
 	rate  BitsPerSecond
 }
 
-// followed is a graph with the flows and the legs that follow it.
+// followed is a graph, or else a corridor of it, with the flows and the legs that follow it.
 type followed struct {
+	to          NodeID
 	graph       *graph
+	corridor    *corridor
 	flows, legs []int32
 }
 
@@ -109,21 +116,55 @@ func (f *Forwarding) listLegs() {
 func (f *Forwarding) listGraphs() []followed {
 	t, nodes := &f.traffic, NodeID(len(f.graphs))
 	t.destinations, t.followed = t.destinations[:0], t.followed[:0]
+	var narrow []NodeID
 	for to := range nodes {
-		if !t.plain.isEmpty(to) || !t.byEnd.isEmpty(to) || !t.byEnd.isEmpty(nodes+to) {
+		switch {
+		case t.plain.isEmpty(to) && t.byEnd.isEmpty(to) && t.byEnd.isEmpty(nodes+to):
+		case t.plain.isEmpty(to) && f.mayUseCorridor(to) && isSparse(len(t.byEnd.of(to)), int(nodes)):
+			narrow = append(narrow, to)
+		default:
 			t.destinations = append(t.destinations, to)
 		}
 	}
 	f.Prepare(t.destinations)
-	for _, to := range t.destinations {
-		if !t.plain.isEmpty(to) || !t.byEnd.isEmpty(to) {
-			t.followed = append(t.followed, followed{f.graph(to), t.plain.of(to), t.byEnd.of(to)})
+	corridors := f.corridorsOfLegs(narrow)
+	// The order of the sums must not depend on which graphs happen to be ready.
+	for to := range nodes {
+		switch {
+		case len(narrow) > 0 && narrow[0] == to:
+			t.followed = append(t.followed, followed{to: to, corridor: corridors[0], legs: t.byEnd.of(to)})
+			narrow, corridors = narrow[1:], corridors[1:]
+		case !t.plain.isEmpty(to) || !t.byEnd.isEmpty(to):
+			t.followed = append(t.followed, followed{to: to, graph: f.graph(to), flows: t.plain.of(to), legs: t.byEnd.of(to)})
 		}
 		if !t.byEnd.isEmpty(nodes + to) {
-			t.followed = append(t.followed, followed{f.baselineTo(to).graph(to), nil, t.byEnd.of(nodes + to)})
+			t.followed = append(t.followed, followed{to: to, graph: f.baselineTo(to).graph(to), legs: t.byEnd.of(nodes + to)})
 		}
 	}
 	return t.followed
+}
+
+func (f *Forwarding) corridorsOfLegs(ends []NodeID) []*corridor {
+	if len(ends) == 0 {
+		return nil
+	}
+	t, corridors := &f.traffic, make([]*corridor, len(ends))
+	_ = parallel.Do(context.Background(), len(ends), func() func(int) { // That context never ends.
+		var demands []demand
+		return func(i int) {
+			demands = followed{legs: t.byEnd.of(ends[i])}.demands(demands, nil, t.legs)
+			corridors[i] = f.topology.corridorTo(ends[i], demands)
+		}
+	})
+	return corridors
+}
+
+// open returns the graph, which for a corridor is in some memory.
+func (f *Forwarding) open(r followed, memory *graph) *graph {
+	if r.corridor != nil {
+		return r.corridor.open(memory, f.topology, r.to)
+	}
+	return r.graph
 }
 
 // demands picks, into some memory, the graph's own from the demands of all flows, and then from those of all legs.

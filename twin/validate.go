@@ -7,7 +7,7 @@ import (
 
 // The limits of a snapshot.
 const (
-	// maxNodes is set by forwarding, whose memory grows with its square.
+	// maxNodes is set by forwarding, whose memory grows with its square where there is traffic to every node.
 	maxNodes        = 20_000
 	maxClasses      = 256
 	maxQueues       = 64

@@ -155,11 +155,21 @@ func (f *Forwarding) Spread(ways []Way, visit func(link LinkID, share float64)) 
 			visit(way.Link, share)
 		}
 		for _, leg := range way.Legs {
-			g := leg.Tables.graph(leg.To)
+			g := f.graphOf(leg)
 			f.spread(g, leg.From, share, visit)
 			share *= g.reach(leg.From)
 		}
 	}
+}
+
+// graphOf returns a graph that holds for a leg's paths. It is valid until f's working memory is next used.
+func (f *Forwarding) graphOf(leg Leg) *graph {
+	if t := leg.Tables.topology; leg.Tables.mayUseCorridor(leg.To) {
+		if c := t.corridors[leg.To].Load(); c.covers([]demand{{from: leg.From}}) {
+			return c.open(&f.opened, t, leg.To)
+		}
+	}
+	return leg.Tables.graph(leg.To)
 }
 
 // spread follows one node's traffic through a graph.

@@ -13,6 +13,9 @@ type Heap struct{ entries []entry }
 // Len returns the number of items.
 func (h *Heap) Len() int { return len(h.entries) }
 
+// Clear removes all items.
+func (h *Heap) Clear() { h.entries = h.entries[:0] }
+
 // Push adds an item.
 func (h *Heap) Push(key float64, item int32) {
 	i := len(h.entries)
