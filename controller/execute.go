@@ -113,7 +113,7 @@ func (c *Controller) prepare(ctx context.Context, a *action) (*southbound.Rollou
 	// A dead node's neighbours report it one by one, so a snapshot may still count on it. Waiting for its answer would hold up the repair.
 	known := fleet.Isolated(a.snapshot.Links)
 	ctx, stop := watch(ctx, func() error {
-		isolated := fleet.Isolated(c.Telemetry.Network().Links)
+		isolated := fleet.Isolated(c.Telemetry.Links())
 		if slices.ContainsFunc(isolated, func(node twin.NodeID) bool { return !slices.Contains(known, node) }) {
 			return telemetry.ErrChanged
 		}
@@ -143,7 +143,7 @@ func (e stoppedError) Error() string { return e.reason }
 // send has each wave pass the gate and be written down before it goes.
 func (c *Controller) send(ctx context.Context, t *turn, a *action, rollout *southbound.Rollout) error {
 	// Telemetry may cut the rollout short, since a repair may be due.
-	rollout.Links = func() []twin.Link { return c.Telemetry.Network().Links }
+	rollout.Links = c.Telemetry.Links
 	rollout.BeforeWave = func(ctx context.Context, _ int, wave []southbound.Request) error { return c.beginWave(ctx, t, a, wave) }
 	// Until its first wave, a rollout may be waiting out an earlier Set.
 	waiting, stop := watch(ctx, func() error { return c.brakeOn(a) })

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/twinroute/twinroute/internal/device/dialect"
 	"github.com/twinroute/twinroute/internal/device/fleet"
@@ -48,7 +49,8 @@ func (r *Rollout) firstPending(ctx context.Context, m *fleet.Member, written, re
 	if err != nil {
 		return netip.Prefix{}, err
 	}
-	forwarding := r.view(r.fleet.Network.Baseline).Forwarding()
+	// It is needed only for a path that is not in force.
+	forwarding := sync.OnceValue(r.view(r.fleet.Network.Baseline).Forwarding)
 	for i, rule := range written {
 		if rule.Segmented() && !r.listsAgree(m, rule, found[i].Lists, forwarding) {
 			return rule.Prefix, nil
@@ -97,32 +99,19 @@ func nearSplit(want, have shares) bool {
 }
 
 // listsAgree wants each path that is alive to be in force, and nothing that the rule lacks.
-func (r *Rollout) listsAgree(m *fleet.Member, rule dialect.DetourRule, inForce []dialect.DetourPath, forwarding *twin.Forwarding) bool {
+func (r *Rollout) listsAgree(
+	m *fleet.Member, rule dialect.DetourRule, inForce []dialect.DetourPath, forwarding func() *twin.Forwarding,
+) bool {
 	// An undo may restore a rule that cannot be placed in the network. Nothing then says which of its paths are alive.
 	detour, placed := r.fleet.DetourOf(m, rule)
 	for i := 0; placed && i < len(rule.Paths); i++ {
-		way, alive := forwarding.WayOf(&detour, detour.Paths[i])
-		arrives := alive && forwarding.Reach(way.Legs[0].From, way.Legs[0].To) > 0
-		if arrives && !slices.ContainsFunc(inForce, rule.Paths[i].Same) {
+		if slices.ContainsFunc(inForce, rule.Paths[i].Same) {
+			continue
+		}
+		way, alive := forwarding().WayOf(&detour, detour.Paths[i])
+		if alive && forwarding().Reach(way.Legs[0].From, way.Legs[0].To) > 0 {
 			return false
 		}
 	}
 	return !slices.ContainsFunc(inForce, func(list dialect.DetourPath) bool { return !slices.ContainsFunc(rule.Paths, list.Same) })
-}
-
-// detoursOver reports whether a rule that the rollout writes leaves by a link.
-func (r *Rollout) detoursOver(link twin.LinkID) bool {
-	for _, request := range slices.Concat(r.Waves...) {
-		if request.steering == nil {
-			continue
-		}
-		written, _ := request.steering.changed()
-		for _, rule := range written {
-			detour, _ := r.fleet.DetourOf(request.member, rule)
-			if slices.ContainsFunc(detour.Paths, func(p twin.DetourPath) bool { return p.Link == link }) {
-				return true
-			}
-		}
-	}
-	return false
 }

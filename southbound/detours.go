@@ -71,16 +71,27 @@ func (w *Writer) readDetours(ctx context.Context, m *fleet.Member) (dialect.Deto
 
 // changedBy tells the nodes of some changes.
 func changedBy(changes []twin.DetourChange) func(twin.NodeID) bool {
-	return func(node twin.NodeID) bool {
-		return slices.ContainsFunc(changes, func(c twin.DetourChange) bool { return c.Node == node })
+	own := byNode(changes)
+	return func(node twin.NodeID) bool { return len(own[node]) > 0 }
+}
+
+func byNode(changes []twin.DetourChange) map[twin.NodeID][]twin.DetourChange {
+	own := make(map[twin.NodeID][]twin.DetourChange)
+	for _, change := range changes {
+		own[change.Node] = append(own[change.Node], change)
 	}
+	return own
 }
 
 // addPlannedDetours puts a plan's detours before its routes, so that traffic has its new way before it loses the old one.
 // No state between two waves of routes has a loop, and a detour adds none. They go last only if one needs the new routes.
 func (r *Rollout) addPlannedDetours(ctx context.Context, s *twin.Snapshot, plan *twin.Plan) error {
+	answered := make(map[twin.NodeID]bool)
+	for _, m := range r.fleet.Members {
+		answered[m.ID] = true
+	}
 	for _, change := range plan.Detours {
-		if !slices.ContainsFunc(r.fleet.Members, func(m *fleet.Member) bool { return m.ID == change.Node }) {
+		if !answered[change.Node] {
 			return fmt.Errorf("the plan changes a detour to %q at a node that has no device, or whose device is cut off", s.Nodes[change.To].Name)
 		}
 	}
@@ -88,8 +99,9 @@ func (r *Rollout) addPlannedDetours(ctx context.Context, s *twin.Snapshot, plan 
 	if err := r.checkDetours(after, plan.Detours); err != nil {
 		return err
 	}
+	changes := byNode(plan.Detours)
 	wave, failures := r.detourWave(ctx, changedBy(plan.Detours), func(m *fleet.Member, held dialect.Detours) ([]dialect.DetourRule, error) {
-		own := twin.Plan{Detours: slices.DeleteFunc(slices.Clone(plan.Detours), func(c twin.DetourChange) bool { return c.Node != m.ID })}
+		own := twin.Plan{Detours: changes[m.ID]}
 		installs := slices.ContainsFunc(own.Detours, func(c twin.DetourChange) bool { return len(c.After) > 0 })
 		if edge := m.ForeignEdge(held); edge != "" && installs {
 			return nil, fmt.Errorf("device %q takes no detours, since its edge port %q has a forwarding policy that is not twinroute's",
@@ -102,7 +114,7 @@ func (r *Rollout) addPlannedDetours(ctx context.Context, s *twin.Snapshot, plan 
 	}
 	switch {
 	case len(wave) == 0:
-	case r.checkDetours(after.WithRoutes(s.Routes), plan.Detours) == nil:
+	case len(plan.Routes) == 0 || r.checkDetours(after.WithRoutes(s.Routes), plan.Detours) == nil:
 		r.Waves = slices.Insert(r.Waves, 0, wave)
 	default:
 		r.addWave(wave)

@@ -40,13 +40,28 @@ type scope struct {
 	hurried bool
 	// observedOnly does without the devices whose routes the caller knows nothing of.
 	observedOnly bool
+	// only, unless it is nil, has the nodes whose devices are read, and then without their tables. The network speaks for the rest.
+	only []twin.NodeID
+}
+
+// mostReadForDetours is the most devices that are all read for a plan without routes. The work grows with devices times
+// destinations, and finds only what has changed since the snapshot. No such change can make a detour loop.
+const mostReadForDetours = 128
+
+// scopeOf says what to read for a plan, or for going back on one, that changes some nodes.
+func (w *Writer) scopeOf(destinations, changed []twin.NodeID, routes bool) scope {
+	if routes || len(w.Devices) <= mostReadForDetours {
+		return scope{destinations: destinations}
+	}
+	return scope{only: append([]twin.NodeID{}, changed...)}
 }
 
 // readForPlan needs at least half of the devices that traffic can reach.
-func (w *Writer) readForPlan(ctx context.Context, network *twin.Snapshot, destinations []twin.NodeID) (*reading, error) {
+func (w *Writer) readForPlan(ctx context.Context, network *twin.Snapshot, what scope) (*reading, error) {
 	// Telemetry makes a node unmanaged when it plans around it.
-	dead := slices.DeleteFunc(fleet.Isolated(network.Links), func(node twin.NodeID) bool { return network.Nodes[node].Split != twin.SplitNone })
-	now, err := w.read(ctx, network, scope{destinations: destinations, dead: dead, observedOnly: true})
+	managed := func(node twin.NodeID) bool { return network.Nodes[node].Split != twin.SplitNone }
+	what.dead, what.observedOnly = slices.DeleteFunc(fleet.Isolated(network.Links), managed), true
+	now, err := w.read(ctx, network, what)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +76,9 @@ func (w *Writer) read(ctx context.Context, network *twin.Snapshot, what scope) (
 	all, err := w.bind(network)
 	if err != nil {
 		return nil, err
+	}
+	if what.only != nil {
+		all = all.Only(what.only)
 	}
 	answers := w.askRoutes(ctx, all, what)
 	if ctx.Err() != nil {
@@ -87,7 +105,9 @@ func (w *Writer) read(ctx context.Context, network *twin.Snapshot, what scope) (
 		return nil, answers[0].Err
 	}
 	now.fleet = all.Without(unread)
-	w.readTables(ctx, now.fleet, reports, what.destinations)
+	if what.only == nil {
+		w.readTables(ctx, now.fleet, reports, what.destinations)
+	}
 	for i, m := range now.fleet.Members {
 		now.fading = now.fading || !m.TakesNoRoutes() && showsRemovedRoute(reports[i])
 	}
@@ -110,8 +130,11 @@ func (w *Writer) read(ctx context.Context, network *twin.Snapshot, what scope) (
 }
 
 func showsRemovedRoute(report fleet.Report) bool {
+	if report.Table == nil {
+		return false
+	}
 	configured := prefixesOf(slices.Concat(report.Ours, report.Foreign))
-	for prefix, entry := range report.Table {
+	for prefix, entry := range report.Table.All() {
 		if entry.Static && !slices.Contains(configured, prefix) {
 			return true
 		}
@@ -146,7 +169,7 @@ func (w *Writer) readRoutes(ctx context.Context, m *fleet.Member) (fleet.Report,
 	if err := m.Get(ctx, &tree, m.Dialect.ForwardingPaths(m.Interfaces())); err != nil {
 		return fleet.Report{}, err
 	}
-	return fleet.Report{Forwarding: m.Dialect.Forwarding(&tree), Partial: true}, nil
+	return fleet.Report{Forwarding: m.Dialect.Forwarding(&tree), Table: dialect.Table{}, Partial: true}, nil
 }
 
 // readTables leaves out a table that cannot be read. That stops a plan, but not a repair or a withdrawal.
@@ -163,7 +186,11 @@ func (w *Writer) readTables(ctx context.Context, f *fleet.Fleet, reports []fleet
 	_ = inParallel(f.Members, func(i int, m *fleet.Member) error {
 		// A node has no route to itself, and asking for what is absent takes more calls.
 		own := f.Prefixes(m.ID)
-		reports[i].Table, _ = w.lookup(ctx, m, slices.DeleteFunc(slices.Clone(prefixes), func(p netip.Prefix) bool { return slices.Contains(own, p) }))
+		others := slices.DeleteFunc(slices.Clone(prefixes), func(p netip.Prefix) bool { return slices.Contains(own, p) })
+		reports[i].Table = nil
+		if table, err := w.lookup(ctx, m, others); err == nil {
+			reports[i].Table = table
+		}
 		return nil
 	})
 }

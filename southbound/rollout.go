@@ -243,7 +243,11 @@ func (r *Rollout) prepareUndo(ctx context.Context) (*Rollout, error) {
 	for _, request := range r.Waves[len(r.Waves)-1] {
 		weights[request.member.ID] = request.untuning
 	}
-	now, err := r.writer.readForPlan(ctx, r.fleet.Network, destinations)
+	var changed []twin.NodeID
+	for _, request := range slices.Concat(r.Waves...) {
+		changed = append(changed, request.member.ID)
+	}
+	now, err := r.writer.readForPlan(ctx, r.fleet.Network, r.writer.scopeOf(destinations, changed, len(goals) > 0))
 	if err != nil {
 		return nil, err
 	}

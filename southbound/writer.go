@@ -81,6 +81,8 @@ type goal struct {
 //
 // A device that does not answer is left as it is. Unless the plan is a repair, it is refused if it changes
 // such a device, if traffic would start to pass through one, or if most devices do not answer.
+//
+// Among more than 128 devices, a plan without routes has only those read that it changes. The snapshot speaks for the others.
 func (w *Writer) Prepare(ctx context.Context, s *twin.Snapshot, plan *twin.Plan) (*Rollout, error) {
 	if plan.Repair && len(plan.Queues) > 0 {
 		return nil, errors.New("a repair cannot change queue weights")
@@ -94,13 +96,22 @@ func (w *Writer) Prepare(ctx context.Context, s *twin.Snapshot, plan *twin.Plan)
 	slices.Sort(destinations)
 	destinations = slices.Compact(destinations)
 	looked := slices.Clone(destinations)
+	var changed []twin.NodeID
 	for _, change := range plan.Detours {
 		if change.To < 0 || int(change.To) >= len(s.Nodes) {
 			return nil, fmt.Errorf("the plan has a detour to node %d, which does not exist", change.To)
 		}
 		looked = append(looked, change.To)
+		if change.Node >= 0 && int(change.Node) < len(s.Nodes) {
+			changed = append(changed, change.Node)
+		}
 	}
-	now, err := w.readForPlan(ctx, s, looked)
+	for _, change := range plan.Queues {
+		if change.Link >= 0 && int(change.Link) < len(s.Links) {
+			changed = append(changed, s.Links[change.Link].From)
+		}
+	}
+	now, err := w.readForPlan(ctx, s, w.scopeOf(looked, changed, len(plan.Routes) > 0))
 	if err != nil {
 		return nil, err
 	}

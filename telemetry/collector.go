@@ -87,6 +87,15 @@ func (c *Collector) Network() *twin.Snapshot {
 	return network
 }
 
+// Links returns the links as they were last seen, which may be a moment ago. Unlike Network it does no work, so it can be polled.
+// The slice is shared, and is replaced when a link changes.
+func (c *Collector) Links() []twin.Link {
+	if links := c.watcher.links.Load(); links != nil {
+		return *links
+	}
+	return c.Network().Links
+}
+
 // Changed delivers a value when a link has gone up or down since the last observation, or our routes have become unsafe.
 func (c *Collector) Changed() <-chan struct{} { return c.changed }
 

@@ -57,32 +57,41 @@ func countedRules(held *dialect.Detours, counters map[uint32]dialect.Matched) (c
 	return counted
 }
 
-// caughtBy sums a detour's rules. It fails unless each prefix of the destination has one with a rate.
-func caughtBy(f *fleet.Fleet, m *fleet.Member, r *report, detour *twin.Detour) (total volume, ok bool) {
-	prefixes := 0
-	for _, rule := range r.detourRules {
-		key, known := f.KeyOf(m, dialect.DetourRule{Prefix: rule.Destination, DSCP: rule.DSCP})
-		_, counted := r.rates[counterID{kind: ruleOctets, owner: rule.ID}]
-		if known && counted && key == detour.Key() {
-			total = total.plus(rule, r.rates)
-			prefixes++
+// catch is what the rules of one detour have counted, and how many of them have a rate.
+type catch struct {
+	volume
+	rules int
+}
+
+func catches(f *fleet.Fleet, reports []report) map[twin.DetourKey]catch {
+	all := make(map[twin.DetourKey]catch)
+	for i, m := range f.Members {
+		r := &reports[i]
+		for _, rule := range r.detourRules {
+			key, known := f.KeyOf(m, dialect.DetourRule{Prefix: rule.Destination, DSCP: rule.DSCP})
+			if _, counted := r.rates[counterID{kind: ruleOctets, owner: rule.ID}]; known && counted {
+				all[key] = catch{all[key].plus(rule, r.rates), all[key].rules + 1}
+			}
 		}
 	}
-	return total, prefixes == len(f.Prefixes(detour.To))
+	return all
 }
 
 // measureByDetours adds the cells that a detour counts and no other rule does. Where a detour
 // catches several such cells, only their sum is known. It returns the cells that it added, and those sums.
-func measureByDetours(s *twin.Snapshot, f *fleet.Fleet, reports []report, measured map[cell]volume) (added []cell, sums []tomography.Sum) {
+func measureByDetours(
+	s *twin.Snapshot, f *fleet.Fleet, reports []report, measured map[cell]volume,
+) (added map[cell]bool, sums []tomography.Sum) {
+	added = make(map[cell]bool)
 	own := make(map[twin.DetourKey]bool)
 	for i := range s.Detours {
 		own[s.Detours[i].Key()] = true
 	}
+	counted := catches(f, reports)
 	for i := range s.Detours {
 		detour := &s.Detours[i]
-		at := slices.IndexFunc(f.Members, func(m *fleet.Member) bool { return m.ID == detour.Node })
-		total, ok := caughtBy(f, f.Members[at], &reports[at], detour)
-		if !ok {
+		total := counted[detour.Key()]
+		if total.rules != len(f.Prefixes(detour.To)) {
 			continue
 		}
 		var caught []cell
@@ -93,8 +102,8 @@ func measureByDetours(s *twin.Snapshot, f *fleet.Fleet, reports []report, measur
 		}
 		unknown := slices.ContainsFunc(caught, func(c cell) bool { _, known := measured[c]; return !known })
 		if unknown && len(caught) == 1 {
-			measured[caught[0]] = total
-			added = append(added, caught[0])
+			measured[caught[0]] = total.volume
+			added[caught[0]] = true
 		} else if unknown {
 			sums = append(sums, tomography.Sum{Pairs: caught, Rate: twin.BitsPerSecond(8 * total.octets)})
 		}

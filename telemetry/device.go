@@ -3,7 +3,6 @@ package telemetry
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"reflect"
 	"slices"
 	"sync"
@@ -30,8 +29,8 @@ type device struct {
 	heldDetours atomic.Pointer[dialect.Detours]
 	// caught is what each SR policy had counted at the last observation, by its rule's number.
 	caught map[uint32]dialect.Matched
-	// covers says which prefixes the main stream's table keeps.
-	covers func(netip.Prefix) bool
+	// covering has the prefixes that the main stream's table keeps.
+	covering *fleet.Covering
 	// late says that it has missed an observation's deadline, and has been in none since.
 	late bool
 	news chan<- struct{}
@@ -85,10 +84,10 @@ func needsTable(f *fleet.Fleet, m *fleet.Member) bool {
 func (d *device) openMain(f *fleet.Fleet, agreed *agreement, config Config) {
 	m := d.Member
 	counted := slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Interfaces(), m.Edges))))
-	d.covers = f.Covers
+	d.covering = f.Covering()
 	d.main = newStream(m, topic{
 		name: PortsTopic, main: true, needsTable: needsTable(f, m), moved: d.noteMoved,
-		rules:   onlyInterfaces(counted, packed(m.Dialect.TableRules(f.Covers))),
+		rules:   onlyInterfaces(counted, packed(m.Dialect.TableRules(d.covering.Has))),
 		watched: slices.Concat(m.Dialect.ForwardingPaths(m.Interfaces()), ifDetours(m, m.Dialect.DetourPaths())),
 		table:   m.Dialect.TablePaths(), sampled: m.Dialect.PortPaths(counted),
 		counters: func(tree *datatree.Node) readings { return portReadings(m.Dialect.Ports(tree)) },
@@ -145,7 +144,7 @@ func (d *device) refresh() (differs, sinceSample bool) {
 		d.forwarding.Detours = d.Dialect.Detours(tree)
 		d.forwarding.Truncated = d.main.full()
 		if d.main.offer.table {
-			d.forwarding.Table = d.Dialect.Table(tree)
+			d.forwarding.Table = d.readTable(tree, before)
 		}
 	})
 	if d.forwarding == nil {
@@ -169,8 +168,19 @@ func (d *device) refresh() (differs, sinceSample bool) {
 	// A full table never rests, so a new sample of it is no reason to distrust the counters.
 	resampled := *before
 	resampled.Sample = d.forwarding.Sample
-	moved = !reflect.DeepEqual(&resampled, d.forwarding)
+	moved = before.Table != d.forwarding.Table || !reflect.DeepEqual(&resampled, d.forwarding)
 	return moved || !reflect.DeepEqual(before.Sample, d.forwarding.Sample), moved && at > clock
+}
+
+// readTable returns the very table of the report before, which may be nil, unless it has changed.
+func (d *device) readTable(tree *datatree.Node, before *fleet.Report) fleet.Table {
+	table := d.covering.Compact(d.Dialect.Table(tree))
+	if before != nil {
+		if last, ok := before.Table.(*fleet.CompactTable); ok && last.Equal(table) {
+			return last
+		}
+	}
+	return table
 }
 
 // report is what one device has counted.

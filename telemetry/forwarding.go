@@ -34,19 +34,20 @@ type forwarding struct {
 	err error
 }
 
-func newForwarding(f *fleet.Fleet, reports []fleet.Report, hidden *memory) *forwarding {
+// newForwarding takes what still holds from the state before, unless that is nil.
+func newForwarding(f *fleet.Fleet, reports []fleet.Report, hidden *memory, before *fleet.State) *forwarding {
 	state, err := f.State(reports)
 	if err != nil {
 		return &forwarding{err: err}
 	}
-	s := &forwarding{fleet: f}
+	s := &forwarding{fleet: f, state: state}
 	var recalled int
 	s.hiddenSince, recalled = hidden.recall(f, reports, state.Links)
 	if recalled > 0 {
 		s.warnf("twinroute's routes hide parts of the baseline; the oldest was last seen at %s", s.hiddenSince.UTC().Format(time.RFC3339))
 	}
-	if s.state, s.err = f.State(reports); s.err != nil {
-		return s
+	if before != nil {
+		state.Inherit(before)
 	}
 	s.snapshot = &twin.Snapshot{Nodes: f.Network.Nodes, Classes: f.Network.Classes, Links: s.state.Links}
 	s.gaps = s.state.Gaps()
@@ -123,8 +124,8 @@ func (s *forwarding) warnOfAssumptions(reports []fleet.Report) {
 			assumed = append(assumed, node.Name)
 		}
 	}
-	for _, link := range s.snapshot.Links {
-		if link.Silent {
+	for i := range s.snapshot.Links {
+		if link := &s.snapshot.Links[i]; link.Silent {
 			silent = append(silent, link.Name)
 		}
 	}

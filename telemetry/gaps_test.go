@@ -49,7 +49,7 @@ flows: [{from: A, to: C, rate_bps: 1e8}, {from: B, to: C, rate_bps: 1e8}]
 		devices[link.From].Ports = append(devices[link.From].Ports, Port{Link: link.Name, Interface: link.Name, NextHops: hops})
 		reports[link.From].Up[link.Name] = true
 		for family, prefix := range network.Nodes[link.To].Prefixes {
-			reports[link.From].Table[prefix] = &dialect.Entry{NextHops: []dialect.NextHop{{Address: hops[family], Weight: 1}}}
+			reports[link.From].Table.(dialect.Table)[prefix] = &dialect.Entry{NextHops: []dialect.NextHop{{Address: hops[family], Weight: 1}}}
 		}
 	}
 	f, err := fleet.Bind(network, devices)
@@ -72,8 +72,8 @@ func TestADetourLeavesARouterThatLacksAnyOfItsPrefixes(t *testing.T) {
 		lost  bool
 	}{
 		"nothing":           {func(_, _ *fleet.Report) {}, false},
-		"the first prefix":  {func(_, b *fleet.Report) { delete(b.Table, egress4) }, true},
-		"the IPv6 prefix":   {func(_, b *fleet.Report) { delete(b.Table, egress6) }, true},
+		"the first prefix":  {func(_, b *fleet.Report) { delete(b.Table.(dialect.Table), egress4) }, true},
+		"the IPv6 prefix":   {func(_, b *fleet.Report) { delete(b.Table.(dialect.Table), egress6) }, true},
 		"a prefix of BGP's": {func(_, b *fleet.Report) { delete(b.Sample.Routes, customer) }, true},
 		"a small egress beside a large table": {func(a, b *fleet.Report) {
 			a.Sample.Routes, a.Sample.LeastRarity = nil, 10
@@ -93,7 +93,7 @@ func TestADetourLeavesARouterThatLacksAnyOfItsPrefixes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f, reports := triangle(t)
 			c.spoil(&reports[ingress], &reports[transit])
-			now := newForwarding(f, reports, new(memory))
+			now := newForwarding(f, reports, new(memory), nil)
 			if now.err != nil || len(now.snapshot.Detours) != 1 || now.unsafe != c.lost {
 				t.Fatalf("%+v", now)
 			}
@@ -109,7 +109,7 @@ func TestNoPlanLeadsThroughARouterThatLacksARouteOfBGPs(t *testing.T) {
 	detours := f.DetoursOf(f.Members[ingress], reports[ingress].Detours)
 	reports[ingress].Detours = dialect.Detours{}
 	delete(reports[transit].Sample.Routes, customer)
-	now := newForwarding(f, reports, new(memory))
+	now := newForwarding(f, reports, new(memory), nil)
 	o := now.observation()
 	o.Snapshot.Flows = f.Network.Flows
 	o.closeGaps(now.gaps)

@@ -83,7 +83,7 @@ func (c *Collector) deviceFor(f *fleet.Fleet, m *fleet.Member, before *device) *
 	before.Member = m
 	// A table keeps only the entries for the prefixes that were known when it came.
 	lacksEntries := slices.ContainsFunc(f.Network.Nodes, func(node twin.Node) bool {
-		return slices.ContainsFunc(node.Prefixes, func(prefix netip.Prefix) bool { return !before.covers(prefix) })
+		return slices.ContainsFunc(node.Prefixes, func(prefix netip.Prefix) bool { return !before.covering.Has(prefix) })
 	})
 	if lacksEntries || before.main.needsTable != needsTable(f, m) {
 		before.openMain(f, before.main.agreed, c.config)

@@ -42,6 +42,8 @@ type stream struct {
 	span                span
 	settling            bool
 	began, heard, taken time.Time
+	// disturbedAt is what heard was at the last change of forwarding.
+	disturbedAt time.Time
 }
 
 func newStream(m *fleet.Member, t topic, agreed *agreement, config Config) *stream {
@@ -158,7 +160,13 @@ func (s *stream) read(use func(*datatree.Node)) bool {
 }
 
 func (s *stream) disturb() {
-	s.read(func(tree *datatree.Node) { s.span.disturb(s.counters(tree)) })
+	s.read(func(tree *datatree.Node) {
+		// Changes come in bursts, and the readings of the last are good until the stream says more.
+		if s.span.before == nil || !s.disturbedAt.Equal(s.heard) {
+			s.span.disturb(s.counters(tree))
+			s.disturbedAt = s.heard
+		}
+	})
 }
 
 // check calls ready under the stream's lock.

@@ -98,7 +98,7 @@ func (t *trafficModel) fill(
 	}
 	t.caught = nil
 	for _, flow := range s.Flows {
-		if slices.Contains(caught, cellOf(&flow)) {
+		if caught[cellOf(&flow)] {
 			flow.Estimated = true
 			t.caught = append(t.caught, flow)
 		}

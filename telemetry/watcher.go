@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/base/sleep"
@@ -24,6 +25,9 @@ type watcher struct {
 	// news says that some device's forwarding may have changed, and changed that the controller should look.
 	news, changed chan struct{}
 
+	// links are those of latest, unless that has none. They can be read while the next is being made.
+	links atomic.Pointer[[]twin.Link]
+
 	mu     sync.Mutex
 	hidden memory
 	latest *forwarding
@@ -42,19 +46,38 @@ func newWatcher(f *fleet.Fleet, devices []*device, now func() time.Time, news, c
 
 // run spends at most half of its time looking, however much the devices say.
 func (w *watcher) run(ctx context.Context) {
-	for pause := settlePause; ; {
+	for took := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-w.news:
 		}
-		if !sleep.For(ctx, pause) {
+		if !w.settle(ctx, took) {
 			return
 		}
 		start := time.Now()
 		w.look()
-		pause = max(settlePause, time.Since(start))
+		took = time.Since(start)
 	}
+}
+
+// settle waits for as long as the last look took. In a large network the reports of one event take longer than that
+// to come, and a look between them is wasted. So it waits a few times more, while the news goes on.
+func (w *watcher) settle(ctx context.Context, took time.Duration) bool {
+	const costly, mostWaits = 100 * time.Millisecond, 4
+	for range mostWaits {
+		if !sleep.For(ctx, max(settlePause, took)) {
+			return false
+		} else if took < costly {
+			return true
+		}
+		select {
+		case <-w.news:
+		default:
+			return true
+		}
+	}
+	return true
 }
 
 // using runs a function that asks the latest state, which works things out as it is asked.
@@ -135,8 +158,13 @@ func (w *watcher) update() {
 	before := w.latest
 	w.built = now
 	w.latest = w.build(w.unread, &w.hidden)
+	if w.latest.err == nil {
+		w.links.Store(&w.latest.snapshot.Links)
+	} else {
+		w.links.Store(nil)
+	}
 	w.alarmed = w.latest.unsafe && w.canDoWithoutUnread()
-	linksMoved := before != nil && before.err == nil && w.latest.err == nil && !sameLinksDown(before.snapshot.Links, w.latest.snapshot.Links)
+	linksMoved := before != nil && before.err == nil && w.latest.err == nil && !fleet.SameLinksDown(before.snapshot.Links, w.latest.snapshot.Links)
 	w.failed = w.failed || w.latest.unsafe || linksMoved && !slices.EqualFunc(before.snapshot.Links, w.latest.snapshot.Links, func(was, is twin.Link) bool {
 		return was.Down || !is.Down
 	})
@@ -163,8 +191,16 @@ func (w *watcher) build(without []twin.NodeID, hidden *memory) *forwarding {
 	var reports []fleet.Report
 	var held []twin.Route
 	var heldDetours []twin.Detour
+	var before *fleet.State
+	if w.latest != nil {
+		before = w.latest.state
+	}
+	unread := make([]bool, len(w.fleet.Network.Nodes))
+	for _, node := range without {
+		unread[node] = true
+	}
 	for _, d := range w.devices {
-		if slices.Contains(without, d.ID) {
+		if unread[d.ID] {
 			held = append(held, w.fleet.RoutesOf(d.Member, d.held)...)
 			if last := d.heldDetours.Load(); last != nil {
 				heldDetours = append(heldDetours, w.fleet.DetoursOf(d.Member, *last)...)
@@ -173,7 +209,7 @@ func (w *watcher) build(without []twin.NodeID, hidden *memory) *forwarding {
 			reports = append(reports, *d.forwarding)
 		}
 	}
-	built := newForwarding(w.fleet.At(w.built).Without(without), reports, hidden)
+	built := newForwarding(w.fleet.At(w.built).Without(without), reports, hidden, before)
 	if built.err == nil {
 		built.addUnread(without, held)
 		built.heldDetours = heldDetours

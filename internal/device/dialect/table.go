@@ -1,6 +1,11 @@
 package dialect
 
-import "net/netip"
+import (
+	"iter"
+	"maps"
+	"net/netip"
+	"slices"
+)
 
 // Table is some of a device's forwarding table. Prefixes that are forwarded alike may share an entry, so none is ever altered.
 type Table map[netip.Prefix]*Entry
@@ -17,6 +22,16 @@ type Entry struct {
 	// Unprogrammed says that the hardware has yet to take the entry, or has failed to. Such an entry is Unresolved too.
 	Unprogrammed bool
 }
+
+// Equal reports whether two entries say the same.
+func (e *Entry) Equal(other *Entry) bool {
+	sameInactive := e.Inactive == other.Inactive || e.Inactive != nil && other.Inactive != nil && slices.Equal(*e.Inactive, *other.Inactive)
+	return e.Static == other.Static && e.BGP == other.BGP && e.Unresolved == other.Unresolved && e.Unprogrammed == other.Unprogrammed &&
+		sameInactive && slices.Equal(e.NextHops, other.NextHops)
+}
+
+// All yields the entries in no order.
+func (t Table) All() iter.Seq2[netip.Prefix, *Entry] { return maps.All(t) }
 
 // At returns the entry for just a prefix, or an empty one.
 func (t Table) At(prefix netip.Prefix) Entry {

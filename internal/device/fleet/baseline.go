@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/reuse"
 	"github.com/twinroute/twinroute/internal/device/dialect"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -39,13 +40,17 @@ const (
 
 // Below returns the next hops that a device would use for a prefix without our route.
 func (r *Report) Below(prefix netip.Prefix) ([]dialect.NextHop, Visibility) {
+	if r.Table == nil {
+		return nil, Unread
+	}
 	entry, exact := r.Table.Match(prefix)
+	if hops, recalled := r.Recalled[prefix]; recalled {
+		entry.Inactive = new(hops)
+	}
 	has := func(routes []dialect.Route) bool {
 		return slices.ContainsFunc(routes, func(route dialect.Route) bool { return route.Prefix == prefix })
 	}
 	switch {
-	case r.Table == nil:
-		return nil, Unread
 	case r.Partial && (!exact || entry.Unresolved):
 		return nil, Unlisted
 	case entry.Unresolved:
@@ -63,7 +68,8 @@ func (s *State) Baseline(to twin.NodeID, prefix netip.Prefix) Baseline {
 	if b, ok := s.baselines[prefix]; ok {
 		return b
 	}
-	b := baselineReader{State: s, to: to, prefix: prefix, hops: make([][]twin.NextHop, len(s.fleet.Network.Nodes))}
+	s.hops = reuse.Resized(s.hops, len(s.fleet.Network.Nodes))
+	b := baselineReader{State: s, to: to, prefix: prefix}
 	for node := range b.hops {
 		b.hops[node] = s.expected.NextHops(twin.NodeID(node), to)
 	}
@@ -88,7 +94,7 @@ func (s *State) Baseline(to twin.NodeID, prefix netip.Prefix) Baseline {
 func (s *State) KeepsToKnownLinks(to twin.NodeID, prefix netip.Prefix) bool {
 	for i, m := range s.fleet.Members {
 		hops, visibility := s.reports[i].Below(prefix)
-		if _, astray := m.linked(hops); m.ID != to && (visibility != Seen || astray) {
+		if _, astray := m.linked(nil, hops); m.ID != to && (visibility != Seen || astray) {
 			return false
 		}
 	}
@@ -98,10 +104,8 @@ func (s *State) KeepsToKnownLinks(to twin.NodeID, prefix netip.Prefix) bool {
 type baselineReader struct {
 	*State
 	Baseline
-	to     twin.NodeID
-	prefix netip.Prefix
-	// hops is by node.
-	hops               [][]twin.NextHop
+	to                 twin.NodeID
+	prefix             netip.Prefix
 	hidden, unexpected *Member
 }
 
@@ -130,14 +134,18 @@ func (b *baselineReader) read(m *Member, report *Report) {
 	case Seen:
 		b.take(m, addressed)
 	}
-	if static, ok := find(b.foreign[b.prefix], m); ok && visibility != Seen {
+	if visibility == Seen {
+		return
+	}
+	if static, ok := find(b.foreign[b.prefix], m); ok {
 		b.take(m, static)
 	}
 }
 
 func (b *baselineReader) take(m *Member, addressed []dialect.NextHop) {
 	expected := b.hops[m.ID]
-	hops, astray := m.linked(addressed)
+	hops, astray := m.linked(b.linked, addressed)
+	b.linked = hops
 	linked := len(hops)
 	live := slices.DeleteFunc(hops, func(h twin.NextHop) bool { return b.Links[h.Link].Down })
 	switch connected := len(b.ecmp.NextHops(m.ID, b.to)) > 0; {
@@ -151,7 +159,10 @@ func (b *baselineReader) take(m *Member, addressed []dialect.NextHop) {
 	case linked == 0:
 		b.uncertainf("%q has no route to %s", m.Node, b.prefix)
 	}
-	b.hops[m.ID] = live
+	if slices.Equal(live, expected) {
+		return
+	}
+	b.hops[m.ID] = slices.Clone(live)
 	for _, hop := range live {
 		if !slices.ContainsFunc(expected, func(h twin.NextHop) bool { return h.Link == hop.Link }) {
 			b.unexpected = cmp.Or(b.unexpected, m)

@@ -112,11 +112,11 @@ func (f *Fleet) wayOf(m *Member, sids []dialect.SID, to twin.NodeID) (link twin.
 		link, sids = m.Links[at], sids[1:]
 	}
 	for _, sid := range sids {
-		node := slices.Index(f.nodeSIDs, sid)
-		if node < 0 {
+		node, known := f.sidOwners[sid]
+		if !known {
 			return twin.NoLink, nil, false
 		}
-		via = append(via, twin.NodeID(node))
+		via = append(via, node)
 	}
 	return link, via, true
 }

@@ -60,8 +60,8 @@ func (f *Fleet) linkOfList(m *Member, sids []dialect.SID, to twin.NodeID) (twin.
 
 // unsteeredPrefix returns the prefix whose entry shows how a member would forward one of a node's without us.
 // A head end's entry for a route of BGP's shows our policy, and that for the route's next hop does not.
-func (f *Fleet) unsteeredPrefix(m *Member, table dialect.Table, to twin.NodeID, prefix netip.Prefix) netip.Prefix {
-	if !m.Offer.Colored {
+func (f *Fleet) unsteeredPrefix(m *Member, table Table, to twin.NodeID, prefix netip.Prefix) netip.Prefix {
+	if !m.Offer.Colored || table == nil {
 		return prefix
 	}
 	endpoint := m.PolicyEndpoint(&f.Network.Nodes[to])

@@ -5,7 +5,6 @@ package fleet
 
 import (
 	"fmt"
-	"maps"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -95,12 +94,12 @@ type Fleet struct {
 	Unplaced string
 
 	// owners holds shared for a prefix of several nodes.
-	owners map[netip.Prefix]twin.NodeID
-	// covering has every prefix that contains a node's.
-	covering func() map[netip.Prefix]bool
+	owners   map[netip.Prefix]twin.NodeID
+	covering func() *Covering
 	nested   func() map[netip.Prefix][]netip.Prefix
-	// nodeSIDs is by node.
-	nodeSIDs []dialect.SID
+	// nodeSIDs is by node, and sidOwners has the first node with each.
+	nodeSIDs  []dialect.SID
+	sidOwners map[dialect.SID]twin.NodeID
 }
 
 const shared twin.NodeID = -1
@@ -112,8 +111,10 @@ func Bind(network *twin.Snapshot, devices []Device) (*Fleet, error) {
 	f.nested = sync.OnceValue(f.listNested)
 	f.nodeSIDs = make([]dialect.SID, len(network.Nodes))
 	var names []string
+	ids, bound := make(map[string]twin.NodeID, len(network.Nodes)), make([]bool, len(network.Nodes))
 	for id, node := range network.Nodes {
 		names = append(names, node.Name)
+		ids[node.Name] = twin.NodeID(id)
 		f.Network.Nodes[id].Split = twin.SplitNone
 		for _, prefix := range node.Prefixes {
 			if _, taken := f.owners[prefix]; taken {
@@ -123,12 +124,13 @@ func Bind(network *twin.Snapshot, devices []Device) (*Fleet, error) {
 			}
 		}
 	}
+	ports := newPortBinder(f)
 	for i, device := range devices {
-		id, ok := network.NodeNamed(device.Node)
+		id, ok := ids[device.Node]
 		if !ok {
 			return nil, fmt.Errorf("devices[%d].node: no node %q%s", i, device.Node, suggest.Hint(device.Node, names))
 		}
-		if slices.ContainsFunc(f.Members, func(m *Member) bool { return m.ID == id }) {
+		if bound[id] {
 			return nil, fmt.Errorf("devices[%d].node: %q has a device already", i, device.Node)
 		}
 		if device.RouteTag == 0 || device.RoutePreference == 0 {
@@ -140,73 +142,17 @@ func Bind(network *twin.Snapshot, devices []Device) (*Fleet, error) {
 		}
 		member.ID, f.Network.Nodes[id].Split = id, max(network.Nodes[id].Split, member.Split())
 		LimitDetours(&f.Network.Nodes[id], &device, network.Classes)
-		f.nodeSIDs[id] = device.SIDs.Node
-		if err := f.bindPorts(member); err != nil {
+		bound[id], f.nodeSIDs[id] = true, device.SIDs.Node
+		if err := ports.bind(member); err != nil {
 			return nil, fmt.Errorf("devices[%d].%w", i, err)
 		}
 		f.Members = append(f.Members, member)
 	}
+	f.sidOwners = make(map[dialect.SID]twin.NodeID, len(devices))
+	for id, sid := range slices.Backward(f.nodeSIDs) {
+		f.sidOwners[sid] = twin.NodeID(id)
+	}
 	return f, nil
-}
-
-func (f *Fleet) bindPorts(m *Member) error {
-	var ids []twin.LinkID
-	var names []string
-	for id, link := range f.Network.Links {
-		if link.From == m.ID {
-			ids, names = append(ids, twin.LinkID(id)), append(names, link.Name)
-		}
-	}
-	for i, port := range m.Ports {
-		at := slices.Index(names, port.Link)
-		if at < 0 {
-			return fmt.Errorf("ports[%d].link: no link %q leaves %q%s", i, port.Link, m.Node, suggest.Hint(port.Link, names))
-		}
-		if err := f.checkPort(m, port, ids[at]); err != nil {
-			return fmt.Errorf("ports[%d].%w", i, err)
-		}
-		m.Links = append(m.Links, ids[at])
-	}
-	for i, id := range ids {
-		if !slices.Contains(m.Links, id) {
-			return fmt.Errorf("ports: link %q has no port", names[i])
-		}
-	}
-	return nil
-}
-
-// checkPort holds a port against the member's ports before it.
-func (f *Fleet) checkPort(m *Member, port Port, link twin.LinkID) error {
-	if slices.Contains(m.Links, link) {
-		return fmt.Errorf("link: %q has a port already", port.Link)
-	}
-	if queues := len(f.Network.Links[link].Queues); len(port.Queues) > 0 && len(port.Queues) != queues {
-		return fmt.Errorf("queues: %d names for the %d queues of link %q", len(port.Queues), queues, port.Link)
-	}
-	for _, address := range port.NextHops {
-		if !address.IsGlobalUnicast() {
-			return fmt.Errorf("next_hops: %s is link-local or not a unicast address", address)
-		}
-		for _, earlier := range m.Ports[:len(m.Links)] {
-			if slices.Contains(earlier.NextHops, address) && (!port.Unnumbered || !earlier.Unnumbered) {
-				return fmt.Errorf("next_hops: link %q has %s already", earlier.Link, address)
-			}
-		}
-	}
-	if f.Network.Nodes[m.ID].Split == twin.SplitNone || f.Network.LeadsToLAN(link) || f.Network.Links[link].Down && len(port.NextHops) == 0 {
-		return nil
-	} else if port.Unnumbered && !m.Dialect.Traits().Unnumbered {
-		return fmt.Errorf("unnumbered: a device of dialect %s takes no static route over an unnumbered link", m.Dialect.Traits().Name)
-	}
-	for to := range twin.NodeID(len(f.Network.Nodes)) {
-		// This runs for every port and prefix, so the cheapest test comes first.
-		for _, prefix := range f.Network.Nodes[to].Prefixes {
-			if !port.nextHop(prefix).IsValid() && to != m.ID && f.owners[prefix] == to {
-				return fmt.Errorf("next_hops: no address of the same IP version as %s, a prefix of %q", prefix, f.Network.Nodes[to].Name)
-			}
-		}
-	}
-	return nil
 }
 
 func (p Port) nextHop(prefix netip.Prefix) netip.Addr {
@@ -233,19 +179,6 @@ func (f *Fleet) Owner(prefix netip.Prefix) (twin.NodeID, bool) {
 	return 0, false
 }
 
-// Covers reports whether a route for a prefix could carry the traffic to some node's.
-func (f *Fleet) Covers(prefix netip.Prefix) bool { return f.covering()[prefix] }
-
-func (f *Fleet) listCovering() map[netip.Prefix]bool {
-	covering := make(map[netip.Prefix]bool)
-	for prefix := range f.owners {
-		for bits := range prefix.Bits() + 1 {
-			covering[netip.PrefixFrom(prefix.Addr(), bits).Masked()] = true
-		}
-	}
-	return covering
-}
-
 // At returns the fleet with its links as the timetable has them. That is all there is to go by where no device reports.
 func (f *Fleet) At(now time.Time) *Fleet {
 	then := *f
@@ -260,37 +193,71 @@ func (f *Fleet) Without(nodes []twin.NodeID) *Fleet {
 	}
 	rest, network := *f, *f.Network
 	rest.Network, network.Nodes = &network, slices.Clone(network.Nodes)
-	rest.Members = slices.DeleteFunc(slices.Clone(f.Members), func(m *Member) bool { return slices.Contains(nodes, m.ID) })
+	without := marked(nodes)
+	rest.Members = slices.DeleteFunc(slices.Clone(f.Members), func(m *Member) bool { return without.has(m.ID) })
 	for _, node := range nodes {
 		network.Nodes[node].Split = twin.SplitNone
 	}
-	unplaced := func(m *Member) bool { return (len(m.Ports) == 0 || m.PortsUnknown) && slices.Contains(nodes, m.ID) }
+	unplaced := func(m *Member) bool { return (len(m.Ports) == 0 || m.PortsUnknown) && without.has(m.ID) }
 	if i := slices.IndexFunc(f.Members, unplaced); i >= 0 {
 		rest.Unplaced = f.Members[i].Node
 	}
 	return &rest
 }
 
+// Only returns the fleet with just some members. The other nodes keep what they can do, and their links stay as the network has them.
+func (f *Fleet) Only(nodes []twin.NodeID) *Fleet {
+	few, kept := *f, marked(nodes)
+	few.Members = slices.DeleteFunc(slices.Clone(f.Members), func(m *Member) bool { return !kept.has(m.ID) })
+	return &few
+}
+
+// nodeSet is by node, and ends with its last member.
+type nodeSet []bool
+
+func marked(nodes []twin.NodeID) (set nodeSet) {
+	for _, node := range nodes {
+		set.add(node)
+	}
+	return set
+}
+
+func (s *nodeSet) add(node twin.NodeID) {
+	if missing := int(node) + 1 - len(*s); missing > 0 {
+		*s = append(*s, make([]bool, missing)...)
+	}
+	(*s)[node] = true
+}
+
+func (s *nodeSet) has(node twin.NodeID) bool { return int(node) < len(*s) && (*s)[node] }
+
 // CutOff returns those of some nodes that no traffic can reach from the others, so that how they forward does not matter.
 func CutOff(links []twin.Link, nodes []twin.NodeID) []twin.NodeID {
-	cut := slices.Clone(nodes)
-	for before := 0; before != len(cut); {
-		before = len(cut)
+	cut := marked(nodes)
+	for shrank := len(nodes) > 0; shrank; {
+		shrank = false
 		for i := range links {
-			if at := slices.Index(cut, links[i].To); at >= 0 && !links[i].Down && !slices.Contains(cut, links[i].From) {
-				cut = slices.Delete(cut, at, at+1)
+			if link := &links[i]; !link.Down && cut.has(link.To) && !cut.has(link.From) {
+				cut[link.To], shrank = false, true
 			}
 		}
 	}
-	return cut
+	return slices.DeleteFunc(slices.Clone(nodes), func(node twin.NodeID) bool { return !cut.has(node) })
 }
 
 // Isolated lists the nodes whose incoming links are all down. A dead router answers only with a timeout, so they are not waited for.
-func Isolated(links []twin.Link) []twin.NodeID {
-	live := make(map[twin.NodeID]bool)
+func Isolated(links []twin.Link) (isolated []twin.NodeID) {
+	var linked, live nodeSet
 	for i := range links {
-		live[links[i].To] = live[links[i].To] || !links[i].Down
+		linked.add(links[i].To)
+		if !links[i].Down {
+			live.add(links[i].To)
+		}
 	}
-	maps.DeleteFunc(live, func(_ twin.NodeID, live bool) bool { return live })
-	return slices.Sorted(maps.Keys(live))
+	for node := range twin.NodeID(len(linked)) {
+		if linked[node] && !live.has(node) {
+			isolated = append(isolated, node)
+		}
+	}
+	return isolated
 }

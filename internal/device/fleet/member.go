@@ -83,8 +83,8 @@ func (m *Member) Addressed(prefix netip.Prefix, hops []twin.NextHop) []dialect.N
 
 // LinkOf finds a next hop's link by its address, or by its interface where that is link-local or unnumbered.
 func (m *Member) LinkOf(hop dialect.NextHop) (twin.LinkID, bool) {
-	for i, port := range m.Ports {
-		if slices.Contains(port.NextHops, hop.Address) && (!port.Unnumbered || hop.Interface == "") {
+	for i := range m.Ports {
+		if port := &m.Ports[i]; slices.Contains(port.NextHops, hop.Address) && (!port.Unnumbered || hop.Interface == "") {
 			return m.Links[i], true
 		}
 	}
@@ -101,7 +101,9 @@ func (m *Member) LinkOf(hop dialect.NextHop) (twin.LinkID, bool) {
 }
 
 // linked is the reverse of Addressed. It drops next hops that lead out of the network, and says if there were any.
-func (m *Member) linked(hops []dialect.NextHop) (linked []twin.NextHop, astray bool) {
+// It writes over some memory, which may be nil.
+func (m *Member) linked(memory []twin.NextHop, hops []dialect.NextHop) (linked []twin.NextHop, astray bool) {
+	linked = memory[:0]
 	// Others may state weights in bit/s, which an int32 does not hold.
 	scale := uint64(1)
 	for _, hop := range hops {
@@ -126,7 +128,7 @@ func (m *Member) linked(hops []dialect.NextHop) (linked []twin.NextHop, astray b
 func (f *Fleet) RoutesOf(m *Member, held []dialect.Route) (routes []twin.Route) {
 	for _, route := range held {
 		to, owned := f.Owner(route.Prefix)
-		hops, _ := m.linked(route.NextHops)
+		hops, _ := m.linked(nil, route.NextHops)
 		if owned && to != m.ID && len(hops) > 0 {
 			routes = append(routes, twin.Route{Node: m.ID, To: to, NextHops: hops})
 		}

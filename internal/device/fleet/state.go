@@ -17,7 +17,9 @@ type Report struct {
 	// Adjacencies is nil if they were not asked for. The network then says which links are silent.
 	Adjacencies *dialect.Adjacencies
 	// Table is nil if the device does not show it.
-	Table dialect.Table
+	Table Table
+	// Recalled has the routes that ours hide, as they were last seen.
+	Recalled map[netip.Prefix][]dialect.NextHop
 	// Sample is nil if the device gives none, or it was not asked for.
 	Sample *dialect.TableSample
 	// Partial says that only some prefixes were looked up. The network's baseline speaks for the others.
@@ -38,6 +40,9 @@ type State struct {
 	baselines     map[netip.Prefix]Baseline
 	// ecmp follows the metrics, and expected the network's own baseline where it has one.
 	ecmp, expected *twin.Forwarding
+	// hops and linked are a baselineReader's, and are used again by the next.
+	hops   [][]twin.NextHop
+	linked []twin.NextHop
 }
 
 // held is a route and the device that has it.
@@ -80,8 +85,10 @@ func (f *Fleet) State(reports []Report) (*State, error) {
 func (m *Member) foreignRoutes(report *Report) (routes []dialect.Route) {
 	if !m.TakesNoRoutes() {
 		return report.Foreign
+	} else if report.Table == nil {
+		return nil
 	}
-	for prefix, entry := range report.Table {
+	for prefix, entry := range report.Table.All() {
 		if entry.Static {
 			routes = append(routes, dialect.Route{Prefix: prefix, NextHops: entry.NextHops})
 		}
@@ -174,7 +181,7 @@ func (s *State) OurPrefixes() []netip.Prefix {
 func (s *State) Towards(to twin.NodeID, prefix netip.Prefix) *twin.Snapshot {
 	view := s.network(slices.Clone(s.Baseline(to, prefix).Routes))
 	for _, route := range s.ours[prefix] {
-		if hops, _ := route.member.linked(route.hops); len(hops) > 0 && route.member.ID != to {
+		if hops, _ := route.member.linked(nil, route.hops); len(hops) > 0 && route.member.ID != to {
 			view.Routes = append(view.Routes, twin.Route{Node: route.member.ID, To: to, NextHops: hops})
 		}
 	}

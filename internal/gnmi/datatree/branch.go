@@ -22,8 +22,9 @@ type branch struct {
 type index struct {
 	byID map[string]*Node
 	peak int
-	// sorted is made by the first reader after a change.
+	// sorted has those of byID. It is made by the first reader after a change.
 	sorted atomic.Pointer[[]*Node]
+	shelf  shelf
 }
 
 type chars interface{ string | []byte }
@@ -41,7 +42,29 @@ func position[T chars](sorted []*Node, id T) int {
 	return low
 }
 
+// find is for readers. What it returns may be a copy.
 func find[T chars](n *Node, id T) *Node {
+	if child := findNode(n, id); child != nil {
+		return child
+	}
+	if entry := onShelf(n, id); entry != nil {
+		return new(entry.node())
+	}
+	return nil
+}
+
+// findToChange returns the child itself.
+func findToChange(n *Node, id []byte) *Node {
+	if child := findNode(n, id); child != nil {
+		return child
+	}
+	if entry := onShelf(n, id); entry != nil {
+		return n.takeOff(entry)
+	}
+	return nil
+}
+
+func findNode[T chars](n *Node, id T) *Node {
 	if n == nil || n.branch == nil {
 		return nil
 	}
@@ -68,12 +91,19 @@ func (n *Node) ordered() []*Node {
 	if many == nil {
 		return n.branch.few
 	}
-	if sorted := many.sorted.Load(); sorted != nil {
+	if many.shelf.held > 0 {
+		return many.shelf.among(many.nodes())
+	}
+	return many.nodes()
+}
+
+func (x *index) nodes() []*Node {
+	if sorted := x.sorted.Load(); sorted != nil {
 		return *sorted
 	}
-	sorted := slices.AppendSeq(make([]*Node, 0, len(many.byID)), maps.Values(many.byID))
-	slices.SortFunc(sorted, func(a, b *Node) int { return strings.Compare(a.id, b.id) })
-	many.sorted.Store(&sorted)
+	sorted := slices.AppendSeq(make([]*Node, 0, len(x.byID)), maps.Values(x.byID))
+	slices.SortFunc(sorted, compareIDs)
+	x.sorted.Store(&sorted)
 	return sorted
 }
 
@@ -82,6 +112,7 @@ func (n *Node) each(visit func(*Node)) {
 	switch {
 	case n.branch == nil:
 	case n.branch.many != nil:
+		n.emptyShelf()
 		for _, child := range slices.Collect(maps.Values(n.branch.many.byID)) {
 			visit(child)
 		}
@@ -119,7 +150,7 @@ func (n *Node) detach(child *Node) {
 	delete(b.many.byID, child.id)
 	b.many.sorted.Store(nil)
 	// A map never gives memory back by itself.
-	if len(b.many.byID) < b.many.peak/4 {
+	if len(b.many.byID) < max(1, b.many.peak/4) && b.many.shelf.held == 0 {
 		b.rebuild(n.ordered())
 	}
 }

@@ -20,6 +20,7 @@ type change struct {
 	measuring bool
 	needed    int
 	scratch   []byte
+	packer    packer
 	skipped   *SkippedError
 }
 

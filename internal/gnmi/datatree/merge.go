@@ -12,7 +12,7 @@ func weight(idBytes int) int { return 1 + idBytes/bytesPerNode }
 
 // enter finds or makes a child, unless the rules refuse it. While measuring, a child that is missing is nil.
 func (c *change) enter(parent *Node, id []byte) (child *Node, kept bool) {
-	if child = find(parent, id); child != nil {
+	if child = findToChange(parent, id); child != nil {
 		child.unpack()
 		return child, true
 	}
@@ -51,7 +51,7 @@ func (t *tree) leave(parent, child *Node) {
 		parent.detach(child)
 		t.size -= weight(len(child.id))
 	} else if child != nil {
-		t.touch(child)
+		t.touch(parent, child)
 	}
 }
 

@@ -11,12 +11,12 @@ import (
 const mostPacked = 256
 
 // touch notes a node that has been open, if the rules ask for it to be packed.
-func (t *tree) touch(n *Node) {
-	if len(t.rules.Packed) == 0 || len(t.touched) > 0 && t.touched[len(t.touched)-1] == n {
+func (t *tree) touch(parent, n *Node) {
+	if len(t.rules.Packed) == 0 || len(t.touched) > 0 && t.touched[len(t.touched)-1].child == n {
 		return
 	}
 	if list, _, keyed := strings.Cut(n.id, separator); keyed && slices.Contains(t.rules.Packed, list) {
-		t.touched = append(t.touched, n)
+		t.touched = append(t.touched, placed{parent, n})
 	}
 }
 
@@ -27,18 +27,36 @@ func (c *change) packTouched() {
 	if last < 1 {
 		return
 	}
-	for _, entry := range c.touched[:last] {
-		p := packer{data: c.scratch[:0]}
-		if entry.holds == nothing && p.children(entry) {
-			*entry = Node{
-				id: entry.id, holds: packed, text: string(p.data), number: uint64(p.nodes),
-				time: p.first.time, clock: p.first.clock, seen: time.Duration(p.first.seen),
-			}
+	for _, at := range c.touched[:last] {
+		if at.child.holds == nothing && c.packer.pack(at.child) {
+			at.parent.notePacked()
 		}
-		c.scratch = p.data
 	}
-	c.touched = append(make([]*Node, 0, 2), c.touched[last])
+	c.touched = append(make([]placed, 0, 2), c.touched[last])
 }
+
+// pack writes the values apart from their marks, which say how and when they came.
+func (p *packer) pack(entry *Node) bool {
+	*p = packer{key: lastKey(entry.id), values: p.values[:0], marks: p.marks[:0]}
+	if !p.children(entry) {
+		return false
+	}
+	var length [binary.MaxVarintLen64]byte
+	*entry = Node{
+		id: entry.id, holds: packed, number: uint64(p.nodes),
+		text: string(binary.AppendUvarint(length[:0], uint64(len(p.values)))) + string(p.values) + string(p.marks),
+		time: p.first.time, clock: p.first.clock, seen: time.Duration(p.first.seen),
+	}
+	return true
+}
+
+func splitPacked(text string) (values, marks string) {
+	rest := cursor(text)
+	length := rest.number()
+	return string(rest[:length]), string(rest[length:])
+}
+
+func lastKey(id string) string { return id[strings.LastIndex(id, separator)+1:] }
 
 // opened returns the node, or for a packed one a copy with its children.
 func (n *Node) opened() *Node {
@@ -46,7 +64,8 @@ func (n *Node) opened() *Node {
 		return n
 	}
 	entry := &Node{id: n.id}
-	u := unpacker{data: n.text, nodes: make([]Node, n.number), last: timesOf(n)}
+	values, marks := splitPacked(n.text)
+	u := unpacker{key: lastKey(n.id), values: cursor(values), marks: cursor(marks), nodes: make([]Node, n.number), last: timesOf(n)}
 	u.children(entry)
 	return entry
 }
@@ -78,25 +97,32 @@ var commonTexts = [...]string{
 	"openconfig-policy-types:OSPF", "openconfig-policy-types:ISIS", "openconfig-policy-types:BGP",
 }
 
+// The codes of a text that is not one of commonTexts. An entry that does not spell its key out is like many others.
+const keyCode, firstLengthCode = len(commonTexts), len(commonTexts) + 1
+
 type packer struct {
-	data          []byte
+	key           string
+	values, marks []byte
 	nodes, leaves int
 	first, last   times
 }
 
-func (p *packer) number(n uint64) { p.data = binary.AppendUvarint(p.data, n) }
+func (p *packer) number(n uint64) { p.values = binary.AppendUvarint(p.values, n) }
 
 func (p *packer) text(s string) {
-	if place := slices.Index(commonTexts[:], s); place >= 0 {
+	switch place := slices.Index(commonTexts[:], s); {
+	case place >= 0:
 		p.number(uint64(place))
-		return
+	case s == p.key:
+		p.number(uint64(keyCode))
+	default:
+		p.number(uint64(firstLengthCode + len(s)))
+		p.values = append(p.values, s...)
 	}
-	p.number(uint64(len(commonTexts) + len(s)))
-	p.data = append(p.data, s...)
 }
 
 func (p *packer) change(last *int64, now int64) {
-	p.data, *last = binary.AppendVarint(p.data, now-*last), now
+	p.marks, *last = binary.AppendVarint(p.marks, now-*last), now
 }
 
 func (p *packer) children(parent *Node) bool {
@@ -132,8 +158,7 @@ func (p *packer) value(n *Node) {
 	}
 	p.text(n.text)
 	p.number(n.number)
-	p.number(uint64(n.reports))
-	p.number(marks)
+	p.marks = binary.AppendUvarint(binary.AppendUvarint(p.marks, uint64(n.reports)), marks)
 	p.change(&p.last.time, n.time)
 	p.change(&p.last.clock, n.clock)
 	p.change(&p.last.seen, int64(n.seen))
@@ -141,44 +166,50 @@ func (p *packer) value(n *Node) {
 
 // unpacker reads only what a packer wrote. nodes are yet to be used.
 type unpacker struct {
-	data  string
-	nodes []Node
-	last  times
+	key           string
+	values, marks cursor
+	nodes         []Node
+	last          times
 }
 
-func (u *unpacker) head() []byte { return []byte(u.data[:min(len(u.data), binary.MaxVarintLen64)]) }
+// cursor is what is left to read.
+type cursor string
 
-func (u *unpacker) number() uint64 {
-	n, size := binary.Uvarint(u.head())
-	u.data = u.data[size:]
+func (c *cursor) head() []byte { return []byte((*c)[:min(len(*c), binary.MaxVarintLen64)]) }
+
+func (c *cursor) number() uint64 {
+	n, size := binary.Uvarint(c.head())
+	*c = (*c)[size:]
 	return n
 }
 
 func (u *unpacker) text() (s string) {
-	code := int(u.number())
+	code := int(u.values.number())
 	if code < len(commonTexts) {
 		return commonTexts[code]
+	} else if code == keyCode {
+		return u.key
 	}
-	size := code - len(commonTexts)
-	s, u.data = u.data[:size], u.data[size:]
+	size := code - firstLengthCode
+	s, u.values = string(u.values[:size]), u.values[size:]
 	return s
 }
 
 func (u *unpacker) change(last *int64) int64 {
-	difference, size := binary.Varint(u.head())
-	u.data, *last = u.data[size:], *last+difference
+	difference, size := binary.Varint(u.marks.head())
+	u.marks, *last = u.marks[size:], *last+difference
 	return *last
 }
 
 func (u *unpacker) children(parent *Node) {
-	count := u.number()
+	count := u.values.number()
 	if count > 0 {
 		parent.branch = &branch{few: make([]*Node, 0, count)}
 	}
 	for range count {
 		n := &u.nodes[0]
 		u.nodes, n.id = u.nodes[1:], u.text()
-		if n.holds = content(u.number()); n.holds != nothing {
+		if n.holds = content(u.values.number()); n.holds != nothing {
 			u.value(n)
 		}
 		parent.attach(n)
@@ -187,8 +218,8 @@ func (u *unpacker) children(parent *Node) {
 }
 
 func (u *unpacker) value(n *Node) {
-	n.text, n.number, n.reports = u.text(), u.number(), uint32(u.number())
-	marks := u.number()
+	n.text, n.number, n.reports = u.text(), u.values.number(), uint32(u.marks.number())
+	marks := u.marks.number()
 	n.born, n.repeated = uint16(marks>>1), marks&1 == 1
 	n.time, n.clock, n.seen = u.change(&u.last.time), u.change(&u.last.clock), time.Duration(u.change(&u.last.seen))
 }

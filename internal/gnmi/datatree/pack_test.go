@@ -73,3 +73,54 @@ func TestAPackedEntryAges(t *testing.T) {
 		t.Errorf("%q", leaves(tree))
 	}
 }
+
+func TestShelvingChangesNothingThatCanBeRead(t *testing.T) {
+	const prefixes = 150
+	dice := rand.New(rand.NewPCG(1, 0))
+	tight, plain := New(Rules{Packed: []string{"route"}}), New(Rules{})
+	var sawShelved, sawAlike int
+	for step := range int64(3000) {
+		key := "p" + strconv.Itoa(dice.IntN(prefixes))
+		route := Path{}.To("table").Entry("route", "prefix", key)
+		notification := updates(set(route.To("state"), ietf(`{"prefix":"`+key+`","group":`+strconv.Itoa(dice.IntN(3))+`}`)))
+		notification.Timestamp = 1 + step/50
+		switch luck := dice.IntN(500); {
+		case luck == 0:
+			notification.Update, notification.Delete = nil, []*gnmi.Path{Path{}.To("table").Entry("route", "prefix", "*").Proto()}
+		case luck < 100 || step%1000 > 800:
+			notification.Update, notification.Delete = nil, []*gnmi.Path{route.Proto()}
+		}
+		apply(t, tight, notification)
+		apply(t, plain, notification)
+		if tight.Version() != plain.Version() || tight.root().size != plain.root().size {
+			t.Fatalf("step %d: the accounts differ", step)
+		}
+		table := tight.At("table")
+		if onShelf(table, "route\x00prefix\x00p0") != nil {
+			sawShelved++
+			checkAlike(t, table.Entry("route", "prefix", "p0"), plain.At("table").Entry("route", "prefix", "p0"))
+		}
+		if step%20 != 0 {
+			continue
+		}
+		checkAlike(t, tight, plain)
+		groups, listed := make(map[string]string), 0
+		table.EachEntry("route", func(entry *Listed) {
+			listed++
+			want := plain.At("table").Entry("route", "prefix", entry.Key("prefix"))
+			checkAlike(t, entry.Open(), want)
+			if group, known := groups[entry.Likeness()]; known && entry.Likeness() != "" {
+				if sawAlike++; group != want.At("state", "group").Text() {
+					t.Fatalf("step %d: entries with different groups are alike", step)
+				}
+			}
+			groups[entry.Likeness()] = want.At("state", "group").Text()
+		})
+		if want := len(plain.At("table").Entries("route")); listed != want {
+			t.Fatalf("step %d: %d entries are listed, want %d", step, listed, want)
+		}
+	}
+	if sawShelved < 300 || sawAlike < 1000 {
+		t.Errorf("an entry was shelved %d times, and %d were alike", sawShelved, sawAlike)
+	}
+}

@@ -70,7 +70,7 @@ func (t *tree) sweep(n *Node, pattern []step, before time.Duration) {
 			}
 		})
 	default:
-		if child := find(n, s.id); child != nil {
+		if child := findToChange(n, s.id); child != nil {
 			visit(child, pattern[1:])
 		}
 	}

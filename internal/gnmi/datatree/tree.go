@@ -60,8 +60,10 @@ type tree struct {
 	// names lets nodes of one name share its bytes.
 	names map[string]string
 	// touched has the entries that are yet to be packed.
-	touched []*Node
+	touched []placed
 }
+
+type placed struct{ parent, child *Node }
 
 // New returns an empty tree.
 func New(rules Rules) *Node {

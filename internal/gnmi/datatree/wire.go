@@ -16,6 +16,7 @@ import (
 func Unmarshal(wire []byte, use func(*gnmi.SubscribeResponse)) error {
 	r := wireReaders.Get().(*wireReader)
 	defer wireReaders.Put(r)
+	defer r.trim()
 	response, ok := r.read(wire)
 	if !ok {
 		response = new(gnmi.SubscribeResponse)
@@ -46,12 +47,13 @@ func UnmarshalGet(wire []byte, use func(*gnmi.Notification)) error {
 }
 
 // These bound what a reader holds on to.
-const mostWireBytes, mostElems, mostElemBytes = 16 << 10, 2048, 128
+const mostWireBytes, mostElems, mostElemBytes = 4 << 20, 16 << 10, 160
 
 // The numbers of gNMI's fields.
 const (
 	responseUpdate                                            = 1
 	notificationStamp, notificationPrefix, notificationUpdate = 1, 2, 4
+	notificationDelete                                        = 5
 	pathOrigin, pathElem, pathTarget                          = 2, 3, 4
 	updatePath, updateVal                                     = 1, 3
 	valUint, valJSONIETF                                      = 3, 11
@@ -111,13 +113,16 @@ func (r *wireReader) read(wire []byte) (*gnmi.SubscribeResponse, bool) {
 		return nil, false
 	}
 	n := &r.notification
-	n.Timestamp, n.Prefix, n.Update, r.elems = 0, nil, n.Update[:0], r.elems[:0]
+	n.Timestamp, n.Prefix, n.Update, n.Delete, r.elems = 0, nil, n.Update[:0], nil, r.elems[:0]
 	for rest, ok := f.data, true; len(rest) > 0; {
 		switch rest = f.next(rest); {
 		case f.counts(notificationStamp):
 			n.Timestamp = int64(f.value)
 		case f.holds(notificationPrefix) && n.Prefix == nil:
 			n.Prefix, ok = &r.prefix, r.readPath(&r.prefix, f.data)
+		case f.holds(notificationDelete):
+			n.Delete = append(n.Delete, new(gnmi.Path))
+			ok = r.readPath(n.Delete[len(n.Delete)-1], f.data)
 		default:
 			ok = f.holds(notificationUpdate) && r.readUpdate(f.data)
 		}
@@ -127,6 +132,14 @@ func (r *wireReader) read(wire []byte) (*gnmi.SubscribeResponse, bool) {
 	}
 	r.choice.Update, r.response.Response = n, &r.choice
 	return &r.response, true
+}
+
+// trim lets go of what only a huge message needed.
+func (r *wireReader) trim() {
+	const worthKeeping = 4 << 10
+	if len(r.updates)+len(r.notification.Delete) > worthKeeping {
+		r.updates, r.elems, r.notification.Update, r.notification.Delete = nil, nil, nil, nil
+	}
 }
 
 func (r *wireReader) readUpdate(wire []byte) bool {

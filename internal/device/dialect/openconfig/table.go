@@ -37,18 +37,26 @@ func (OpenConfig) TableRules(keep func(netip.Prefix) bool) datatree.Rules {
 func (o OpenConfig) Table(tree *datatree.Node) dialect.Table {
 	afts, table := o.instance(tree).At("afts"), make(dialect.Table)
 	// Many prefixes are forwarded alike.
-	entries := make(map[aftEntry]*dialect.Entry)
-	for _, node := range tableEntries(afts) {
-		prefix, err := netip.ParsePrefix(node.Key("prefix"))
+	entries, alike := make(map[aftEntry]*dialect.Entry), make(map[string]*dialect.Entry)
+	take := func(listed *datatree.Listed) {
+		prefix, err := netip.ParsePrefix(listed.Key("prefix"))
 		if err != nil {
-			continue
+			return
 		}
-		state := node.At("state")
-		stated := aftEntry{state.At("next-hop-group").Text(), state.At(inactiveGroup).Text(), datatree.Unqualified(state.At("origin-protocol").Text())}
-		if entries[stated] == nil {
-			entries[stated] = stated.resolve(afts)
+		likeness := listed.Likeness()
+		entry := alike[likeness]
+		if entry == nil || likeness == "" {
+			stated := statedBy(listed.Open().At("state"))
+			if entries[stated] == nil {
+				entries[stated] = stated.resolve(afts)
+			}
+			entry = entries[stated]
+			alike[likeness] = entry
 		}
-		table[prefix] = entries[stated]
+		table[prefix] = entry
+	}
+	for _, ip := range reading.Families {
+		afts.At(ip+"-unicast").EachEntry(ip+"-entry", take)
 	}
 	return table
 }
@@ -56,6 +64,10 @@ func (o OpenConfig) Table(tree *datatree.Node) dialect.Table {
 // aftEntry is what a table says of a prefix, with groups by their ids.
 type aftEntry struct {
 	group, inactive, protocol string
+}
+
+func statedBy(state *datatree.Node) aftEntry {
+	return aftEntry{state.At("next-hop-group").Text(), state.At(inactiveGroup).Text(), datatree.Unqualified(state.At("origin-protocol").Text())}
 }
 
 func (e aftEntry) resolve(afts *datatree.Node) *dialect.Entry {
@@ -82,8 +94,8 @@ func groupMembers(afts *datatree.Node, id string) []*datatree.Node {
 }
 
 func resolveGroup(afts *datatree.Node, id string) dialect.Entry {
-	entry := dialect.Entry{Unresolved: afts.At("next-hop-groups").Entry("next-hop-group", "id", id) == nil}
-	members := groupMembers(afts, id)
+	group := afts.At("next-hop-groups").Entry("next-hop-group", "id", id)
+	entry, members := dialect.Entry{Unresolved: group == nil}, group.At("next-hops").Entries("next-hop")
 	entry.NextHops = slices.Grow(entry.NextHops, len(members))
 	for _, member := range members {
 		hop := afts.At("next-hops").Entry("next-hop", "index", member.Key("index"))
