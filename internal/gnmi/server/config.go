@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
@@ -13,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/twinroute/twinroute/internal/gnmi/datatree"
+	"github.com/twinroute/twinroute/internal/gnmi/modelcodec"
 	"github.com/twinroute/twinroute/internal/gnmi/openconfig"
 )
 
@@ -49,6 +49,9 @@ func edited(config *openconfig.Device, edits *gnmi.SetRequest) (*openconfig.Devi
 	if slices.ContainsFunc(slices.Concat(edits.Replace, edits.Update), func(u *gnmi.Update) bool { return u.GetVal().GetValue() == nil }) {
 		return nil, errors.New("an update has no value")
 	}
+	if quickly, ok := modelcodec.Edit(config, edits); ok {
+		return quickly, nil
+	}
 	copied, err := ygot.DeepCopy(config)
 	if err != nil {
 		return nil, err
@@ -59,6 +62,15 @@ func edited(config *openconfig.Device, edits *gnmi.SetRequest) (*openconfig.Devi
 	config = copied.(*openconfig.Device)
 	// Following leafrefs would double the time, and Port.Check follows the only ones that matter.
 	return config, config.ΛValidate(&ytypes.LeafrefOptions{IgnoreMissingData: true})
+}
+
+// Within reports whether all the paths of a Set lie in some subtrees.
+func Within(edits *gnmi.SetRequest, subtrees ...datatree.Path) bool {
+	outside := func(path *gnmi.Path) bool {
+		return !slices.ContainsFunc(subtrees, func(p datatree.Path) bool { return len(path.GetElem()) >= len(p) && matches(p, path.GetElem()) })
+	}
+	return !slices.ContainsFunc(edits.GetDelete(), outside) &&
+		!slices.ContainsFunc(slices.Concat(edits.GetReplace(), edits.GetUpdate()), func(u *gnmi.Update) bool { return outside(u.GetPath()) })
 }
 
 // OnlyUnder refuses a change outside some subtrees, which a device would store and then ignore. why ends the error.
@@ -80,34 +92,32 @@ func OnlyUnder(before, after []Container, why string, subtrees ...datatree.Path)
 
 // RenderConfig lists a configuration's leaves, with each config container repeated as state.
 func RenderConfig(config *openconfig.Device) ([]Container, error) {
-	notifications, err := ygot.TogNMINotifications(config, 0, ygot.GNMINotificationsConfig{UsePathElem: true})
-	if err != nil {
-		return nil, err
-	}
-	byPath := make(map[string]Container)
-	for _, notification := range notifications {
-		for _, update := range notification.GetUpdate() {
-			path := datatree.Path(slices.Concat(notification.GetPrefix().GetElem(), update.GetPath().GetElem()))
-			parent, l := path[:len(path)-1], Leaf{Name: path[len(path)-1].GetName(), Value: update.GetVal()}
-			if schema := schemaAt(path); schema != nil && schema.Type != nil {
-				l.wide = schema.Type.Kind == yang.Yuint64 || l.Name == "wecmp-weight" && l.Value.GetStringVal() == ""
-				if schema.Type.Kind == yang.Yidentityref || l.Name == "identifier" {
-					l.module = identityModule(l.Value.GetStringVal())
-				}
-			}
-			id := parent.String()
-			byPath[id] = Container{parent, append(byPath[id].Leaves, l)}
-		}
-	}
 	var data []Container
-	for _, id := range slices.Sorted(maps.Keys(byPath)) {
-		c := byPath[id]
-		data = append(data, c)
-		if last := len(c.Path) - 1; c.Path[last].GetName() == "config" {
-			data = append(data, Container{c.Path[:last].To("state"), c.Leaves})
+	err := modelcodec.Walk(config, func(path datatree.Path, set []modelcodec.Leaf) {
+		c, parent := Container{slices.Clone(path), make([]Leaf, len(set))}, schemaAt(path)
+		for i, l := range set {
+			c.Leaves[i] = typedLeaf(l, parent)
 		}
+		data = append(data, c)
+		if last := len(path) - 1; path[last].GetName() == "config" {
+			data = append(data, Container{slices.Concat(path[:last], stateElem), c.Leaves})
+		}
+	})
+	return data, err
+}
+
+// typedLeaf takes from the schema of its container, which may be nil, how a leaf is written in JSON.
+func typedLeaf(set modelcodec.Leaf, parent *yang.Entry) Leaf {
+	l := Leaf{Name: set.Name, Value: set.Value}
+	if parent == nil || parent.Dir[l.Name] == nil || parent.Dir[l.Name].Type == nil {
+		return l
 	}
-	return data, nil
+	kind := parent.Dir[l.Name].Type.Kind
+	l.wide = kind == yang.Yuint64 || l.Name == "wecmp-weight" && l.Value.GetStringVal() == ""
+	if kind == yang.Yidentityref || l.Name == "identifier" {
+		l.module = identityModule(l.Value.GetStringVal())
+	}
+	return l
 }
 
 func schemaAt(path datatree.Path) *yang.Entry {

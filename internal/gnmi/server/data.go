@@ -1,13 +1,11 @@
 package server
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/twinroute/twinroute/internal/gnmi/datatree"
 )
@@ -31,9 +29,11 @@ func (c Container) Value(name string) *gnmi.TypedValue {
 // Part is a piece of a device's data that changes together. It is never altered,
 // so a subscriber looks again only at the parts that were replaced.
 type Part struct {
-	data  func() []Container
-	time  time.Time
-	under []datatree.Path
+	data func() []Container
+	// routes, if it has a table, come after the data.
+	routes *routeList
+	time   time.Time
+	under  []datatree.Path
 
 	sieving sync.Once
 	sieve   sieve
@@ -51,8 +51,23 @@ func Lazy(at time.Time, render func() []Container, under ...datatree.Path) *Part
 // Holds reports whether anything lies at or under a pattern.
 func (p *Part) Holds(pattern datatree.Path) bool { return len(p.selection(pattern)) > 0 }
 
+// Containers returns all that the part has.
+func (p *Part) Containers() []Container { return p.selection(nil) }
+
 // selection returns what lies at or under a pattern.
 func (p *Part) selection(pattern datatree.Path) []Container {
+	return slices.AppendSeq(p.selectData(pattern), p.routeList().selection(pattern))
+}
+
+func (p *Part) routeList() *routeList {
+	if p == nil {
+		return nil
+	}
+	return p.routes
+}
+
+// selectData is selection without the routes.
+func (p *Part) selectData(pattern datatree.Path) []Container {
 	if p == nil || p.under != nil && !slices.ContainsFunc(p.under, func(u datatree.Path) bool { return overlap(u, pattern) }) {
 		return nil
 	}
@@ -64,19 +79,23 @@ func (p *Part) selection(pattern datatree.Path) []Container {
 		if !p.sieve.passes(i, wanted) {
 			continue
 		}
-		c := data[i]
-		if len(pattern) > len(c.Path)+1 || !matches(pattern, c.Path) {
-			continue
-		}
-		if len(pattern) > len(c.Path) {
-			name := pattern[len(c.Path)].GetName()
-			c.Leaves = slices.DeleteFunc(slices.Clone(c.Leaves), func(l Leaf) bool { return name != "*" && l.Name != name })
-		}
-		if len(c.Leaves) > 0 {
+		if c, ok := data[i].selected(pattern); ok {
 			selected = append(selected, c)
 		}
 	}
 	return selected
+}
+
+// selected returns the leaves that lie at or under a pattern, if there are any.
+func (c Container) selected(pattern datatree.Path) (Container, bool) {
+	if len(pattern) > len(c.Path)+1 || !matches(pattern, c.Path) {
+		return c, false
+	}
+	if len(pattern) > len(c.Path) {
+		name := pattern[len(c.Path)].GetName()
+		c.Leaves = slices.DeleteFunc(slices.Clone(c.Leaves), func(l Leaf) bool { return name != "*" && l.Name != name })
+	}
+	return c, len(c.Leaves) > 0
 }
 
 // overlap compares the names of two patterns as far as both go.
@@ -100,58 +119,4 @@ func matches(pattern, path datatree.Path) bool {
 		}
 	}
 	return true
-}
-
-// Placed is a leaf with its whole path.
-type Placed struct {
-	Path datatree.Path
-	Leaf
-}
-
-// Difference returns the leaves that are new or have changed, and those that are gone.
-func Difference(before, after []Container) (changed, gone []Placed) {
-	// Most of the data is the same and in the same order, and is spared the naming of its paths.
-	for len(before) > 0 && len(after) > 0 && same(before[0], after[0]) {
-		before, after = before[1:], after[1:]
-	}
-	for len(before) > 0 && len(after) > 0 && same(before[len(before)-1], after[len(after)-1]) {
-		before, after = before[:len(before)-1], after[:len(after)-1]
-	}
-	type key struct{ container, leaf string }
-	old := make(map[key]*gnmi.TypedValue)
-	for _, c := range before {
-		id := c.Path.String()
-		for _, l := range c.Leaves {
-			old[key{id, l.Name}] = l.Value
-		}
-	}
-	for _, c := range after {
-		id := c.Path.String()
-		for _, l := range c.Leaves {
-			if was := old[key{id, l.Name}]; was != l.Value && !proto.Equal(was, l.Value) {
-				changed = append(changed, Placed{c.Path.To(l.Name), l})
-			}
-			delete(old, key{id, l.Name})
-		}
-	}
-	if len(old) == 0 {
-		return changed, nil
-	}
-	for _, c := range before {
-		id := c.Path.String()
-		for _, l := range c.Leaves {
-			if old[key{id, l.Name}] != nil {
-				gone = append(gone, Placed{c.Path.To(l.Name), l})
-			}
-		}
-	}
-	return changed, gone
-}
-
-func same(a, b Container) bool {
-	return slices.EqualFunc(a.Path, b.Path, func(x, y *gnmi.PathElem) bool {
-		return x == y || x.GetName() == y.GetName() && maps.Equal(x.GetKey(), y.GetKey())
-	}) && slices.EqualFunc(a.Leaves, b.Leaves, func(x, y Leaf) bool {
-		return x.Name == y.Name && (x.Value == y.Value || proto.Equal(x.Value, y.Value))
-	})
 }

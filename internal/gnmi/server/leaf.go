@@ -136,6 +136,9 @@ func (l Leaf) json(ietf bool) []byte {
 	if ietf && l.empty {
 		return []byte(emptyJSON)
 	}
+	if number, ok := l.Value.GetValue().(*gnmi.TypedValue_UintVal); ok && !(ietf && l.wide) {
+		return strconv.AppendUint(make([]byte, 0, 10), number.UintVal, 10)
+	}
 	if ietf && l.wide {
 		return append(strconv.AppendUint(append(make([]byte, 0, 22), '"'), l.Value.GetUintVal(), 10), '"')
 	}

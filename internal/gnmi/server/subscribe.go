@@ -34,7 +34,7 @@ type subscription struct {
 	onlyChanges bool
 	heartbeat   time.Duration
 
-	// selected has what the pattern selects from each of parts.
+	// selected has what the pattern selects from each of parts, but for routes.
 	parts               []*Part
 	selected            [][]Container
 	sampled, sentInFull time.Time
@@ -52,21 +52,34 @@ type repeat struct {
 }
 
 // look selects from a view. It returns what the parts that are gone held, what the new ones hold, and the oldest stamp of those that matter.
+// Of routes, it returns only those that have changed since the last look.
 func (s *subscription) look(now *view) (before, after []Container, stamp int64) {
 	parts, selected := s.parts, s.selected
 	s.parts, s.selected, s.sampled, stamp = now.parts, make([][]Container, len(now.parts)), now.time, now.time.UnixNano()
+	var routes []Container
 	for i, part := range now.parts {
 		if at := slices.Index(parts, part); at >= 0 {
 			s.selected[i], selected[at] = selected[at], nil
 			continue
 		}
-		s.selected[i] = part.selection(s.pattern)
-		after = append(after, s.selected[i]...)
-		if part != nil && (len(s.selected[i]) > 0 || i < len(selected) && len(selected[i]) > 0) {
+		s.selected[i] = part.selectData(s.pattern)
+		var oldRoutes, newRoutes []Container
+		if i < len(parts) && s.onlyChanges {
+			oldRoutes, newRoutes = differing(parts[i].routeList(), part.routeList(), s.pattern)
+			routes = append(routes, oldRoutes...)
+			after = append(append(after, s.selected[i]...), newRoutes...)
+		} else if s.onlyChanges && parts != nil {
+			after = append(after, part.selection(s.pattern)...)
+		}
+		mattered := len(oldRoutes)+len(newRoutes)+len(s.selected[i]) > 0 || i < len(selected) && len(selected[i]) > 0
+		if part != nil && mattered {
 			stamp = min(stamp, now.stamp(part))
 		}
 	}
-	return slices.Concat(selected...), after, stamp
+	if s.onlyChanges {
+		before = append(slices.Concat(selected...), routes...)
+	}
+	return before, after, stamp
 }
 
 // Subscribe implements gNMI. Intervals run on the clock of what is published.
@@ -222,6 +235,12 @@ func (s *session) sendAll(now *view, sub *subscription) error {
 			sub.repeats[i] = repeat{}
 		} else if err := s.sendPart(data, repeat{part: sub.parts[i], stamp: now.stamp(sub.parts[i])}, &sub.repeats[i]); err != nil {
 			return err
+		}
+		var prefix encodedPrefix
+		for c := range sub.parts[i].routeList().selection(sub.pattern) {
+			if err := s.sendContainer(c, &prefix, now.stamp(sub.parts[i]), s.stream.SendMsg); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -1,51 +1,86 @@
 package server
 
 import (
-	"fmt"
+	"encoding/binary"
 	"hash/fnv"
 	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/twinroute/twinroute/internal/gnmi/datatree"
 )
 
 // Tables renders the tables of many devices, which share what they say of the same prefix.
-// It remembers every prefix, and is not safe for concurrent use. The zero value works.
+// It remembers every prefix, and is safe for concurrent use only with those that it knows. The zero value works.
 type Tables struct {
-	prefixes map[netip.Prefix]prefixEntry
+	numbers map[netip.Prefix]int
+	// prefixes is by number, and is only added to.
+	prefixes []prefixEntry
 }
 
 // prefixEntry is the part of an entry that follows from its prefix.
 type prefixEntry struct {
+	text string
 	path datatree.Path
 	key  Leaf
 }
 
 var (
 	groupsPath, nextHopsPath = AFTsPath.To("next-hop-groups"), AFTsPath.To("next-hops")
+	unicastPaths             = []datatree.Path{AFTsPath.To("ipv4-unicast"), AFTsPath.To("ipv6-unicast")}
 	stateElem                = Root.To("state")
 )
 
 // Render is Table.Render, and also lists how some rules forward.
 func (ts *Tables) Render(t Table, rules ...PolicyEntry) []Container {
-	r := tableRenderer{groups: make(map[uint64]Leaf), members: make(map[Hop]Container), nextHops: make(map[uint64]bool), protocols: make(map[string]Leaf)}
+	draft := ts.Draft()
 	for _, prefix := range slices.SortedFunc(maps.Keys(t), netip.Prefix.Compare) {
-		entry, common := t[prefix], ts.entryOf(prefix)
-		leaves := append(make([]Leaf, 0, 3), common.key, r.group(entry.Hops))
-		if entry.Protocol != "" {
-			leaves = append(leaves, r.protocol(entry.Protocol))
-		}
-		if entry.Inactive != nil {
-			var below uint64
-			if len(*entry.Inactive) > 0 {
-				below = r.group(*entry.Inactive).Value.GetUintVal()
-			}
-			leaves = append(leaves, WideNumber("inactive-next-hop-group", below))
-		}
-		r.data = append(r.data, Container{common.path, leaves})
+		draft.Set(prefix, t[prefix])
 	}
+	return draft.Part(time.Time{}, rules...).Containers()
+}
+
+// Learn makes it know a prefix.
+func (ts *Tables) Learn(prefix netip.Prefix) { ts.numberOf(prefix) }
+
+func (ts *Tables) numberOf(prefix netip.Prefix) int {
+	if number, ok := ts.numbers[prefix]; ok {
+		return number
+	} else if ts.numbers == nil {
+		ts.numbers = make(map[netip.Prefix]int)
+	}
+	family, text := Family(prefix.Addr()), prefix.String()
+	path := slices.Concat(AFTsPath.To(family+"-unicast").Entry(family+"-entry", "prefix", text), stateElem)
+	ts.numbers[prefix] = len(ts.prefixes)
+	ts.prefixes = append(ts.prefixes, prefixEntry{text, path, Text("prefix", text)})
+	return len(ts.prefixes) - 1
+}
+
+func newTableRenderer() *tableRenderer {
+	return &tableRenderer{
+		groups: make(map[uint64]Leaf), members: make(map[Hop]Container), nextHops: make(map[uint64]bool), protocols: make(map[string]Leaf),
+	}
+}
+
+// entry returns the leaves of one, but for its key.
+func (r *tableRenderer) entry(entry Entry) []Leaf {
+	leaves := append(make([]Leaf, 0, 2), r.group(entry.Hops))
+	if entry.Protocol != "" {
+		leaves = append(leaves, r.protocol(entry.Protocol))
+	}
+	if entry.Inactive != nil {
+		var below uint64
+		if len(*entry.Inactive) > 0 {
+			below = r.group(*entry.Inactive).Value.GetUintVal()
+		}
+		leaves = append(leaves, WideNumber("inactive-next-hop-group", below))
+	}
+	return leaves
+}
+
+func (r *tableRenderer) policyEntries(rules []PolicyEntry) {
 	for _, rule := range rules {
 		leaves := []Leaf{WideNumber("index", rule.Index), Text("ip-prefix", rule.Prefix.String()), r.group(rule.Hops)}
 		if len(rule.DSCP) > 0 {
@@ -54,20 +89,6 @@ func (ts *Tables) Render(t Table, rules ...PolicyEntry) []Container {
 		path := AFTsPath.To("policy-forwarding").Entry("policy-forwarding-entry", "index", strconv.FormatUint(rule.Index, 10))
 		r.data = append(r.data, Container{path.To("state"), leaves})
 	}
-	return r.data
-}
-
-func (ts *Tables) entryOf(prefix netip.Prefix) prefixEntry {
-	entry, ok := ts.prefixes[prefix]
-	if ok {
-		return entry
-	} else if ts.prefixes == nil {
-		ts.prefixes = make(map[netip.Prefix]prefixEntry)
-	}
-	family, text := Family(prefix.Addr()), prefix.String()
-	entry = prefixEntry{slices.Concat(AFTsPath.To(family+"-unicast").Entry(family+"-entry", "prefix", text), stateElem), Text("prefix", text)}
-	ts.prefixes[prefix] = entry
-	return entry
 }
 
 // tableRenderer makes each piece of one table once.
@@ -80,10 +101,14 @@ type tableRenderer struct {
 	protocols map[string]Leaf
 }
 
-// idOf names a thing by its description.
-func idOf(description ...any) uint64 {
+// idOf names a group, or a next hop, by what it stands for.
+func idOf(hops ...Hop) uint64 {
 	hash := fnv.New64a()
-	_, _ = fmt.Fprintln(hash, description...)
+	var space [128]byte
+	for _, hop := range hops {
+		description := append(append(append(hop.Address.AppendTo(space[:0]), 0), hop.Interface...), 0)
+		_, _ = hash.Write(binary.BigEndian.AppendUint64(description, hop.Weight))
+	}
 	return max(1, hash.Sum64())
 }
 
@@ -95,7 +120,7 @@ func (r *tableRenderer) protocol(name string) Leaf {
 }
 
 func (r *tableRenderer) group(hops []Hop) Leaf {
-	id := idOf("group", hops)
+	id := idOf(hops...)
 	if reference, ok := r.groups[id]; ok {
 		return reference
 	}
@@ -119,7 +144,7 @@ func (r *tableRenderer) member(hop Hop) Container {
 }
 
 func (r *tableRenderer) nextHop(hop Hop) uint64 {
-	index := idOf("hop", hop.Address, hop.Interface)
+	index := idOf(Hop{Address: hop.Address, Interface: hop.Interface})
 	if r.nextHops[index] {
 		return index
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -15,8 +16,12 @@ import (
 const (
 	responseUpdate                                            = 1
 	notificationStamp, notificationPrefix, notificationUpdate = 1, 2, 4
+	notificationDelete                                        = 5
 	updatePath, updateVal                                     = 1, 3
-	pathElem, elemName                                        = 3, 1
+	pathOrigin, pathElem, pathTarget                          = 2, 3, 4
+	elemName, elemKey                                         = 1, 2
+	keyName, keyValue                                         = 1, 2
+	valJSONIETF                                               = 11
 )
 
 // encodedPrefix is a container's path on the wire. Encoding its keys would be most of the work of a sample.
@@ -28,11 +33,18 @@ type encodedPrefix struct {
 // follow encodes a path, unless it has the very elements of the last.
 func (p *encodedPrefix) follow(asked *gnmi.Path, path datatree.Path) (err error) {
 	if p.wire == nil || !slices.Equal(p.path, path) {
-		p.path = path
-		p.wire, err = proto.Marshal(echo(asked, path))
+		w := pathWriters.Get().(*pathWriter)
+		defer pathWriters.Put(w)
+		p.path, p.wire = path, append(p.wire[:0], w.write(echo(asked, path))...)
+		if w.failed {
+			*w = pathWriter{}
+			p.wire, err = proto.Marshal(echo(asked, path))
+		}
 	}
 	return err
 }
+
+var pathWriters = sync.Pool{New: func() any { return new(pathWriter) }}
 
 // sampleWriter encodes responses without building their messages.
 type sampleWriter struct {
@@ -48,7 +60,7 @@ func (w *sampleWriter) write(stamp int64, prefix *encodedPrefix, leaves []Leaf, 
 	for _, l := range leaves {
 		var elem [64]byte
 		w.path = appendField(w.path[:0], pathElem, protowire.AppendString(protowire.AppendTag(elem[:0], elemName, protowire.BytesType), l.Name))
-		if w.val, err = (proto.MarshalOptions{}).MarshalAppend(w.val[:0], l.encode(encoding)); err != nil {
+		if w.val, err = appendValue(w.val[:0], l.encode(encoding)); err != nil {
 			return nil, err
 		}
 		w.update = appendField(appendField(w.update[:0], updatePath, w.path), updateVal, w.val)

@@ -33,3 +33,19 @@ func TestASampleIsWrittenAsTheLibraryWouldWriteIt(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCodecWritesWhatTheLibraryReads(t *testing.T) {
+	n := &gnmi.Notification{Timestamp: 5, Prefix: &gnmi.Path{Origin: "openconfig", Target: "A"}, Delete: []*gnmi.Path{OSPFPath.Proto()}}
+	for _, path := range []datatree.Path{RulesPath, RulesPath.To("rule"), InstancePath, OSPFPath, InterfacePath(""), Root} {
+		for _, encoding := range []gnmi.Encoding{gnmi.Encoding_PROTO, gnmi.Encoding_JSON_IETF} {
+			n.Update = append(n.Update, &gnmi.Update{Path: path.Proto(), Val: Number("weight", 3).encode(encoding)})
+		}
+	}
+	for _, want := range []proto.Message{response(n), &gnmi.GetResponse{Notification: []*gnmi.Notification{n, n}}} {
+		got := want.ProtoReflect().New().Interface()
+		wire, err := codec{}.Marshal(want)
+		if err != nil || proto.Unmarshal(wire.Materialize(), got) != nil || !proto.Equal(got, want) {
+			t.Errorf("%v (%v), want %v", got, err, want)
+		}
+	}
+}

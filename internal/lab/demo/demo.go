@@ -54,6 +54,8 @@ type Options struct {
 	Mode config.Mode
 	// Packets is the length of each cycle's simulation, or 0 for the lab's default.
 	Packets int
+	// Fluid has the lab take its counters from the links' loads, and simulate no packets.
+	Fluid bool
 	// Counters says what the devices count.
 	Counters simulated.Counters
 	// History, if set, is the folder that observations are kept in.
@@ -138,7 +140,7 @@ func start(ctx context.Context, options Options, listen func() net.Listener) (_ 
 	}
 	d.interval = c.Interval
 	if d.lab, err = simulated.Start(options.Network, simulated.Options{
-		Start: begin, Listen: listen, Step: c.Interval, Packets: options.Packets,
+		Start: begin, Listen: listen, Step: c.Interval, Packets: options.Packets, Fluid: options.Fluid,
 		RouteTag: c.Routes.Tag, Counters: options.Counters, Probes: options.History != "",
 	}); err != nil {
 		return nil, err
@@ -205,13 +207,15 @@ func (d *Demo) sample(ctx context.Context) error {
 // Nothing is then on its way, so no wait of the controller's can run out, and a busy machine changes no result.
 func (d *Demo) deliver(ctx context.Context) error {
 	for {
+		asked := time.Now()
 		sent, all := d.lab.Sent()
 		if all && d.controller.Telemetry.Messages() == sent {
 			// This has telemetry work out the forwarding now, and not when its goroutine next runs.
 			d.controller.Telemetry.Network()
 			return nil
 		}
-		if !sleep.For(ctx, time.Millisecond) {
+		// Asking thousands of devices must not take the processor from them.
+		if !sleep.For(ctx, min(max(time.Millisecond, 20*time.Since(asked)), 100*time.Millisecond)) {
 			return ctx.Err()
 		}
 	}

@@ -36,7 +36,7 @@ func (l *Lab) count(m *Measurement, seconds float64) {
 			flow.Rate = twin.BitsPerSecond(m.FlowCounts[i].SentBytes.Bits() / float64(m.Window))
 		}
 		octets, rule := twin.Bytes(flow.Rate/8), ruleIndex(m.Network, flow.To, flow.Class)
-		l.devices[flow.From].offered[rule].add(octets, flow.PacketRate(), seconds)
+		l.devices[flow.From].offer(rule, octets, flow.PacketRate(), seconds)
 		l.devices[flow.From].countMatched(m.Network, flow, seconds)
 		if l.options.Probes {
 			l.devices[flow.From].probe(rule, m.Flows[i], seconds*probesPerSecond)
@@ -71,6 +71,13 @@ func (l *Lab) count(m *Measurement, seconds float64) {
 	}
 }
 
+func (d *device) offer(rule int, octets twin.Bytes, packets, seconds float64) {
+	c := d.offered[rule]
+	c.add(octets, packets, seconds)
+	d.offered[rule] = c
+	d.entered.add(octets, packets, seconds)
+}
+
 // probe counts probes that fare as their flow does.
 func (d *device) probe(rule int, fate twin.FlowForecast, probes float64) {
 	c := d.probed[rule]
@@ -88,16 +95,16 @@ func ruleIndex(network *twin.Snapshot, to twin.NodeID, class twin.ClassID) int {
 // counts is a copy of a device's counters, to be rendered if someone reads them.
 type counts struct {
 	// sent and received are by port, then by queue.
-	sent, received [][]queueCounters
-	offered        []count
-	probed         map[int]probeCounters
-	delivered      count
-	policy         []policyRule
-	matched        map[ruleID]count
+	sent, received     [][]queueCounters
+	offered            map[int]count
+	probed             map[int]probeCounters
+	entered, delivered count
+	policy             []policyRule
+	matched            map[ruleID]count
 }
 
 func (d *device) counts() counts {
-	c := counts{offered: slices.Clone(d.offered), probed: maps.Clone(d.probed), delivered: d.delivered}
+	c := counts{offered: maps.Clone(d.offered), probed: maps.Clone(d.probed), entered: d.entered, delivered: d.delivered}
 	c.policy, c.matched = d.policy, maps.Clone(d.matched)
 	for _, p := range d.ports {
 		c.sent, c.received = append(c.sent, since(p.sent, p.sentAtBoot)), append(c.received, since(p.peer.sent, p.receivedAtBoot))
@@ -121,19 +128,13 @@ func (c counts) port(i int) (total interfaceCounts) {
 	return total
 }
 
-func (c counts) edge() interfaceCounts {
-	total := interfaceCounts{out: c.delivered}
-	for _, offered := range c.offered {
-		total.in.add(twin.Bytes(offered.octets), offered.packets, 1)
-	}
-	return total
-}
+func (c counts) edge() interfaceCounts { return interfaceCounts{in: c.entered, out: c.delivered} }
 
 // resetCounters leaves the neighbours' counters as they are, though a cable's two ends share theirs.
 func (d *device) resetCounters() {
 	clear(d.offered)
 	clear(d.matched)
-	d.delivered = count{}
+	d.entered, d.delivered = count{}, count{}
 	for rule := range d.probed {
 		d.probed[rule] = probeCounters{}
 	}

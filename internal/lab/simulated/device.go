@@ -49,12 +49,14 @@ type device struct {
 	// counterPaths is for the dialects of OpenConfig.
 	counterPaths func() *counterPaths
 	// offered and probed are by ruleIndex.
-	offered   []count
-	probed    map[int]probeCounters
-	delivered count
+	offered            map[int]count
+	probed             map[int]probeCounters
+	entered, delivered count
 
 	// These parts are the data tree, but for its counters.
-	configured, facts, rules, state *server.Part
+	configured, portState   keptPart
+	instances, facts, rules *server.Part
+	forwarding              []*server.Part
 }
 
 // boot gives a device its first configuration.
@@ -70,10 +72,10 @@ func (d *device) boot() (err error) {
 	d.program(d.config, 0)
 	d.target.Checkpoint = d.checkpoint
 	d.target.Step, d.target.Commit = d.lab.options.Step, d.set
-	d.configured = d.lab.part(d.config.leaves())
+	d.showConfig()
 	d.facts = server.Lazy(d.lab.now, d.describe(network))
-	for rule := range d.offered {
-		if to := rule / len(network.Classes); d.lab.options.Probes && to != int(d.id) && !d.lab.relay[to] {
+	for rule := 0; d.lab.options.Probes && rule < len(network.Nodes)*len(network.Classes); rule++ {
+		if to := rule / len(network.Classes); to != int(d.id) && !d.lab.relay[to] {
 			d.probed[rule] = probeCounters{}
 		}
 	}
@@ -93,15 +95,14 @@ func (d *device) withoutSteering() (configuration, error) {
 
 // publish makes the device's present data visible.
 func (d *device) publish() {
-	d.target.Publish(d.lab.now, d.configured, d.facts, d.state, d.rules, d.persona.renderCounters(d.counts()))
+	parts := []*server.Part{d.configured.Part, d.instances, d.facts, d.portState.Part, d.rules, d.persona.renderCounters(d.counts())}
+	d.target.Publish(d.lab.now, append(parts, d.forwarding...)...)
 	if d.own != nil {
 		d.own.Publish(d.lab.now, d.lab.part(d.config.(*junosConfig).own.Containers()))
 	}
 }
 
-func (d *device) portOf(link twin.LinkID) *port {
-	return d.ports[slices.IndexFunc(d.ports, func(p *port) bool { return p.out == link })]
-}
+func (d *device) portOf(link twin.LinkID) *port { return d.lab.leaving[link] }
 
 func (d *device) outgoing() []*port {
 	return slices.DeleteFunc(slices.Clone(d.ports), func(p *port) bool { return p.out == noLink })
@@ -121,6 +122,7 @@ func (d *device) program(config configuration, commit int) {
 		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.compare(best) > 0 })
 		slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.Link, b.Link) })
 		even := slices.ContainsFunc(candidates, func(c candidate) bool { return c.Weight == 0 })
+		d.lab.tables.Learn(prefix)
 		for _, c := range candidates {
 			if even {
 				c.Weight = 1
@@ -129,12 +131,9 @@ func (d *device) program(config configuration, commit int) {
 		}
 	}
 	d.routes = nil
-	for to, node := range d.lab.network.Nodes {
-		if len(node.Prefixes) == 0 {
-			continue
-		}
-		if hops := d.static[node.Prefixes[0]]; hops != nil && twin.NodeID(to) != d.id {
-			d.routes = append(d.routes, twin.Route{Node: d.id, To: twin.NodeID(to), NextHops: hops})
+	for _, to := range d.lab.destinations {
+		if hops := d.static[d.lab.network.Nodes[to].Prefixes[0]]; hops != nil && to != d.id {
+			d.routes = append(d.routes, twin.Route{Node: d.id, To: to, NextHops: hops})
 		}
 	}
 }
@@ -151,9 +150,9 @@ func (c candidate) compare(other candidate) int {
 
 // weighted returns a link's queues with the weights that are configured.
 func (d *device) weighted(p *port, queues []twin.Queue) []twin.Queue {
-	queues = slices.Clone(queues)
 	for i, weight := range d.config.weights(p, d.lab.network.Links) {
-		if weight > 0 {
+		if weight > 0 && queues[i].Weight != float64(weight) {
+			queues = slices.Clone(queues)
 			queues[i].Weight = float64(weight)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -91,6 +90,8 @@ func (o *Options) listen() (net.Listener, error) {
 type Lab struct {
 	options Options
 	devices []*device
+	// leaving has the port of each link.
+	leaving []*port
 	serving sync.WaitGroup
 	// answering makes the Gets of a large lab take turns.
 	answering sync.Mutex
@@ -109,12 +110,14 @@ type Lab struct {
 	// failed has the links that are cut, and muted those that carry nothing though their carrier is up.
 	failed, muted []bool
 	// igp is the forwarding without static routes.
-	igp      *twin.Forwarding
-	tables   server.Tables
-	measured *Measurement
-	runs     uint64
-	sets     int
-	closed   bool
+	igp    *twin.Forwarding
+	tables server.Tables
+	// destinations are the nodes that have a prefix.
+	destinations []twin.NodeID
+	measured     *Measurement
+	runs         uint64
+	sets         int
+	closed       bool
 }
 
 // Start serves a valid network until Close.
@@ -133,6 +136,14 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 		link.Down = link.Down && len(link.Windows) == 0
 		l.failed, l.muted = append(l.failed, link.Down && !link.Silent), append(l.muted, link.Down && link.Silent)
 	}
+	for id, node := range l.network.Nodes {
+		for _, prefix := range node.Prefixes {
+			l.tables.Learn(prefix)
+		}
+		if len(node.Prefixes) > 0 {
+			l.destinations = append(l.destinations, twin.NodeID(id))
+		}
+	}
 	l.wire()
 	if err := l.checkDialects(); err != nil {
 		return nil, err
@@ -150,7 +161,7 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 			return nil, fmt.Errorf("starting lab device %q: %w", d.name, err)
 		}
 		d.gate = &gate{Listener: listener, open: make(map[net.Conn]bool)}
-		d.server = grpc.NewServer(grpc.WaitForHandlers(true), grpc.UnaryInterceptor(d.intercept))
+		d.server = grpc.NewServer(grpc.WaitForHandlers(true), grpc.UnaryInterceptor(d.intercept), server.QuickResponses())
 		gnmi.RegisterGNMIServer(d.server, &d.target)
 		// Serve fails only with its listener, which clients see for themselves.
 		l.serving.Go(func() { _ = d.server.Serve(d.gate) })
@@ -219,46 +230,4 @@ func (l *Lab) deviceNamed(node string) (*device, error) {
 		names = append(names, d.name)
 	}
 	return nil, fmt.Errorf("no node %q%s", node, suggest.Hint(node, names))
-}
-
-// converge works out what is in force after a change to one device, or to any
-// if that is nil, and tells subscribers. The IGP converges at once.
-func (l *Lab) converge(changed *device) {
-	network := *l.network
-	network.Links = slices.Clone(network.Links)
-	linksMoved := changed == nil
-	for _, d := range l.devices {
-		for _, p := range d.outgoing() {
-			link := &network.Links[p.out]
-			cut := l.failed[p.out] || !link.ExistsAt(l.scheduled) || !p.live() || !p.peer.live()
-			down, silent := cut || l.muted[p.out], !cut && l.muted[p.out]
-			linksMoved = linksMoved || down != link.Down || silent != link.Silent
-			link.Down, link.Silent = down, silent
-			link.Queues = d.weighted(p, link.Queues)
-		}
-	}
-	network.Routes, network.Detours = nil, nil
-	if linksMoved {
-		l.igp = network.WithRoutes(nil).Forwarding()
-	}
-	for _, d := range l.devices {
-		routes, detours := d.steering()
-		network.Routes = append(network.Routes, routes...)
-		network.Detours = append(network.Detours, detours...)
-	}
-	l.network = &network
-	for _, d := range l.devices {
-		if linksMoved || d == changed {
-			d.state = l.part(d.persona.renderState())
-			d.publish()
-		}
-	}
-	if l.options.OnForwarding != nil {
-		l.options.OnForwarding(l.network)
-	}
-}
-
-// part stamps data with the lab's time, which a slow subscriber must not see move.
-func (l *Lab) part(data []server.Container) *server.Part {
-	return server.Lazy(l.now, func() []server.Container { return data })
 }

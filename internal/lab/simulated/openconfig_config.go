@@ -70,16 +70,19 @@ func (c *ocConfig) edited(edits *gnmi.SetRequest, network *twin.Snapshot) (confi
 	if err != nil {
 		return nil, err
 	}
-	writable := []datatree.Path{server.StaticPath, enabledPath, server.PoliciesPath, server.BindingPath}
+	var forDetours []datatree.Path
 	if network.Nodes[d.id].TakesDetours() {
-		writable = append(writable, policyForwardingPath, nextHopGroupsPath)
+		forDetours = []datatree.Path{policyForwardingPath, nextHopGroupsPath}
 	}
-	if err := server.OnlyUnder(c.settings, settings, onlySimulated, writable...); err != nil {
-		return nil, err
-	}
-	for _, p := range d.outgoing() {
-		if err := p.qos(network.Links).Check(config); err != nil {
+	if !server.Within(edits, forDetours...) {
+		writable := append(forDetours, server.StaticPath, enabledPath, server.PoliciesPath, server.BindingPath)
+		if err := server.OnlyUnder(c.settings, settings, onlySimulated, writable...); err != nil {
 			return nil, err
+		}
+		for _, p := range d.outgoing() {
+			if err := p.qos(network.Links).Check(config); err != nil {
+				return nil, err
+			}
 		}
 	}
 	policy, err := d.edgePolicy(config.GetNetworkInstance(server.NetworkInstance), network)

@@ -57,29 +57,37 @@ func (d openConfig) policyEntries() (entries []server.PolicyEntry) {
 		}
 		if hops := d.nextHopsInForce(&d.policy[i]); len(hops) > 0 {
 			entries = append(entries, server.PolicyEntry{
-				Index: uint64(rule.sequence), Prefix: rule.prefix, DSCP: rule.dscp, Hops: d.addressed(rule.prefix, hops),
+				Index: uint64(rule.sequence), Prefix: rule.prefix, DSCP: rule.dscp, Hops: d.appendAddressed(nil, rule.prefix, hops),
 			})
 		}
 	}
 	return entries
 }
 
+// describeTEPolicies returns their rendering, which is put off until someone reads them.
+func (d openConfig) describeTEPolicies() func() []server.Container {
+	rules, igp, links := d.policy, d.lab.igp, d.lab.network.Links
+	return func() []server.Container {
+		return renderTEPolicies(rules, func(list policyPath) bool { return list.isValid(d.id, links, igp) })
+	}
+}
+
 // renderTEPolicies lets the first rule with a colour and an endpoint speak for all that have them.
-func (d openConfig) renderTEPolicies() (data listing) {
-	for i, rule := range d.policy {
+func renderTEPolicies(rules []policyRule, isValid func(policyPath) bool) (data listing) {
+	for i, rule := range rules {
 		same := func(other policyRule) bool { return other.color == rule.color && other.endpoint == rule.endpoint }
-		if rule.color == 0 || slices.ContainsFunc(d.policy[:i], same) {
+		if rule.color == 0 || slices.ContainsFunc(rules[:i], same) {
 			continue
 		}
 		policy := rule.statePath()
 		candidate := policy.To("candidate-paths").
 			Entry("candidate-path", "protocol-origin", "CONFIG", "originator-asn", "0", "originator-addr", "::", "discriminator", "0")
-		active := slices.ContainsFunc(rule.paths, d.isValid)
+		active := slices.ContainsFunc(rule.paths, isValid)
 		data.add(policy.To("state"), server.Bool("active", active))
 		data.add(candidate.To("state"), server.Bool("active", active), server.Bool("valid", active))
 		for id, path := range rule.paths {
 			list := candidate.To("segment-lists").Entry("segment-list", "id", strconv.Itoa(id+1))
-			data.add(list.To("state"), server.Bool("valid", d.isValid(path)), server.Number("weight", uint64(path.weight)))
+			data.add(list.To("state"), server.Bool("valid", isValid(path)), server.Number("weight", uint64(path.weight)))
 			for index, label := range path.labels {
 				data.add(list.To("sids").Entry("sid", "index", strconv.Itoa(index)).To("state"), server.Number("value", uint64(label)))
 			}

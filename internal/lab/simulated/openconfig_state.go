@@ -8,7 +8,7 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-func (d openConfig) renderState() []server.Container {
+func (d openConfig) renderPortState() []server.Container {
 	var data []server.Container
 	add := func(path datatree.Path, leaves ...server.Leaf) {
 		data = append(data, server.Container{Path: path.To("state"), Leaves: leaves})
@@ -31,9 +31,14 @@ func (d openConfig) renderState() []server.Container {
 		}
 		data = append(data, p.renderMemberState(link)...)
 	}
-	data = append(data, d.renderTEPolicies()...)
-	data = append(data, d.renderLinkState()...)
-	return append(data, d.lab.tables.Render(d.forwardingTable(), d.policyEntries()...)...)
+	return append(data, d.renderLinkState()...)
+}
+
+func (d openConfig) renderForwarding() []*server.Part {
+	return []*server.Part{
+		server.Lazy(d.lab.now, d.describeTEPolicies(), tePoliciesPath),
+		d.forwardingTable().Part(d.lab.now, d.policyEntries()...),
+	}
 }
 
 // renderNeighbors lists what LLDP hears, which in a bundle it does on each member.
@@ -48,12 +53,19 @@ func (p *port) renderNeighbors(link *twin.Link) (data listing) {
 	return data
 }
 
-func (d openConfig) forwardingTable() server.Table {
-	table := make(server.Table)
-	for prefix, hops := range d.igpRoutes() {
-		table[prefix] = server.Entry{Protocol: "OSPF", Hops: d.addressed(prefix, hops)}
-		if hops, byBGP := d.bgpRoute(prefix, hops); byBGP {
-			table[prefix] = server.Entry{Protocol: "BGP", Hops: d.addressed(prefix, hops)}
+func (d openConfig) forwardingTable() *server.TableDraft {
+	table := d.lab.tables.Draft()
+	var scratch []server.Hop
+	for _, to := range d.lab.destinations {
+		igp := d.lab.igp.NextHops(d.id, to)
+		for i, prefixes := 0, d.lab.network.Nodes[to].Prefixes; len(igp) > 0 && i < len(prefixes); i++ {
+			hops, byBGP := d.bgpRoute(prefixes[i], igp)
+			scratch = d.appendAddressed(scratch[:0], prefixes[i], hops)
+			entry := server.Entry{Protocol: "OSPF", Hops: scratch}
+			if byBGP {
+				entry.Protocol = "BGP"
+			}
+			table.Set(prefixes[i], entry)
 		}
 	}
 	for prefix := range d.static {
@@ -61,23 +73,23 @@ func (d openConfig) forwardingTable() server.Table {
 		if len(live) == 0 {
 			continue
 		}
-		entry := server.Entry{Protocol: "STATIC", Hops: d.addressed(prefix, live)}
+		entry := server.Entry{Protocol: "STATIC", Hops: d.appendAddressed(nil, prefix, live)}
 		if !d.lab.options.HideInactive && !d.playsEOS() {
-			entry.Inactive = new(table[prefix].Hops)
+			entry.Inactive = new(table.At(prefix).Hops)
 		}
-		table[prefix] = entry
+		table.Set(prefix, entry)
 	}
 	return table
 }
 
-func (d openConfig) addressed(prefix netip.Prefix, hops []twin.NextHop) []server.Hop {
-	addressed := make([]server.Hop, len(hops))
-	for i, hop := range hops {
+func (d openConfig) appendAddressed(addressed []server.Hop, prefix netip.Prefix, hops []twin.NextHop) []server.Hop {
+	for _, hop := range hops {
 		p := d.portOf(hop.Link)
-		addressed[i] = server.Hop{Address: p.peer.addresses[familyOf(prefix)], Weight: uint64(hop.Weight)}
+		next := server.Hop{Address: p.peer.addresses[familyOf(prefix)], Weight: uint64(hop.Weight)}
 		if d.lab.options.Unnumbered {
-			addressed[i].Interface = p.name
+			next.Interface = p.name
 		}
+		addressed = append(addressed, next)
 	}
 	return addressed
 }

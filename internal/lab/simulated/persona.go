@@ -38,8 +38,11 @@ type persona interface {
 	boot() (configuration, error)
 	// renderFacts needs no lock. It lists what never changes, and is kept out of the configuration to keep Sets quick.
 	renderFacts(*twin.Snapshot) []server.Container
-	// renderState lists what follows from link state: port status, neighbours and the forwarding table.
-	renderState() []server.Container
+	// renderPortState lists what follows from the device's own links: port status and neighbours.
+	renderPortState() []server.Container
+	// renderForwarding has what follows from all links: the forwarding table, and the policies in force.
+	// Several devices may run it, or renderPortState, at once.
+	renderForwarding() []*server.Part
 	renderCounters(counts) *server.Part
 }
 

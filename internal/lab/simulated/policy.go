@@ -78,11 +78,14 @@ func (d *device) ruleFor(network *twin.Snapshot, to twin.NodeID, class twin.Clas
 		if rule.idle || rule.prefix.Bits() > prefix.Bits() || !rule.prefix.Contains(prefix.Addr()) {
 			continue
 		}
+		if len(rule.dscp) == 0 {
+			return rule
+		}
 		marks := markings(network.Classes, class)
 		if len(marks) == 0 {
 			marks = markings(network.Classes, twin.ClassID(len(network.Classes)-1))
 		}
-		if len(rule.dscp) == 0 || len(marks) > 0 && slices.Contains(rule.dscp, marks[0]) {
+		if len(marks) > 0 && slices.Contains(rule.dscp, marks[0]) {
 			return rule
 		}
 	}
@@ -96,7 +99,7 @@ func (d *device) programPolicy(rules []policyRule) {
 	for _, rule := range rules {
 		d.matched[rule.ruleID] = counted[rule.ruleID]
 	}
-	for to := range twin.NodeID(len(network.Nodes)) {
+	for _, to := range d.lab.destinations {
 		if to != d.id && len(rules) > 0 {
 			d.detours = append(d.detours, d.detoursTo(network, to)...)
 		}
@@ -178,10 +181,10 @@ func (d *device) nextHopsInForce(rule *policyRule) (hops []twin.NextHop) {
 func (d *device) routeTo(address netip.Addr) []twin.NextHop {
 	var longest netip.Prefix
 	var owner twin.NodeID
-	for id, node := range d.lab.network.Nodes {
-		for _, prefix := range node.Prefixes {
+	for _, id := range d.lab.destinations {
+		for _, prefix := range d.lab.network.Nodes[id].Prefixes {
 			if prefix.Contains(address) && prefix.Bits() > longest.Bits() {
-				longest, owner = prefix, twin.NodeID(id)
+				longest, owner = prefix, id
 			}
 		}
 	}
@@ -191,18 +194,21 @@ func (d *device) routeTo(address netip.Addr) []twin.NextHop {
 	return d.lab.igp.NextHops(d.id, owner)
 }
 
-// isValid verifies every segment of a list, and not only the first.
 func (d *device) isValid(list policyPath) bool {
-	at := d.id
+	return list.isValid(d.id, d.lab.network.Links, d.lab.igp)
+}
+
+// isValid verifies every segment of a list that starts at a node, and not only the first.
+func (list policyPath) isValid(at twin.NodeID, links []twin.Link, igp *twin.Forwarding) bool {
 	if list.link != noLink {
-		link := &d.lab.network.Links[list.link]
+		link := &links[list.link]
 		if link.Down {
 			return false
 		}
 		at = link.To
 	}
 	for _, next := range list.nodes {
-		if d.lab.igp.Reach(at, next) == 0 {
+		if igp.Reach(at, next) == 0 {
 			return false
 		}
 		at = next

@@ -58,7 +58,8 @@ func (d *device) commit(config configuration) {
 
 // adopt shows a configuration at once, and forwards by it after a delay. The caller holds the lab's lock, and converges.
 func (d *device) adopt(config configuration, delay time.Duration) {
-	d.config, d.configured = config, d.lab.part(config.leaves())
+	d.config = config
+	d.showConfig()
 	d.committed++
 	commit := d.committed
 	if delay == 0 {

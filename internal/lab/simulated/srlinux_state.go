@@ -14,7 +14,7 @@ import (
 
 var srlRouteTable = srlInstance.To("route-table")
 
-func (d srLinux) renderState() []server.Container {
+func (d srLinux) renderPortState() []server.Container {
 	var data listing
 	for _, p := range d.ports {
 		link, ospf, far := p.link(d.lab.network), srlOSPFInterface(p.name), p.peer.device
@@ -34,11 +34,16 @@ func (d srLinux) renderState() []server.Container {
 				server.Text("port-id", p.peer.name), server.Text("port-id-type", "INTERFACE_NAME"))
 		}
 	}
+	return data
+}
+
+func (d srLinux) renderForwarding() []*server.Part {
+	var data listing
 	for _, route := range d.config.(*srlConfig).entries(srlRoutes, "route") {
 		prefix, _ := netip.ParsePrefix(text(route, "prefix"))
 		data.add(route.Path, server.Bool("installed", len(d.liveStatic(prefix)) > 0))
 	}
-	return slices.Concat(data, d.renderPolicyStates(), d.renderRouteTable())
+	return []*server.Part{d.lab.part(slices.Concat(data, d.renderPolicyStates(), d.renderRouteTable()))}
 }
 
 // renderRouteTable has every protocol's route to a prefix, of which one is active.

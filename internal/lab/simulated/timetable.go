@@ -8,15 +8,6 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-// Handovers is what the starts and ends of links in one step did to the traffic, by the routes that were in force.
-type Handovers struct {
-	// Ended counts the links that ended, and Caught sums what they were carrying then.
-	Ended  int
-	Caught twin.BitsPerSecond
-	// Looping is the most traffic that our routes and detours sent round in circles, or to a dead end, in any topology on the way.
-	Looping twin.BitsPerSecond
-}
-
 // Now returns the lab's time.
 func (l *Lab) Now() time.Time {
 	l.mu.Lock()
@@ -29,20 +20,9 @@ func (l *Lab) follow(until time.Time) (h Handovers) {
 	if !l.network.HasTimetable() {
 		return h
 	}
-	network := l.network
-	for _, t := range network.Handovers(l.now, until) {
-		loads, next := network.Loads(), network.At(t)
-		for id := range twin.LinkID(len(next.Links)) {
-			if link := &next.Links[id]; link.Down && !network.Links[id].Down {
-				h.Ended, h.Caught = h.Ended+1, h.Caught+loads.Link(id)
-			} else if l.failed[id] || l.muted[id] {
-				link.Down = true
-			}
-		}
-		network = next
-		if len(network.Routes)+len(network.Detours) > 0 {
-			h.Looping = max(h.Looping, network.Loads().Unrouted-network.WithoutSteering().Loads().Unrouted)
-		}
+	handovers := l.handoversUntil(until)
+	if len(handovers) > 0 {
+		h = undergo(atRisk(l.network, handovers), handovers)
 	}
 	moved := *l.network
 	moved.Time, moved.Links = until, slices.Clone(moved.Links)
@@ -50,8 +30,8 @@ func (l *Lab) follow(until time.Time) (h Handovers) {
 		moved.Links[id].Delay = moved.Links[id].DelayAt(until)
 	}
 	l.network, l.scheduled = &moved, until
-	if !slices.EqualFunc(network.Links, moved.Links, func(a, b twin.Link) bool { return a.Down == b.Down }) {
-		l.converge(nil)
+	if len(handovers) > 0 {
+		l.convergeAll(false)
 	}
 	return h
 }

@@ -55,7 +55,15 @@ func (d watched) renderFacts(network *twin.Snapshot) []server.Container {
 	return d.shown(d.openConfig.renderFacts(network))
 }
 
-func (d watched) renderState() []server.Container { return d.shown(d.openConfig.renderState()) }
+func (d watched) renderPortState() []server.Container { return d.shown(d.openConfig.renderPortState()) }
+
+func (d watched) renderForwarding() []*server.Part {
+	parts := d.openConfig.renderForwarding()
+	for i, part := range parts {
+		parts[i] = d.lab.part(d.shown(part.Containers()))
+	}
+	return parts
+}
 
 func (d watched) renderCounters(counts counts) *server.Part {
 	return d.lab.part(d.shown(slices.Concat(d.renderPortCounters(counts), renderPolicyCounters(counts, "in-octets"))))

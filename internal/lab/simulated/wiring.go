@@ -74,7 +74,7 @@ func (l *Lab) wire() {
 	for id, ends := range wiring.Ends(network) {
 		d := &device{
 			off: make(chan struct{}), lab: l, id: twin.NodeID(id), name: network.Nodes[id].Name,
-			offered: make([]count, len(network.Nodes)*len(network.Classes)), probed: make(map[int]probeCounters),
+			offered: make(map[int]count), probed: make(map[int]probeCounters),
 		}
 		d.dialect = cmp.Or(l.options.Dialects[d.name], OpenConfig)
 		d.names = namesOf[d.dialect]
@@ -92,7 +92,11 @@ func (l *Lab) wire() {
 		}
 		l.devices = append(l.devices, d)
 	}
+	l.leaving = make([]*port, len(network.Links))
 	for end, p := range ports {
 		p.peer = ports[end.Peer]
+		if p.out != noLink {
+			l.leaving[p.out] = p
+		}
 	}
 }

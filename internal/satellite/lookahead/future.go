@@ -3,6 +3,7 @@ package lookahead
 import (
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/analysis/nexthop"
@@ -23,6 +24,8 @@ type future struct {
 	needed map[twin.LinkID]bool
 	// lasting is what the planner works on, with nothing of ours.
 	lasting *twin.Snapshot
+	// now is the present baseline.
+	now func() *twin.Forwarding
 }
 
 func newFuture(s *twin.Snapshot, o *Options) *future {
@@ -30,6 +33,7 @@ func newFuture(s *twin.Snapshot, o *Options) *future {
 		Options: o, present: s, connections: s.Connections(),
 		ends: make(map[twin.LinkID]time.Time), needed: make(map[twin.LinkID]bool),
 	}
+	f.now = sync.OnceValue(s.WithoutSteering().Forwarding)
 	f.findEnds()
 	f.findNeeded()
 	f.lasting = f.with(func(id twin.LinkID, link *twin.Link) bool {

@@ -14,11 +14,17 @@ type detourHolder struct {
 	// wanted is the baseline over the lasting links, which the paths were planned for.
 	wanted     *twin.Forwarding
 	firstLinks *failure.FirstLinks
+	// along is furthestClear's.
+	along []milestone
 }
 
 // holdDetours returns the planned detours, with those that traffic needs in order to leave the links that will end.
 func (f *future) holdDetours(planned []twin.Detour, routed []bool) (held []twin.Detour) {
-	h := &detourHolder{newClearance(f), f.lasting.Forwarding(), failure.NewFirstLinks(f.present)}
+	h := &detourHolder{clearance: newClearance(f), wanted: f.lasting.Forwarding(), firstLinks: failure.NewFirstLinks(f.present)}
+	unsteered := make([]bool, len(f.present.Nodes))
+	for _, to := range f.Unsteered {
+		unsteered[to] = true
+	}
 	caught := f.lasting.WithDetours(planned).Forwarding()
 	planned, added := slices.Clone(planned), make(map[twin.DetourKey]bool)
 	for i := range f.present.Flows {
@@ -29,8 +35,9 @@ func (f *future) holdDetours(planned []twin.Detour, routed []bool) (held []twin.
 			planned = append(planned, bare)
 		}
 	}
+	h.wanted.Prepare(legEnds(planned, len(unsteered)))
 	for _, detour := range planned {
-		if slices.Contains(f.Unsteered, detour.To) {
+		if unsteered[detour.To] {
 			continue
 		}
 		detour.Paths = h.hold(&detour)
@@ -40,11 +47,30 @@ func (f *future) holdDetours(planned []twin.Detour, routed []bool) (held []twin.
 		}
 	}
 	for _, detour := range f.present.Detours {
-		if slices.Contains(f.Unsteered, detour.To) {
+		if unsteered[detour.To] {
 			held = append(held, detour)
 		}
 	}
 	return held
+}
+
+// legEnds lists the destinations and waypoints of some detours.
+func legEnds(detours []twin.Detour, nodes int) (ends []twin.NodeID) {
+	listed := make([]bool, nodes)
+	add := func(node twin.NodeID) {
+		if !listed[node] {
+			listed[node], ends = true, append(ends, node)
+		}
+	}
+	for i := range detours {
+		add(detours[i].To)
+		for _, path := range detours[i].Paths {
+			for _, waypoint := range path.Via {
+				add(waypoint)
+			}
+		}
+	}
+	return ends
 }
 
 func (f *future) mayDetour(id twin.NodeID) bool {
@@ -136,38 +162,50 @@ func (h *detourHolder) furthestClear(from, end twin.NodeID) twin.NodeID {
 	if h.wanted.Reach(from, end) < 1 {
 		return from
 	}
-	var along []twin.NodeID
-	for node := from; node != end; {
-		node = h.present.Links[h.wanted.NextHops(node, end)[0].Link].To
-		along = append(along, node)
+	h.along = h.along[:0]
+	for at := (milestone{node: from}); at.node != end; {
+		link := &h.present.Links[h.wanted.NextHops(at.node, end)[0].Link]
+		at = milestone{link.To, at.distance + float64(link.Metric)}
+		if h.stated[end] {
+			// The way that was read need not be the shortest.
+			at.distance = h.lastingFrom(from)[at.node]
+		}
+		h.along = append(h.along, at)
 	}
-	for _, node := range slices.Backward(along) {
-		if h.isClear(from, node) {
-			return node
+	for _, at := range slices.Backward(h.along) {
+		if h.isClear(from, at.node, at.distance) {
+			return at.node
 		}
 	}
 	return from
 }
 
+// milestone is a node on a way, and its distance from the start.
+type milestone struct {
+	node     twin.NodeID
+	distance float64
+}
+
 // shortestClear tries every first link, with every waypoint or none. Where no path is clear, it returns the baseline.
 func (h *detourHolder) shortestClear(d *twin.Detour) twin.DetourPath {
 	best, least := twin.DetourPath{Link: twin.NoLink, Weight: 1}, math.Inf(1)
-	onward := h.approachTo(d.To)
-	for id := range twin.LinkID(len(h.present.Links)) {
-		link := &h.lasting.Links[id]
-		if link.From != d.Node || link.To == d.Node || link.Down {
+	onward := h.lastingTo(d.To)
+	for _, first := range h.lastingOut[d.Node] {
+		if first.far == d.Node || math.IsInf(onward[first.far], 1) {
 			continue
 		}
-		if length := float64(link.Metric) + onward.distance[link.To]; onward.clear[link.To] && length < least && h.firstLinks.Safe(id, d.To) {
-			best, least = twin.DetourPath{Link: id, Weight: 1}, length
+		length := float64(first.metric) + onward[first.far]
+		if length < least && h.isClear(first.far, d.To, onward[first.far]) && h.firstLinks.Safe(first.link, d.To) {
+			best, least = twin.DetourPath{Link: first.link, Weight: 1}, length
 		}
-		for waypoint := range twin.NodeID(len(onward.clear)) {
-			if h.maxWaypoints(d.Node) == 0 || waypoint == d.To || !onward.clear[waypoint] || onward.distance[waypoint] >= least {
-				continue
-			}
-			out := h.approachTo(waypoint)
-			if length := float64(link.Metric) + out.distance[link.To] + onward.distance[waypoint]; out.clear[link.To] && length < least {
-				best, least = twin.DetourPath{Link: id, Via: []twin.NodeID{waypoint}, Weight: 1}, length
+		if h.maxWaypoints(d.Node) == 0 || length >= least {
+			continue
+		}
+		out := h.lastingFrom(first.far)
+		for waypoint := range twin.NodeID(len(onward)) {
+			length := float64(first.metric) + out[waypoint] + onward[waypoint]
+			if length < least && waypoint != d.To && h.isClear(waypoint, d.To, onward[waypoint]) && h.isClear(first.far, waypoint, out[waypoint]) {
+				best, least = twin.DetourPath{Link: first.link, Via: []twin.NodeID{waypoint}, Weight: 1}, length
 			}
 		}
 	}

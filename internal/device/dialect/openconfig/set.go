@@ -11,6 +11,7 @@ import (
 	"github.com/openconfig/ygot/ytypes"
 
 	"github.com/twinroute/twinroute/internal/gnmi/datatree"
+	"github.com/twinroute/twinroute/internal/gnmi/modelcodec"
 	"github.com/twinroute/twinroute/internal/gnmi/openconfig"
 )
 
@@ -78,9 +79,16 @@ type modelled interface {
 
 // validated returns the update that puts a value at a path, if the schema allows the value.
 func validated(path datatree.Path, value modelled) (*gnmi.Update, error) {
+	body, err := validJSON(value)
+	return &gnmi.Update{Path: path.Proto(), Val: &gnmi.TypedValue{Value: &gnmi.TypedValue_JsonIetfVal{JsonIetfVal: body}}}, err
+}
+
+func validJSON(value modelled) ([]byte, error) {
+	if body, ok := modelcodec.Marshal(value); ok {
+		return body, nil
+	}
 	if err := value.ΛValidate(&ytypes.LeafrefOptions{IgnoreMissingData: true}); err != nil {
 		return nil, err
 	}
-	body, err := ygot.Marshal7951(value, &ygot.RFC7951JSONConfig{AppendModuleName: true})
-	return &gnmi.Update{Path: path.Proto(), Val: &gnmi.TypedValue{Value: &gnmi.TypedValue_JsonIetfVal{JsonIetfVal: body}}}, err
+	return ygot.Marshal7951(value, &ygot.RFC7951JSONConfig{AppendModuleName: true})
 }
