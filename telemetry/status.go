@@ -81,10 +81,14 @@ type Intake struct {
 	Samples uint64
 }
 
-// Intake counts the values that have reached the counters from which rates are measured. It may run beside Observe.
+// Intake counts the values that have reached the counters from which rates are measured, but for those of
+// our detours, which come and go. It may run beside Observe.
 func (c *Collector) Intake() (total Intake) {
 	for _, d := range c.devices {
 		for _, s := range d.streams() {
+			if s.growing {
+				continue
+			}
 			s.read(func(tree *datatree.Node) {
 				for _, counter := range s.counters(tree) {
 					total.Counters, total.Samples = total.Counters+1, total.Samples+counter.Reports

@@ -6,6 +6,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"log/slog"
 	"net"
 	"slices"
 	"time"
@@ -66,6 +67,9 @@ type Options struct {
 	NoLookahead bool
 	// FadeAt, unless it is 0, is the cycle in which rain falls on the busiest feeder link that will last.
 	FadeAt int
+
+	// journal, if set, is the file of a controller that has all the guards of a service.
+	journal string
 }
 
 // Demo is a lab, and a controller that reaches it over gNMI. The lab's clock moves only with Step.
@@ -74,6 +78,7 @@ type Demo struct {
 	options    Options
 	lab        *simulated.Lab
 	app        *daemon.App
+	service    *daemon.Service
 	controller *controller.Controller
 	cycles     int
 }
@@ -147,14 +152,26 @@ func start(ctx context.Context, options Options, listen func() net.Listener) (_ 
 	}
 	c.File, c.Devices, c.GNMI.Plaintext, c.Telemetry.SampleInterval = "the demo's lab", labDevices(d.lab.Devices()), true, c.Interval
 	c.Queues.TakeOver, c.History.Dir, c.Mode = true, options.History, cmp.Or(options.Mode, config.Auto)
+	c.Store.Path = cmp.Or(options.journal, c.Store.Path)
 	c.Telemetry.StaleAfter, c.GNMI.Timeout, c.Routes.InstallTimeout = forever, forever, forever
 	if d.app, err = daemon.OpenNetwork(c, options.told(options.Network), d.lab.Now); err != nil {
 		return nil, err
 	}
-	if d.controller, err = d.app.Controller(ctx, options.Models, nil); err != nil {
+	if d.controller, err = d.newController(ctx); err != nil {
 		return nil, err
 	}
 	return d, d.controller.Telemetry.Ready(ctx)
+}
+
+func (d *Demo) newController(ctx context.Context) (_ *controller.Controller, err error) {
+	if d.options.journal == "" {
+		return d.app.Controller(ctx, d.options.Models, nil)
+	}
+	load := func(*config.Config) (daemon.Models, error) { return d.options.Models, nil }
+	if d.service, err = d.app.NewService(ctx, daemon.ServiceOptions{LoadModels: load, Log: slog.New(slog.DiscardHandler)}); err != nil {
+		return nil, err
+	}
+	return d.service.HandOver(ctx)
 }
 
 // Step offers the next cycle's traffic, and then lets the controller act on it.
@@ -269,6 +286,9 @@ func (o Options) offered(cycles int) *twin.Snapshot {
 
 // Close stops the controller and the lab.
 func (d *Demo) Close() {
+	if d.service != nil {
+		d.service.Close()
+	}
 	if d.app != nil {
 		d.app.Close()
 	}

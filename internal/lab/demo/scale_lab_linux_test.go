@@ -69,7 +69,11 @@ func drifted(flows []twin.Flow, after time.Duration) []twin.Flow {
 // told to, stops that after the run's last sample, and serves until its input ends.
 func serveScaleLab(b *testing.B, dir string) {
 	network := scaleNetwork(*scaleDevices)
-	l := must(simulated.Start(network, simulated.Options{Step: time.Second, OnlyFirstFlows: true, Fluid: true}))
+	options := simulated.Options{Step: *scaleSample, OnlyFirstFlows: true, Fluid: true}
+	if *scaleEstimated {
+		options.Counters = simulated.EdgeCounters
+	}
+	l := must(simulated.Start(network, options))
 	defer l.Close()
 	bare, networkPath := *network, filepath.Join(dir, "network.json")
 	bare.Flows = nil
@@ -83,7 +87,7 @@ func serveScaleLab(b *testing.B, dir string) {
 	if _, err := os.Stdin.Read(make([]byte, 1)); err != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(b.Context(), *scaleLength+time.Second/2)
+	ctx, cancel := context.WithTimeout(b.Context(), *scaleLength+*scaleSample/2)
 	defer cancel()
 	go func() {
 		for start := time.Now(); ctx.Err() == nil; time.Sleep(5 * time.Second) {
@@ -102,7 +106,8 @@ const labServes = "the lab serves"
 func startScaleLab(b *testing.B) (configPath string, startClock func()) {
 	dir := b.TempDir()
 	process := exec.Command(must(os.Executable()), "-test.run=^$", "-test.bench=^BenchmarkScale$", "-test.benchtime=1x",
-		"-scale-lab="+dir, fmt.Sprint("-scale-devices=", *scaleDevices), fmt.Sprint("-scale-length=", *scaleLength))
+		"-scale-lab="+dir, fmt.Sprint("-scale-devices=", *scaleDevices), fmt.Sprint("-scale-length=", *scaleLength),
+		fmt.Sprint("-scale-sample=", *scaleSample), fmt.Sprint("-scale-estimated=", *scaleEstimated))
 	// The lab shares the processor with what is measured, so it trades memory for time.
 	process.Env, process.Stderr = append(os.Environ(), "GOGC=400", "GOMEMLIMIT=off"), os.Stderr
 	input, output := must(process.StdinPipe()), bufio.NewReader(must(process.StdoutPipe()))

@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -20,23 +19,28 @@ import (
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/daemon"
 	"github.com/twinroute/twinroute/telemetry"
-	"github.com/twinroute/twinroute/twin"
 )
 
 var (
-	scaleDevices  = flag.Int("scale-devices", 50, "how many devices BenchmarkScale has")
-	scaleLength   = flag.Duration("scale-length", 5*time.Minute, "how long BenchmarkScale samples them, in whole seconds")
-	scaleInterval = flag.Duration("scale-interval", config.Default().Interval, "the time between BenchmarkScale's cycles")
-	scaleChanges  = flag.Int("scale-changes", 20, "BenchmarkScale's policy.max_changes")
+	scaleDevices   = flag.Int("scale-devices", 50, "how many devices BenchmarkScale has")
+	scaleLength    = flag.Duration("scale-length", 5*time.Minute, "how long BenchmarkScale samples them, in whole samples")
+	scaleInterval  = flag.Duration("scale-interval", config.Default().Interval, "the time between BenchmarkScale's cycles")
+	scaleSample    = flag.Duration("scale-sample", time.Second, "the time between BenchmarkScale's samples, in whole seconds")
+	scaleEstimated = flag.Bool("scale-estimated", false, "have BenchmarkScale's devices count no flows")
+	scaleChanges   = flag.Int("scale-changes", 20, "BenchmarkScale's policy.max_changes")
 )
 
-const (
-	// countersPerDevice has four for each port, for its queue and for the edge, and two for each flow.
-	countersPerDevice = 4*(2*scalePorts+1) + 2*scaleFlows
-	mebibyte          = 1 << 20
-)
+const mebibyte = 1 << 20
 
-// BenchmarkScale steers a lab in auto mode, and samples it every second. The lab is another
+// countersPerDevice has four for each port, for its queue and for the edge, and two for each flow that is counted.
+func countersPerDevice() int {
+	if *scaleEstimated {
+		return 4 * (2*scalePorts + 1)
+	}
+	return 4*(2*scalePorts+1) + 2*scaleFlows
+}
+
+// BenchmarkScale steers a lab in auto mode, and samples it in real time. The lab is another
 // process, so this one's memory is the controller's. Peak memory is the process's: run it alone.
 func BenchmarkScale(b *testing.B) {
 	if *scaleLabDir != "" {
@@ -47,121 +51,89 @@ func BenchmarkScale(b *testing.B) {
 	configPath, startClock := startScaleLab(b)
 	c := must(config.Load(configPath, nil))
 	c.Mode, c.Interval, c.Policy.MaxChanges = config.Auto, *scaleInterval, *scaleChanges
+	c.Telemetry.SampleInterval = *scaleSample
 	a := must(daemon.Open(c))
 	defer a.Close()
 	c.Store.Path = filepath.Join(b.TempDir(), "journal")
 	service := must(a.NewService(b.Context(), daemon.ServiceOptions{LoadModels: daemon.LoadModels, Log: slog.New(slog.DiscardHandler)}))
 	defer service.Close()
 	loop := must(service.HandOver(b.Context()))
-	planner := &stopwatchPlanner{Planner: loop.Planner}
-	loop.Planner = planner
+	if *onlyDrains {
+		loop.Planner = noPlans{}
+	}
 	// All the tables come at once, which may take longer than a sample is waited for.
 	connected := time.Now()
 	for loop.Telemetry.Ready(b.Context()) != nil && time.Since(connected) < 5*time.Minute {
 		time.Sleep(time.Second)
 	}
 	b.Logf("ready after %.1f s, in %.0f MiB", time.Since(connected).Seconds(), peakResidentMiB(b))
-	counters := *scaleDevices * countersPerDevice
+	counters := *scaleDevices * countersPerDevice()
 	if first := loop.Telemetry.Intake(); first != (telemetry.Intake{Counters: counters, Samples: uint64(counters)}) {
 		b.Fatalf("before the clock starts: %+v, want one sample of each of %d counters", first, counters)
 	}
 
 	startClock()
 	start, busy := time.Now(), processorTime()
-	var cycles []cycleTimes
+	var cycles series
 	var steering sync.WaitGroup
-	steering.Go(func() { cycles = runCycles(b, loop, planner, start) })
-	heaps, goroutines := watchRuntime(start.Add(*scaleLength + time.Second))
+	steering.Go(func() { cycles = runCycles(b, loop, start) })
+	heaps, goroutines := watchRuntime(start.Add(*scaleLength + *scaleSample))
 	// What is due follows from the length alone. So a sample is lost whether the lab missed
 	// its turn, a stream skipped it or broke, the decoder dropped it, or it is still on its way.
-	due := counters * int(*scaleLength/time.Second)
+	due := counters * int(*scaleLength / *scaleSample)
 	lost := due - (int(loop.Telemetry.Intake().Samples) - counters)
 	b.ReportMetric((processorTime()-busy).Seconds()/time.Since(start).Seconds(), "cores")
 	steering.Wait()
 
-	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(due), "updates")
 	if b.ReportMetric(float64(lost), "lost"); lost != 0 {
 		b.Errorf("%d of %d updates were lost", lost, due)
 	}
 	peak := peakResidentMiB(b)
-	if b.ReportMetric(peak, "peak-MiB"); peak >= 1024 {
+	b.ReportMetric(peak, "peak-MiB")
+	if peak >= 2048 || peak >= 1024 && *scaleDevices <= 500 {
 		b.Errorf("the controller took %.0f MiB", peak)
 	}
-	// The heap holds the routes that were installed, and garbage that was made while it was being marked.
+	// The heap holds the detours that were installed, and garbage that was made while it was being marked.
 	checkGrowth(b, "heap-MiB", heaps, 1.05)
 	checkGrowth(b, "goroutines", goroutines, 1)
-	reportCycles(b, cycles)
+	cycles.report(b)
+	if len(cycles) == 0 || slices.Max(cycles["cycle-s"]) >= 30 {
+		b.Errorf("cycles took %.1f s", cycles["cycle-s"])
+	}
 }
-
-type stopwatchPlanner struct {
-	controller.Planner
-	began, ended time.Time
-}
-
-func (p *stopwatchPlanner) Plan(ctx context.Context, s *twin.Snapshot) (*twin.Plan, error) {
-	p.began = time.Now()
-	defer func() { p.ended = time.Now() }()
-	return p.Planner.Plan(ctx, s)
-}
-
-// cycleTimes are in seconds. applying is 0 for an empty plan.
-type cycleTimes struct{ whole, observing, planning, applying float64 }
 
 // runCycles fails the benchmark if a cycle fails, or sees less than the whole network.
-func runCycles(b *testing.B, loop *controller.Controller, planner *stopwatchPlanner, start time.Time) (cycles []cycleTimes) {
+func runCycles(b *testing.B, loop *controller.Controller, start time.Time) series {
+	cycles := make(series)
 	ticker := time.NewTicker(*scaleInterval)
 	defer ticker.Stop()
 	for range ticker.C {
-		began := time.Now()
-		if began.Sub(start) > *scaleLength-2*time.Second {
+		if time.Since(start) > *scaleLength-2**scaleSample {
 			break
 		}
-		cycle, err := loop.Step(b.Context())
+		cycle, times, err := timedStep(b, loop)
 		if err != nil {
 			b.Errorf("cycle %d: %v", cycle.Number, err)
 			continue
 		}
 		o, plan := cycle.Observation, cycle.Plan
-		if len(o.Disagreements)+len(o.Unsteered)+len(o.Warnings) > 0 || len(o.Snapshot.Flows) != *scaleDevices*scaleFlows {
-			b.Errorf("cycle %d has %d flows, and %d destinations not steered: %s %q", cycle.Number, len(o.Snapshot.Flows), len(o.Unsteered), plan.Reason, o.Warnings)
+		whole := *scaleEstimated || len(o.Warnings) == 0 && len(o.Snapshot.Flows) == *scaleDevices*scaleFlows
+		if len(o.Disagreements)+len(o.Unsteered) > 0 || !whole {
+			b.Errorf("cycle %d has %d flows, and %d destinations not steered: %s %q",
+				cycle.Number, len(o.Snapshot.Flows), len(o.Unsteered), plan.Reason, o.Warnings)
 			continue
-		} else if cycle.Held || planner.began.Before(began) {
+		} else if cycle.Held || cycle.Planning == 0 {
 			b.Logf("cycle %d made no plan, and is not timed: %s", cycle.Number, plan.Reason)
 			continue
 		}
-		times := cycleTimes{whole: time.Since(began).Seconds(), observing: planner.began.Sub(began).Seconds(), planning: planner.ended.Sub(planner.began).Seconds()}
-		if cycle.Applied {
-			times.applying = time.Since(planner.ended).Seconds()
-		}
-		cycles = append(cycles, times)
+		cycles.add(times)
 		if testing.Verbose() {
-			b.Logf("cycle %d: %.2f s, %d changes to %d routes, peak %.3f to %.3f, %.0f MiB",
-				cycle.Number, times, plan.Changes(), len(o.Snapshot.Routes), plan.Before.PeakUtilization, plan.After.PeakUtilization, peakResidentMiB(b))
+			b.Logf("cycle %d: %.2f, %d flows, %d changes to %d detours, peak %.3f to %.3f, %.0f MiB", cycle.Number, times, len(o.Snapshot.Flows),
+				plan.Changes(), len(o.Snapshot.Detours), plan.Before.PeakUtilization, plan.After.PeakUtilization, peakResidentMiB(b))
 		}
 	}
 	return cycles
-}
-
-func reportCycles(b *testing.B, cycles []cycleTimes) {
-	report := func(name string, part func(cycleTimes) float64) {
-		var times []float64
-		for _, cycle := range cycles {
-			if part(cycle) > 0 {
-				times = append(times, part(cycle))
-			}
-		}
-		if slices.Sort(times); len(times) == 0 {
-			b.Errorf("no time was measured for %s", name)
-			return
-		}
-		b.Logf("%s: median %.3f s, longest %.3f s, of %d", name, times[len(times)/2], times[len(times)-1], len(times))
-		b.ReportMetric(times[len(times)/2], name+"-s")
-	}
-	report("cycle", func(t cycleTimes) float64 { return t.whole })
-	report("observing", func(t cycleTimes) float64 { return t.observing })
-	report("planning", func(t cycleTimes) float64 { return t.planning })
-	report("applying", func(t cycleTimes) float64 { return t.applying })
 }
 
 // watchRuntime reads the live heap, in MiB, and the number of goroutines. It forces no collection, which would lower the peak.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -86,11 +87,20 @@ func (c *Constellation) feeders(gateways []*gateway, o *Options) map[pair][]inte
 func (k *tracker) findPasses(gateways []*gateway) {
 	// Passes are followed beyond the span, so that its end does not sway the choice among them.
 	const beyond = 30 * 60
-	for _, id := range k.inService() {
-		satellite := k.craft(id)
+	satellites := k.inService()
+	// passes is by satellite, and then by gateway.
+	passes := make([][][]interval, len(satellites))
+	parallel.Each(len(satellites), func(i int) {
+		satellite := k.craft(satellites[i])
 		until := satellite.until(k.end + beyond)
+		path := newTrack(satellite, until)
 		for _, g := range gateways {
-			for seen := range g.aboveMask(satellite).intervals(until) {
+			passes[i] = append(passes[i], slices.Collect(g.aboveMaskOn(path).intervals(until)))
+		}
+	})
+	for i, id := range satellites {
+		for at, g := range gateways {
+			for _, seen := range passes[i][at] {
 				g.coming = append(g.coming, pass{seen, id})
 			}
 		}

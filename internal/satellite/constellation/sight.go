@@ -117,9 +117,46 @@ func (s station) sinElevation(c craft, t second) float64 {
 
 // aboveMask is the leeway of a feeder link.
 func (s station) aboveMask(c craft) leeway {
-	speed := c.TopSpeed() * (1 + s.sinMask)
+	return s.aboveMaskAt(func(t second) r3.Vec { return c.at(float64(t)) }, c.TopSpeed())
+}
+
+// aboveMaskOn is aboveMask for a satellite that many stations look for. Its long strides are cut short so as to
+// end on the same few seconds, whose places are then worked out once for all.
+func (s station) aboveMaskOn(path *track) leeway {
+	const stride = 16
+	exact := s.aboveMaskAt(path.at, path.TopSpeed())
 	return func(t second) float64 {
-		line := r3.Sub(c.at(float64(t)), s.point)
+		left := exact(t)
+		if !(math.Abs(left) > stride) {
+			return left
+		}
+		next := t + second(math.Abs(left))
+		return math.Copysign(float64(next-next%stride-t), left)
+	}
+}
+
+func (s station) aboveMaskAt(place func(second) r3.Vec, topSpeed float64) leeway {
+	speed := topSpeed * (1 + s.sinMask)
+	return func(t second) float64 {
+		line := r3.Sub(place(t), s.point)
 		return (r3.Dot(line, s.up) - r3.Norm(line)*s.sinMask) / speed
 	}
+}
+
+// track remembers where a satellite is at each second that it was asked about.
+type track struct {
+	craft
+	places []r3.Vec
+	known  []bool
+}
+
+func newTrack(c craft, end second) *track {
+	return &track{c, make([]r3.Vec, end+1), make([]bool, end+1)}
+}
+
+func (t *track) at(now second) r3.Vec {
+	if !t.known[now] {
+		t.places[now], t.known[now] = t.craft.at(float64(now)), true
+	}
+	return t.places[now]
 }
