@@ -104,6 +104,9 @@ func (t *trafficModel) fill(
 		}
 	}
 	o.addEstimatedFlows(t.estimated, len(counters.Samples) > 0)
+	if len(t.estimated) > 0 && t.estimator.Sampled {
+		o.warnf("there are too many pairs of nodes to estimate each, so a sample of them stands for all; flow counters or records avoid that")
+	}
 	if err := s.Validate(); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func BenchmarkConstellation(b *testing.B) {
 	b.Logf("%d devices and %d links are ready after %.0f s, in %.0f MiB",
 		len(options.Network.Nodes), len(options.Network.Links), time.Since(began).Seconds(), peakResidentMiB(b))
 
-	figures := make(series)
+	cycles := make(series)
 	for number := range 1 + *constellationCycles {
 		began, busy := time.Now(), processorTime()
 		measured := must(d.lab.Advance(b.Context()))
@@ -58,7 +58,7 @@ func BenchmarkConstellation(b *testing.B) {
 		times["changes"], times["detours"] = float64(cycle.Plan.Changes()), float64(len(d.lab.Network().Detours))
 		times["peak"], times["ended"] = measured.PeakUtilization, float64(measured.Handovers.Ended)
 		if testing.Verbose() {
-			b.Logf("cycle %d, a %s: %.2f, %+v", cycle.Number, kindOf(cycle), times, measured.Handovers)
+			b.Logf("cycle %d, a %s: %v, %+v", cycle.Number, kindOf(cycle), times, measured.Handovers)
 		}
 		// The first interval passes before there has been a plan.
 		if number == 0 {
@@ -68,12 +68,12 @@ func BenchmarkConstellation(b *testing.B) {
 		if h := measured.Handovers; h.Caught > 0 || h.Looping > 0 {
 			b.Errorf("cycle %d: %d links ended with %v on them, and %v looped", cycle.Number, h.Ended, h.Caught, h.Looping)
 		}
-		figures.add(times)
+		cycles.add(times)
 	}
-	if slices.Max(figures["ended"]) == 0 {
+	if slices.Max(cycles["ended"]) == 0 {
 		b.Error("no link ended")
 	}
-	figures.report(b)
+	cycles.report(b)
 	b.ReportMetric(peakResidentMiB(b), "peak-MiB")
 	b.ReportMetric(float64(must(os.Stat(options.journal)).Size())/mebibyte, "journal-MiB")
 }

@@ -129,7 +129,7 @@ func runCycles(b *testing.B, loop *controller.Controller, start time.Time) serie
 		}
 		cycles.add(times)
 		if testing.Verbose() {
-			b.Logf("cycle %d: %.2f, %d flows, %d changes to %d detours, peak %.3f to %.3f, %.0f MiB", cycle.Number, times, len(o.Snapshot.Flows),
+			b.Logf("cycle %d: %v, %d flows, %d changes to %d detours, peak %.3f to %.3f, %.0f MiB", cycle.Number, times, len(o.Snapshot.Flows),
 				plan.Changes(), len(o.Snapshot.Detours), plan.Before.PeakUtilization, plan.After.PeakUtilization, peakResidentMiB(b))
 		}
 	}

@@ -1,8 +1,11 @@
 package demo
 
 import (
+	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,11 +14,11 @@ import (
 
 // timedStep runs a cycle, and returns the seconds that its stages took. Applying includes the journal, and is absent if nothing was sent.
 // The planner is not wrapped in a stopwatch, since the controller would then check all that it says.
-func timedStep(b *testing.B, loop *controller.Controller) (*controller.Cycle, map[string]float64, error) {
+func timedStep(b *testing.B, loop *controller.Controller) (*controller.Cycle, figures, error) {
 	began := time.Now()
 	cycle, err := loop.Step(b.Context())
 	ended := time.Now()
-	times := map[string]float64{"cycle-s": ended.Sub(began).Seconds(), "planning-s": cycle.Planning.Seconds()}
+	times := figures{"cycle-s": ended.Sub(began).Seconds(), "planning-s": cycle.Planning.Seconds()}
 	planned := ended
 	if cycle.Applied {
 		planned = cycle.Decision.Time
@@ -25,11 +28,22 @@ func timedStep(b *testing.B, loop *controller.Controller) (*controller.Cycle, ma
 	return cycle, times, err
 }
 
+// figures are one cycle's, by their units.
+type figures map[string]float64
+
+func (f figures) String() string {
+	var texts []string
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		texts = append(texts, fmt.Sprintf("%s %.5g", name, math.Round(100*f[name])/100))
+	}
+	return strings.Join(texts, ", ")
+}
+
 // series has each figure's values, cycle by cycle.
 type series map[string][]float64
 
-func (s series) add(figures map[string]float64) {
-	for name, value := range figures {
+func (s series) add(cycle figures) {
+	for name, value := range cycle {
 		s[name] = append(s[name], value)
 	}
 }

@@ -18,6 +18,9 @@ func fluid(network *twin.Snapshot) *packetsim.Result {
 	for i := range network.Flows {
 		result.FlowCounts[i].SentBytes = twin.Bytes(network.Flows[i].Rate / 8)
 	}
+	if peak, _ := loads.Peak(network); peak > 1 {
+		loads = thinned(network)
+	}
 	for id := range twin.LinkID(len(network.Links)) {
 		link := &network.Links[id]
 		queues, passed := make([]packetsim.QueueCount, len(link.Queues)), link.Capacity/max(link.Capacity, loads.Link(id))

@@ -50,7 +50,7 @@ type Options struct {
 	Counters Counters
 	// OnlyFirstFlows gives a device rules for just the flows that it starts with, and not for every destination and class.
 	OnlyFirstFlows bool
-	// Fluid takes counters from links' loads, and simulates no packets. They have no noise and no delay, and drops do not thin what goes on.
+	// Fluid takes counters from links' loads, and simulates no packets. They have no noise and no delay.
 	Fluid bool
 	// Probes serves each flow's delay, jitter and loss, as the Linux agent does.
 	Probes bool

@@ -3,12 +3,14 @@ package tomography
 import (
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
 // detoured is a cell that a detour catches. It has a graph of its own, because its traffic
 // parts from the transit traffic at its source, and may pass a node twice.
 type detoured struct {
+	Pair
 	cell int
 	// hops are upstream first. They join places, of which the first is the source and the second the destination.
 	hops   []hop
@@ -21,32 +23,32 @@ const (
 	noLink = -1
 )
 
-func (r *routing) addDetours() {
-	graphs := make(map[*twin.Detour]detoured)
+func (r *routing) addDetours(down *descent) {
 	for i := range r.snapshot.Detours {
+		detour := &r.snapshot.Detours[i]
+		var graph detoured
 		for class := range twin.ClassID(r.classes) {
-			flow := twin.Flow{From: r.snapshot.Detours[i].Node, To: r.snapshot.Detours[i].To, Class: class}
-			detour := r.forwarding.DetourOf(&flow)
-			if detour != &r.snapshot.Detours[i] {
+			flow := twin.Flow{From: detour.Node, To: detour.To, Class: class}
+			cell, found := r.find(pairOf(&flow))
+			if !found || r.forwarding.DetourOf(&flow) != detour {
 				continue
 			}
-			if _, made := graphs[detour]; !made {
-				graphs[detour] = r.graphOf(r.forwarding.DetourWays(detour))
+			if graph.places == 0 {
+				graph = graphOf(r.forwarding.DetourWays(detour), down)
 			}
-			graph := graphs[detour]
-			graph.cell = r.cell(pairOf(&flow))
+			graph.Pair, graph.cell = pairOf(&flow), cell
 			r.detoured = append(r.detoured, graph)
 		}
 	}
 }
 
-func (r *routing) graphOf(ways []twin.Way) detoured {
+func graphOf(ways []twin.Way, down *descent) detoured {
 	d := detoured{places: destination + 1}
 	for _, way := range ways {
 		at := d.newPlace()
 		d.hops = append(d.hops, hop{source, at, int32(way.Link), float32(way.Share)})
 		for _, leg := range way.Legs {
-			at = d.addLeg(r.snapshot, leg, at)
+			at = d.addLeg(down, leg, at)
 		}
 		d.hops = append(d.hops, hop{at, destination, noLink, 1})
 	}
@@ -59,7 +61,7 @@ func (d *detoured) newPlace() int32 {
 }
 
 // addLeg returns the place where the leg ends.
-func (d *detoured) addLeg(s *twin.Snapshot, leg twin.Leg, start int32) int32 {
+func (d *detoured) addLeg(down *descent, leg twin.Leg, start int32) int32 {
 	places := map[twin.NodeID]int32{leg.From: start}
 	placeOf := func(node twin.NodeID) int32 {
 		if _, known := places[node]; !known {
@@ -67,51 +69,41 @@ func (d *detoured) addLeg(s *twin.Snapshot, leg twin.Leg, start int32) int32 {
 		}
 		return places[node]
 	}
-	passed := make(map[twin.NodeID]bool)
-	for _, node := range slices.Backward(leg.Tables.Order(leg.To)) {
-		from, reached := places[node]
-		if !reached {
-			continue
-		}
-		passed[node] = true
-		hops := leg.Tables.NextHops(node, leg.To)
-		total := float32(twin.TotalWeight(hops))
-		for _, h := range hops {
-			if next := s.Links[h.Link].To; !passed[next] {
-				d.hops = append(d.hops, hop{from, placeOf(next), int32(h.Link), float32(h.Weight) / total})
-			}
-		}
+	for _, h := range down.from([]twin.NodeID{leg.From}, leg.To, leg.Tables) {
+		d.hops = append(d.hops, hop{placeOf(twin.NodeID(h.from)), placeOf(twin.NodeID(h.next)), h.link, h.share})
 	}
 	return placeOf(leg.To)
 }
 
 // forwardDetoured takes the detoured cells out of what is still to be carried, and adds them to a tally.
 func (r *routing) forwardDetoured(tally []float64) {
+	var carried []float64
 	for _, d := range r.detoured {
-		pair, carried := r.pair(d.cell), make([]float64, d.places)
+		carried = reuse.Zeroed(carried, int(d.places))
 		carried[source], r.carried[d.cell] = r.carried[d.cell], 0
 		for _, h := range d.hops {
 			rate := carried[h.from] * float64(h.share)
 			if h.link != noLink {
-				at := r.onLink(int(h.link), int(pair.Class))
+				at := r.onLink(int(h.link), int(d.Class))
 				tally[at] += rate
 				rate *= r.survival[at]
 			}
 			carried[h.next] += rate
 		}
-		tally[r.leaving(int(pair.To))] += carried[destination]
+		tally[r.leaving(int(d.To))] += carried[destination]
 	}
 }
 
 // backwardDetoured is forwardDetoured's transpose.
 func (r *routing) backwardDetoured(cells, prices []float64) {
+	var ahead []float64
 	for _, d := range r.detoured {
-		pair, ahead := r.pair(d.cell), make([]float64, d.places)
-		ahead[destination] = prices[r.leaving(int(pair.To))]
+		ahead = reuse.Zeroed(ahead, int(d.places))
+		ahead[destination] = prices[r.leaving(int(d.To))]
 		for _, h := range slices.Backward(d.hops) {
 			price := ahead[h.next]
 			if h.link != noLink {
-				at := r.onLink(int(h.link), int(pair.Class))
+				at := r.onLink(int(h.link), int(d.Class))
 				price = prices[at] + r.survival[at]*price
 			}
 			ahead[h.from] += float64(h.share) * price

@@ -19,7 +19,8 @@ type Disagreement struct {
 // The tolerance is a share of each link's capacity, or of its counted load if that is more. Counters do not say
 // whose packets were dropped, and some count no drops, so a load is explained if any drops that they allow could give it.
 func Disagreements(s *twin.Snapshot, c Counters, tolerance float64) []Disagreement {
-	r := newRouting(s, c)
+	c.Sums = nil
+	r := newRouting(s, c, newGrid(s, sourcesOf(s)))
 	rates, pins := r.matrix(s.Flows)
 	expected := r.settle(func(tally []float64) { r.forward(tally, rates, pins) })
 	bound := func(g guess) []float64 {

@@ -13,7 +13,7 @@ type hints struct {
 	of map[int][]int
 }
 
-func groupHints(g grid, stated []twin.Flow, measured func(Pair) bool) hints {
+func groupHints(g *grid, stated []twin.Flow, measured func(Pair) bool) hints {
 	h := hints{of: make(map[int][]int)}
 	for i := range stated {
 		if pair := pairOf(&stated[i]); stated[i].Rate > 0 && (measured == nil || !measured(pair)) {
@@ -40,8 +40,7 @@ func (p *problem) flows(rates []float64) []twin.Flow {
 		}
 	}
 	flows, sizes := make([]twin.Flow, 0, count), p.packetSizes()
-	for at := range rates {
-		pair := Pair{twin.NodeID(at / p.classes / p.nodes), twin.NodeID(at / p.classes % p.nodes), twin.ClassID(at % p.classes)}
+	for pair := range p.bySource {
 		cell := p.cell(pair)
 		stated := p.hints.of[cell]
 		if rates[cell] == 0 && !p.unseen[cell] {
@@ -63,6 +62,25 @@ func (p *problem) flows(rates []float64) []twin.Flow {
 		}
 	}
 	return flows
+}
+
+// bySource yields the pairs, ordered by source, destination and class.
+func (g *grid) bySource(yield func(Pair) bool) {
+	destinations := make([][]twin.NodeID, g.nodes)
+	for to, sources := range g.sources {
+		for _, from := range sources {
+			destinations[from] = append(destinations[from], twin.NodeID(to))
+		}
+	}
+	for from := range twin.NodeID(g.nodes) {
+		for _, to := range destinations[from] {
+			for class := range twin.ClassID(g.classes) {
+				if !yield(Pair{from, to, class}) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // packetSizes gives a cell the mean of the sizes counted along its way.

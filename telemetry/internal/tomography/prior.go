@@ -23,13 +23,13 @@ const (
 const retention = 0.95
 
 // covaryByGravity multiplies by the model's covariance of the cells' logarithms.
-func (g grid) covaryByGravity(into, v []float64) {
+func (g *grid) covaryByGravity(into, v []float64) {
 	sends, receives, classes := make([]float64, g.nodes), make([]float64, g.nodes), make([]float64, g.classes)
 	for to := range g.nodes {
 		for class := range g.classes {
 			total := 0.0
-			for from, value := range g.column(v, to, class) {
-				sends[from] += value
+			for i, value := range g.column(v, to, class) {
+				sends[g.sources[to][i]] += value
 				total += value
 			}
 			receives[to] += total
@@ -42,16 +42,18 @@ func (g grid) covaryByGravity(into, v []float64) {
 	}
 	level, shared := levelVariance*sum(classes), make([]float64, g.nodes)
 	for to := range g.nodes {
-		copy(shared, sends)
+		for i, from := range g.sources[to] {
+			shared[i] = sends[from]
+		}
 		for class := range g.classes {
-			for from, value := range g.column(v, to, class) {
-				shared[from] += pairVariance * value
+			for i, value := range g.column(v, to, class) {
+				shared[i] += pairVariance * value
 			}
 		}
 		for class := range g.classes {
 			common, column := level+receives[to]+classVariance*classes[class], g.column(into, to, class)
-			for from, value := range g.column(v, to, class) {
-				column[from] = common + shared[from] + cellVariance*value
+			for i, value := range g.column(v, to, class) {
+				column[i] = common + shared[i] + cellVariance*value
 			}
 		}
 	}
@@ -78,7 +80,10 @@ func (p *problem) base() []float64 {
 			}
 		}
 	}
-	base := slices.Repeat(column, p.nodes*p.classes)
+	base := make([]float64, p.cells())
+	for cell, pair := range p.each {
+		base[cell] = column[pair.From]
+	}
 	for cell := range p.hints.of {
 		base[cell] = math.Log(p.hints.rate(cell))
 	}
@@ -99,11 +104,12 @@ func addressed(s *twin.Snapshot) bool {
 type memory struct {
 	nodes     map[string]twin.NodeID
 	classes   map[string]twin.ClassID
+	grid      grid
 	departure []float64
 }
 
-func (m *memory) keep(s *twin.Snapshot, departure []float64) {
-	*m = memory{make(map[string]twin.NodeID), make(map[string]twin.ClassID), departure}
+func (m *memory) keep(s *twin.Snapshot, g grid, departure []float64) {
+	*m = memory{make(map[string]twin.NodeID), make(map[string]twin.ClassID), g, departure}
 	for id := range s.Nodes {
 		m.nodes[s.Nodes[id].Name] = twin.NodeID(id)
 	}
@@ -113,10 +119,9 @@ func (m *memory) keep(s *twin.Snapshot, departure []float64) {
 }
 
 // recall returns the departure to start from.
-func (m *memory) recall(s *twin.Snapshot) []float64 {
+func (m *memory) recall(s *twin.Snapshot, now *grid) []float64 {
 	// A cell that was remembered as next to nothing could never take up a new flow.
 	const lowest = -4
-	now, then := grid{len(s.Nodes), len(s.Classes)}, grid{len(m.nodes), len(m.classes)}
 	was := make([]twin.NodeID, now.nodes)
 	for id := range was {
 		var known bool
@@ -127,10 +132,14 @@ func (m *memory) recall(s *twin.Snapshot) []float64 {
 	departure := make([]float64, now.cells())
 	for class := range now.classes {
 		oldClass, known := m.classes[s.Classes[class].Name]
-		for to, oldTo := range was {
-			for from, oldFrom := range was {
-				if known && oldTo >= 0 && oldFrom >= 0 {
-					now.column(departure, to, class)[from] = retention * max(lowest, m.departure[then.cell(Pair{oldFrom, oldTo, oldClass})])
+		for to := 0; known && to < now.nodes; to++ {
+			column := now.column(departure, to, class)
+			for i, from := range now.sources[to] {
+				if was[from] < 0 || was[to] < 0 {
+					continue
+				}
+				if cell, found := m.grid.find(Pair{was[from], was[to], oldClass}); found {
+					column[i] = retention * max(lowest, m.departure[cell])
 				}
 			}
 		}

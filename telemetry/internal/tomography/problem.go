@@ -127,8 +127,8 @@ func (p *problem) chooseCells(measured func(Pair) bool) {
 
 	addressed := addressed(p.snapshot)
 	p.open, p.silent, p.unseen = make([]bool, p.cells()), make([]bool, p.cells()), make([]bool, p.cells())
-	for cell := range p.open {
-		switch pair := p.pair(cell); {
+	for cell, pair := range p.each {
+		switch {
 		case pair.From == pair.To, measured != nil && measured(pair):
 		case counters[cell] < 1e-9:
 			p.unseen[cell] = true

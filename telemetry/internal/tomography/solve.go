@@ -45,7 +45,7 @@ func (p *problem) solve(base, recalled []float64) (rates, departure []float64) {
 	p.adoptSamples(prior, recalled)
 	best, trial, next := p.newFit(), p.newFit(), p.newStep()
 	p.evaluate(best, prior)
-	budget := max(4*maxIterations, maxWork/p.cells())
+	budget := max(4*maxIterations, maxWork/min(p.nodes*p.nodes*p.classes, mostCells))
 	for range maxSteps {
 		budget -= p.aim(next, best)
 		if !p.descend(trial, best, next, prior) {

@@ -276,7 +276,8 @@ func TestRoutingIsTheTwinsAndHasATranspose(t *testing.T) {
 		}
 		s = withOtherMetrics(s, random).WithLinkDown(0)
 		s.Detours = randomDetours(s, random)
-		r := newRouting(s, Counters{Sums: []Sum{{Pairs: []Pair{pairOf(&s.Flows[0]), pairOf(&s.Flows[len(s.Flows)-1])}}}})
+		whole, _ := gridFor(s, nil, new(Counters))
+		r := newRouting(s, Counters{Sums: []Sum{{Pairs: []Pair{pairOf(&s.Flows[0]), pairOf(&s.Flows[len(s.Flows)-1])}}}}, whole)
 		rates, pins := r.matrix(s.Flows)
 		tally, loads := r.newTally(), s.Loads()
 		r.forward(tally, rates, pins)
@@ -298,5 +299,33 @@ func TestRoutingIsTheTwinsAndHasATranspose(t *testing.T) {
 		if byPlace, byCell := dot(tally, prices), dot(rates, cells); math.Abs(byPlace/byCell-1) > 1e-9 {
 			t.Fatalf("network %d: %g by place, %g by cell", index, byPlace, byCell)
 		}
+	}
+}
+
+func TestAMatrixTooLargeToEstimateWholeStillExplainsTheLinks(t *testing.T) {
+	// Few nodes and many classes pass the limit quickly.
+	const nodes, classes = 520, 4
+	s := &twin.Snapshot{Nodes: make([]twin.Node, nodes), Classes: make([]twin.Class, classes)}
+	random := rand.New(rand.NewPCG(1, 1))
+	for from := range twin.NodeID(nodes) {
+		for _, ahead := range []twin.NodeID{1, 23, nodes - 23, nodes - 1} {
+			s.Links = append(s.Links, twin.Link{From: from, To: (from + ahead) % nodes, Capacity: 1e9, Metric: 1, Queues: make([]twin.Queue, 1)})
+		}
+		for range 10 {
+			to := (from + 1 + twin.NodeID(random.IntN(nodes-1))) % nodes
+			s.Flows = append(s.Flows, twin.Flow{From: from, To: to, Rate: 1e7, PacketBytes: 1000})
+		}
+	}
+	counters, loads := Counters{}, s.Loads()
+	for l := range twin.LinkID(len(s.Links)) {
+		counters.Links = append(counters.Links, Link{Sent: new(loads.Link(l)), Dropped: new(twin.BitsPerSecond)})
+	}
+	var e Estimator
+	flows := e.Estimate(withFlows(s), nil, nil, counters)
+	if !e.Sampled || len(flows) > 2*sampledCells {
+		t.Errorf("sampled: %v, with %d flows", e.Sampled, len(flows))
+	}
+	if found := Disagreements(withFlows(s, flows), counters, 0.15); len(found) > 0 {
+		t.Errorf("%d links disagree, first %+v", len(found), found[0])
 	}
 }
