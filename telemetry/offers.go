@@ -30,6 +30,22 @@ type topic struct {
 	moved func(stamp int64)
 }
 
+// pathPool lets devices share the paths that they have in common, which would take as much memory as their counters.
+type pathPool map[string]datatree.Path
+
+func (p pathPool) share(t *topic) {
+	for _, paths := range []*[]datatree.Path{&t.watched, &t.table, &t.sampled} {
+		*paths = slices.Clone(*paths)
+		for i, path := range *paths {
+			name := path.String()
+			if p[name] == nil {
+				p[name] = path
+			}
+			(*paths)[i] = p[name]
+		}
+	}
+}
+
 // offer is one way to ask for a topic.
 type offer struct {
 	encoding gnmi.Encoding

@@ -105,8 +105,10 @@ func (c *Collector) runStreams() {
 			delete(c.streams, s)
 		}
 	}
+	paths := make(pathPool)
 	for s := range wanted {
 		if c.streams[s] == nil {
+			paths.share(&s.topic)
 			c.streams[s] = c.start(s.run)
 		}
 	}

@@ -68,12 +68,18 @@ type line struct {
 // dialer keeps one connection for each line, so that devices behind a proxy share theirs.
 type dialer struct {
 	timeout time.Duration
+	// devices is how many the config lists, unless they share a proxy's connection.
+	devices int
 	mu      sync.Mutex
 	conns   map[line]*connection
 }
 
 func newDialer(c *config.Config) *dialer {
-	return &dialer{timeout: c.GNMI.Timeout, conns: make(map[line]*connection)}
+	d := &dialer{timeout: c.GNMI.Timeout, conns: make(map[line]*connection)}
+	if c.GNMI.Proxy == "" && c.Telemetry.Proxy == "" {
+		d.devices = len(c.Devices)
+	}
+	return d
 }
 
 // dial opens no connection yet.
@@ -96,6 +102,7 @@ func (d *dialer) dial(a inventory.Access) (*connection, error) {
 		grpc.WithTransportCredentials(counting{transport, conn}),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: d.timeout}),
 	}
+	options = append(options, d.windows()...)
 	if l.username != "" {
 		options = append(options, grpc.WithPerRPCCredentials(login{l}))
 	}
@@ -105,6 +112,16 @@ func (d *dialer) dial(a inventory.Access) (*connection, error) {
 		d.conns[l] = conn
 	}
 	return conn, err
+}
+
+// windows bound what a large fleet may send ahead. All its tables come at once, and gRPC would hold them until they were read.
+func (d *dialer) windows() []grpc.DialOption {
+	const many, inAll, least, streams = 256, 128 << 20, 64 << 10, 4
+	if d.devices <= many {
+		return nil
+	}
+	window := int32(max(least, inAll/d.devices))
+	return []grpc.DialOption{grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(streams * window)}
 }
 
 func (d *dialer) close() {

@@ -303,7 +303,7 @@ func TestRoutingIsTheTwinsAndHasATranspose(t *testing.T) {
 }
 
 func TestAMatrixTooLargeToEstimateWholeStillExplainsTheLinks(t *testing.T) {
-	// Few nodes and many classes pass the limit quickly.
+	t.Parallel()
 	const nodes, classes = 520, 4
 	s := &twin.Snapshot{Nodes: make([]twin.Node, nodes), Classes: make([]twin.Class, classes)}
 	random := rand.New(rand.NewPCG(1, 1))
