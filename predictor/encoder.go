@@ -1,6 +1,8 @@
 package predictor
 
 import (
+	"slices"
+
 	"github.com/twinroute/twinroute/internal/analysis/queueing"
 	"github.com/twinroute/twinroute/internal/base/reuse"
 	"github.com/twinroute/twinroute/internal/ml/nn"
@@ -16,8 +18,14 @@ type encoder struct {
 	// spaced is by queue: see allowForSpacing.
 	spaced []float64
 
+	// onlyCrossed leaves out the links that no listed path crosses. They have the formula's figures either way,
+	// and then have no part in the pooled states.
+	onlyCrossed bool
+	encoded     []twin.LinkID
+	crossed     []bool
+
 	// linkOrder and pathOrder list links and paths by row. linkRow and queueRow
-	// go the other way, the latter from the formula's numbering.
+	// go the other way, the latter from the formula's numbering, with -1 for a queue that is left out.
 	linkOrder, pathOrder []int32
 	linkRow, queueRow    []int32
 	counts               []int
@@ -44,10 +52,11 @@ func (e *encoder) encode(s *twin.Snapshot, paths *twin.PathSet) {
 	e.reset()
 	e.elastic = e.formula.Holds != nil
 	e.flows = len(s.Flows)
+	e.chooseLinks(s, paths)
 	e.layOutQueues(s)
 	e.layOutPaths(paths)
 	e.sumLinks(s)
-	e.feeders.measure(s, paths, &e.formula)
+	e.feeders.measure(s, e.encoded, paths, &e.formula)
 	e.spaced = reuse.Zeroed(e.spaced, len(e.queueRow))
 	if !e.formula.Plain {
 		e.allowForSpacing(s)
@@ -55,6 +64,21 @@ func (e *encoder) encode(s *twin.Snapshot, paths *twin.PathSet) {
 	e.describeQueues(s)
 	e.describePaths(s, paths)
 	e.pool(s)
+}
+
+func (e *encoder) chooseLinks(s *twin.Snapshot, paths *twin.PathSet) {
+	e.encoded = append(e.encoded[:0], e.formula.Links...)
+	if !e.onlyCrossed || paths.Hops() == 0 {
+		return
+	}
+	e.crossed = reuse.Zeroed(e.crossed, len(s.Links))
+	for p := range paths.Len() {
+		_, path := paths.At(p)
+		for _, l := range path.Links {
+			e.crossed[l] = true
+		}
+	}
+	e.encoded = slices.DeleteFunc(e.encoded, func(l twin.LinkID) bool { return !e.crossed[l] })
 }
 
 // longestFirst returns the numbers below n in order of falling length, by counting.
@@ -95,12 +119,16 @@ func appendScan(steps []nn.Step, order []int32, firstInitial, row int, length fu
 }
 
 func (e *encoder) layOutQueues(s *twin.Snapshot) {
-	links := e.formula.Links
+	links := e.encoded
 	length := func(i int) int { return len(s.Links[links[i]].Queues) }
 	e.linkOrder = e.longestFirst(e.linkOrder, len(links), length)
 	var queues int
 	e.queueSteps, queues = appendScan(e.queueSteps, e.linkOrder, 0, 0, length)
-	e.linkRow, e.queueRow, e.queueLink = reuse.Resized(e.linkRow, len(s.Links)), reuse.Resized(e.queueRow, queues), reuse.Resized(e.queueLink, queues)
+	e.linkRow, e.queueLink = reuse.Resized(e.linkRow, len(s.Links)), reuse.Resized(e.queueLink, queues)
+	e.queueRow = reuse.Resized(e.queueRow, len(e.formula.Traffic))
+	for q := range e.queueRow {
+		e.queueRow[q] = -1
+	}
 	e.lastQueue.Reset(len(links))
 	for row, place := range e.linkOrder {
 		l := links[place]
@@ -135,13 +163,13 @@ func (e *encoder) layOutPaths(paths *twin.PathSet) {
 func (e *encoder) pool(s *twin.Snapshot) {
 	e.arriving = reuse.Zeroed(e.arriving, len(s.Nodes))
 	total := 0.0
-	for _, l := range e.formula.Links {
+	for _, l := range e.encoded {
 		e.arriving[s.Links[l].To] += e.links[l].carried * float64(s.Links[l].Capacity)
 		total += e.links[l].carried
 	}
 	e.neighbourhoods.Reset(len(s.Nodes))
 	e.whole.Reset(1)
-	for _, l := range e.formula.Links {
+	for _, l := range e.encoded {
 		if link, carried := &s.Links[l], e.links[l].carried; carried > 0 {
 			e.neighbourhoods.Connect(int32(link.To), e.linkRow[l], float32(carried*float64(link.Capacity)/e.arriving[link.To]))
 			e.whole.Connect(0, e.linkRow[l], float32(carried/total))

@@ -116,7 +116,7 @@ type queueTraffic struct {
 
 func (e *encoder) sumLinks(s *twin.Snapshot) {
 	e.links = reuse.Resized(e.links, len(s.Links))
-	for _, l := range e.formula.Links {
+	for _, l := range e.encoded {
 		link, first := &e.links[l], e.formula.First(l)
 		*link = linkTraffic{logCapacity: float32(math.Log(float64(s.Links[l].Capacity / s.Links[0].Capacity)))}
 		var packets, squares float64
@@ -137,11 +137,11 @@ func (e *encoder) sumLinks(s *twin.Snapshot) {
 }
 
 func (e *encoder) describeQueues(s *twin.Snapshot) {
-	queues := len(e.queueRow)
+	queues := len(e.queueLink)
 	e.queue.Resize(queues, queueFeatures)
-	e.link.Resize(len(e.formula.Links), linkFeatures)
-	e.queues, e.perHop = reuse.Resized(e.queues, queues), reuse.Resized(e.perHop, queues)
-	for _, l := range e.formula.Links {
+	e.link.Resize(len(e.encoded), linkFeatures)
+	e.queues, e.perHop = reuse.Resized(e.queues, queues), reuse.Resized(e.perHop, len(e.queueRow))
+	for _, l := range e.encoded {
 		link, traffic := &s.Links[l], &e.links[l]
 		x := e.link.Row(int(e.linkRow[l]))
 		clear(x)

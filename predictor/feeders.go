@@ -14,9 +14,9 @@ type feeders struct {
 	slot []int32
 	// entering counts the slots of each node.
 	entering []int32
-	// first is where each queue's slots begin in cells.
-	first []int32
-	cells []feeder
+	// first and end bound each queue's slots in cells.
+	first, end []int32
+	cells      []feeder
 }
 
 type feeder struct {
@@ -31,25 +31,27 @@ type feeder struct {
 // maxSlots bounds the table at a hub. Links beyond it share slots.
 const maxSlots = 256
 
-func (f *feeders) of(queue int32) []feeder { return f.cells[f.first[queue]:f.first[queue+1]] }
+func (f *feeders) of(queue int32) []feeder { return f.cells[f.first[queue]:f.end[queue]] }
 
-func (f *feeders) measure(s *twin.Snapshot, paths *twin.PathSet, formula *queueing.Network) {
-	f.slot, f.entering, f.first = reuse.Resized(f.slot, len(s.Links)), reuse.Zeroed(f.entering, len(s.Nodes)), f.first[:0]
-	for _, l := range formula.Links {
+func (f *feeders) measure(s *twin.Snapshot, links []twin.LinkID, paths *twin.PathSet, formula *queueing.Network) {
+	f.slot, f.entering = reuse.Resized(f.slot, len(s.Links)), reuse.Zeroed(f.entering, len(s.Nodes))
+	f.first, f.end = reuse.Resized(f.first, len(formula.Traffic)), reuse.Resized(f.end, len(formula.Traffic))
+	for _, l := range links {
 		f.slot[l] = 1 + f.entering[s.Links[l].To]%maxSlots
 		f.entering[s.Links[l].To]++
 	}
 	cells := int32(0)
-	for _, l := range formula.Links {
-		for range s.Links[l].Queues {
-			f.first = append(f.first, cells)
+	for _, l := range links {
+		for i := range s.Links[l].Queues {
+			q := formula.First(l) + i
+			f.first[q] = cells
 			cells += 1 + min(f.entering[s.Links[l].From], maxSlots)
+			f.end[q] = cells
 		}
 	}
-	f.first = append(f.first, cells)
 	f.cells = reuse.Zeroed(f.cells, int(cells))
 	f.sumPaths(s, paths, formula)
-	for _, l := range formula.Links {
+	for _, l := range links {
 		f.share(formula, formula.First(l), len(s.Links[l].Queues), float64(s.Links[l].Capacity))
 	}
 }

@@ -100,10 +100,10 @@ func (p *Predictor) forecastBySample(into *twin.Forecast, s *twin.Snapshot, effo
 	into.Reset(s, &t.loads)
 	sample.draw(s, t, effort)
 	settled, loads, paths := s, &t.loads, &t.paths
-	p.encoder.formula.Holds = nil
 	if len(sample.tcp) > 0 {
 		settled, loads, paths = p.encoder.settleTCP(s, loads, paths)
 	} else {
+		p.encoder.formula.Holds = nil
 		p.encoder.formula.Whole = &t.forwarding
 		defer func() { p.encoder.formula.Whole = nil }()
 	}
@@ -136,6 +136,8 @@ func (p *Predictor) forecastBySample(into *twin.Forecast, s *twin.Snapshot, effo
 func (p *Predictor) PredictPaths(into *twin.Forecast, s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
 	into.Reset(s, loads)
 	p.encoder.formula.Holds = nil
+	p.encoder.onlyCrossed = true
+	defer func() { p.encoder.onlyCrossed = false }()
 	p.forecast(into, s, loads, paths, false)
 	into.Summarize(s)
 }
@@ -192,12 +194,13 @@ func (o outcome) forecast() twin.FlowForecast {
 
 // reportQueues gives each queue the mean of its hops, or the formula's figures if no listed path crosses it.
 func (p *Predictor) reportQueues(into *twin.Forecast) {
-	e := &p.encoder
+	e, queues := &p.encoder, p.inference.workers[0].queues
 	p.queues = reuse.Resized(p.queues, len(e.queueRow))
 	for q := range p.queues {
 		t, o := &e.formula.Traffic[q], &e.formula.Outcomes[q]
 		mean := outcome{delay: o.Wait + t.Service, variance: o.WaitVariance + t.SizeSCV*t.Service*t.Service, survival: 1 - o.Loss}
-		if sums := &p.inference.workers[0].queues[e.queueRow[q]]; sums.weight > 0 {
+		if row := e.queueRow[q]; row >= 0 && queues[row].weight > 0 {
+			sums := &queues[row]
 			mean = outcome{delay: sums.delay / sums.weight, variance: sums.variance / sums.weight, survival: sums.survival / sums.weight}
 		}
 		figures := mean.forecast()

@@ -13,7 +13,7 @@ import (
 // each feeder has made of its own part (Morrison). The network learns that where waits are some packets long.
 // Behind a full link, though, the formula would give half of a buffer of milliseconds, and the truth is a few packets.
 func (e *encoder) allowForSpacing(s *twin.Snapshot) {
-	for _, l := range e.formula.Links {
+	for _, l := range e.encoded {
 		first := e.formula.First(l)
 		for i := range s.Links[l].Queues {
 			q := first + i

@@ -40,7 +40,7 @@ func (s *Snapshot) Validate() error {
 	if year := s.Time.UTC().Year(); year < 0 || year > 9999 {
 		v.fail("time", "the year must be from 0 to 9999, not %d", year)
 	}
-	nodes, classes, links := make(map[string]bool), make(map[string]bool), make(map[string]bool)
+	nodes, classes, links := make(map[string]bool, len(s.Nodes)), make(map[string]bool), make(map[string]bool, len(s.Links))
 	each(&v, "nodes", s.Nodes, func(n *Node) { v.name(n.Name, "node", nodes); v.node(n) })
 	each(&v, "classes", s.Classes, func(c *Class) { v.name(c.Name, "class", classes); v.class(c) })
 	each(&v, "links", s.Links, func(l *Link) { v.name(l.Name, "link", links); v.link(l) })
@@ -49,7 +49,7 @@ func (s *Snapshot) Validate() error {
 	}
 	each(&v, "scenarios", s.Scenarios, v.scenario)
 	each(&v, "flows", s.Flows, v.flow)
-	stated, routed := make(map[pair]bool, len(s.Baseline)), make(map[pair]bool, len(s.Routes))
+	stated, routed := make(pairSet, len(s.Nodes)), make(pairSet, len(s.Nodes))
 	each(&v, "baseline", s.Baseline, func(r *Route) { v.route(r, stated) })
 	each(&v, "routes", s.Routes, func(r *Route) {
 		v.route(r, routed)
@@ -109,12 +109,13 @@ func (v *validator) text(place, name string) {
 
 func (v *validator) name(name, kind string, taken map[string]bool) {
 	v.text("name", name)
+	known := len(taken)
+	taken[name] = true
 	if name == "" {
 		v.fail("name", "the name is empty")
-	} else if taken[name] {
+	} else if len(taken) == known {
 		v.fail("name", "there is already a %s named %q", kind, name)
 	}
-	taken[name] = true
 }
 
 func (v *validator) between(place string, x, least, most float64) {

@@ -1,6 +1,7 @@
 package twin
 
 import (
+	"slices"
 	"time"
 )
 
@@ -59,7 +60,10 @@ func (v *validator) window(w, before *Window) {
 	case len(w.Delays) > 1 && (open || w.End.Sub(w.Start) > century):
 		v.fail("delays_s", "several delays need a start and an end, at most a century apart")
 	}
-	each(v, "delays_s", w.Delays, func(delay *Seconds) { v.notNegative("", float64(*delay)) })
+	// A constellation has millions of delays, so only a list with a fault is worth the calls.
+	if slices.ContainsFunc(w.Delays, func(delay Seconds) bool { return !(delay >= 0 && delay <= mostQuantity) }) {
+		each(v, "delays_s", w.Delays, func(delay *Seconds) { v.notNegative("", float64(*delay)) })
+	}
 }
 
 func (v *validator) queue(q *Queue, queued *[maxClasses]bool) {

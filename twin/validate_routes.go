@@ -8,16 +8,29 @@ func (v *validator) leaves(place string, id LinkID, node NodeID) bool {
 	return v.fault == nil
 }
 
-func (v *validator) route(r *Route, seen map[pair]bool) {
+// pairSet has, for each destination that has any, a bit for each node.
+type pairSet [][]uint64
+
+// add reports whether the pair is new.
+func (p pairSet) add(node, to NodeID) bool {
+	if p[to] == nil {
+		p[to] = make([]uint64, len(p)/64+1)
+	}
+	word, bit := &p[to][node/64], uint64(1)<<(node%64)
+	isNew := *word&bit == 0
+	*word |= bit
+	return isNew
+}
+
+func (v *validator) route(r *Route, seen pairSet) {
 	if !v.isNode("node", r.Node) || !v.isNode("to", r.To) {
 		return
 	}
 	if r.Node == r.To {
 		v.fail("to", "the route is from %q to itself", v.Nodes[r.To].Name)
-	} else if seen[pair{r.Node, r.To}] {
+	} else if !seen.add(r.Node, r.To) {
 		v.fail("", "there is already an entry for %q to %q", v.Nodes[r.Node].Name, v.Nodes[r.To].Name)
 	}
-	seen[pair{r.Node, r.To}] = true
 	used := make(map[LinkID]bool)
 	each(v, "next_hops", r.NextHops, func(hop *NextHop) {
 		switch {

@@ -65,6 +65,10 @@ func BenchmarkParts(b *testing.B) {
 	eachSize(b, func(b *testing.B, before, after *twin.Snapshot) {
 		measure(b, "cold loads", cold(before))
 		measure(b, "cold loads with detours", cold(after))
+		measure(b, "cold forecast with detours", sure(func() {
+			twin.ForgetGraphs()
+			shipped(b).PredictInto(new(twin.Forecast), after)
+		}))
 		held, p, plan := after.Forwarding(), shipped(b), twin.Diff(before, after)
 		var forecast twin.Forecast
 		p.PredictInto(&forecast, after)
