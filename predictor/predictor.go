@@ -80,6 +80,11 @@ func (p *Predictor) forecastWhole(into *twin.Forecast, s *twin.Snapshot, effort 
 	p.tracer.trace(s)
 	into.Reset(s, &p.tracer.loads)
 	settled, loads, paths := p.encoder.settleTCP(s, &p.tracer.loads, &p.tracer.paths)
+	p.encoder.formula.Whole = nil
+	if settled == s && len(s.Flows) > quick.mostListed && len(p.tracer.forwarding.Pinned()) < len(s.Flows) {
+		// So many flows have few paths each, which say little of the loss upstream.
+		p.encoder.formula.Whole = &p.tracer.forwarding
+	}
 	p.forecast(into, settled, loads, paths, occupancy)
 	p.tracer.complete(into, s)
 	if p.hasIntervals() {
@@ -100,12 +105,10 @@ func (p *Predictor) forecastBySample(into *twin.Forecast, s *twin.Snapshot, effo
 	into.Reset(s, &t.loads)
 	sample.draw(s, t, effort)
 	settled, loads, paths := s, &t.loads, &t.paths
+	p.encoder.formula.Holds, p.encoder.formula.Whole = nil, &t.forwarding
 	if len(sample.tcp) > 0 {
 		settled, loads, paths = p.encoder.settleTCP(s, loads, paths)
-	} else {
-		p.encoder.formula.Holds = nil
-		p.encoder.formula.Whole = &t.forwarding
-		defer func() { p.encoder.formula.Whole = nil }()
+		p.encoder.formula.Whole = nil
 	}
 	sample.narrow(settled, paths)
 	listed := twin.Forecast{Links: into.Links, Warnings: into.Warnings, Flows: sample.figures}
@@ -135,7 +138,7 @@ func (p *Predictor) forecastBySample(into *twin.Forecast, s *twin.Snapshot, effo
 // TCP is taken to send all that it would, and there are no intervals.
 func (p *Predictor) PredictPaths(into *twin.Forecast, s *twin.Snapshot, loads *twin.Loads, paths *twin.PathSet) {
 	into.Reset(s, loads)
-	p.encoder.formula.Holds = nil
+	p.encoder.formula.Holds, p.encoder.formula.Whole = nil, nil
 	p.encoder.onlyCrossed = true
 	defer func() { p.encoder.onlyCrossed = false }()
 	p.forecast(into, s, loads, paths, false)

@@ -109,7 +109,8 @@ func TestTCPSettlesAsItDoesWithoutASample(t *testing.T) {
 	}
 	want, got := must(p.Predict(s)), bySample(p, s, 100)
 	for i, flow := range want.Flows {
-		if is := got.Flows[i]; !near(is.Throughput, flow.Throughput, 0.05) || !near(is.Delay, flow.Delay, 0.1) || !near(is.DelayHigh, flow.DelayHigh, 0.1) {
+		is := got.Flows[i]
+		if !near(is.Throughput, flow.Throughput, 0.05) || !near(is.Delay, flow.Delay, 0.1) || !near(is.DelayHigh, flow.DelayHigh, 0.1) {
 			t.Fatalf("flow %d: got %+v, want %+v", i, is, flow)
 		}
 	}

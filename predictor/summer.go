@@ -97,8 +97,9 @@ func (p *Predictor) stretchOf(q int, fixed, sent float64) stretch {
 		varianceFactor = sums.variance / sums.formulaVariance
 	}
 	send := hop.secondsPerBit * hop.sending
+	delay := fixed + wait + p.summer.usualBits*send*sent
 	s := stretch{
-		delay: moments{1}.after(outcome{delay: fixed + wait + p.summer.usualBits*send*sent, variance: varianceFactor * hop.waitVariance, survival: survival}),
+		delay: moments{1}.after(outcome{delay: delay, variance: varianceFactor * hop.waitVariance, survival: survival}),
 		share: 1, send: send * sent, sendSpread: send * math.Sqrt(varianceFactor), lossWeight: 1 - survival + doubtFloor/10,
 	}
 	if hop.perLostBit > 0 {

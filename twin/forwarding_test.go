@@ -140,7 +140,7 @@ func TestPreparedGraphsMatchReferenceFromSeveralGoroutines(t *testing.T) {
 				hops := f.NextHops(node, to)
 				early := slices.ContainsFunc(hops, func(hop twin.NextHop) bool { return !passed[s.Links[hop.Link].To] })
 				if early || !slices.Equal(hops, want.hops[node]) || (f.Reach(node, to) == 1) != (len(hops) > 0 || node == to) {
-					t.Errorf("%d to %d: next hops %v with reach %v, want %v, each earlier in the order", node, to, hops, f.Reach(node, to), want.hops[node])
+					t.Errorf("%d to %d: next hops %v with reach %v, want %v, in order", node, to, hops, f.Reach(node, to), want.hops[node])
 				}
 			}
 		})

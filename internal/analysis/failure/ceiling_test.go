@@ -50,7 +50,7 @@ func TestNoFailurePassesItsCeilingAndTheWorstIsThatOfAll(t *testing.T) {
 			after := failures[i].Apply(s)
 			peaks[i], _ = after.Loads().Peak(after.Snapshot)
 			if peaks[i] > ceilings[i]+1e-9 {
-				t.Fatalf("network %d: %s %s leaves a peak of %g, over its ceiling of %g", seed, failures[i].Kind, failures[i].Name, peaks[i], ceilings[i])
+				t.Fatalf("network %d: %+v leaves a peak of %g, over its ceiling of %g", seed, failures[i], peaks[i], ceilings[i])
 			}
 		}
 		want := Highest(failures, peaks)
