@@ -99,6 +99,8 @@ type Policy struct {
 	Objective string
 	// CheckFailures has each plan's worst failure worked out even on a large network, where that is slow.
 	CheckFailures bool
+	// Foresee has plans made for many matrices, from the traffic's history. Without it they only react.
+	Foresee bool
 	// The rest are package policy's options.
 	Steer                       string
 	TargetUtilization           float64

@@ -63,6 +63,7 @@ func (c *Config) settings() []setting {
 		{key: "policy.headroom", otherwise: "0.5", flag: "headroom", parse: number(&c.Policy.Headroom, 10)},
 		{key: "policy.hash_error", otherwise: "0.01", flag: "hash-error", parse: number(&c.Policy.HashError, 1)},
 		{key: "policy.survive_failures", otherwise: "true", flag: "survive-failures", parse: boolean(&c.Policy.SurviveFailures)},
+		{key: "policy.foresee", otherwise: "true", flag: "foresee", parse: boolean(&c.Policy.Foresee)},
 		{key: "policy.check_failures", otherwise: "false", flag: "check-failures", parse: boolean(&c.Policy.CheckFailures)},
 		{key: "policy.keep_queues", otherwise: "false", flag: "keep-queues", parse: boolean(&c.Policy.KeepQueues)},
 		{key: "gnmi.plaintext", otherwise: "false", parse: boolean(&c.GNMI.Plaintext)},

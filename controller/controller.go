@@ -16,7 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twinroute/twinroute/internal/analysis/smoothing"
 	"github.com/twinroute/twinroute/internal/journal"
 	"github.com/twinroute/twinroute/southbound"
 	"github.com/twinroute/twinroute/telemetry"
@@ -70,9 +69,11 @@ type Controller struct {
 	storage  storage
 	topology topology
 	mastery  mastery
-	smoother smoothing.Tracker
 	cycles   int
+	// configuredAfter is the last decision before the settings were swapped.
+	configuredAfter DecisionID
 
+	foresight  foresight
 	calibrator calibrator
 }
 
@@ -100,6 +101,9 @@ type Cycle struct {
 	Repeated bool
 	// Took includes the wait for counters. It is 0 for a cycle that an order or a failure hurried. Planning is the planner's part.
 	Took, Planning time.Duration
+
+	// present is nil where the plan's Before will do.
+	present *twin.Summary
 }
 
 func (c *Controller) log() *slog.Logger { return cmp.Or(c.Log, slog.New(slog.DiscardHandler)) }

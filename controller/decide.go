@@ -58,6 +58,8 @@ type action struct {
 	harm string
 	// doubt is what the queueing formula holds against a plan of which the predictor is unsure.
 	doubt string
+	// echoes is an earlier proposal that does as well as this plan, so that a dry run need not record both.
+	echoes *Decision
 	// outdated lists the nodes whose detours are to be written again, in place of a plan.
 	outdated []twin.NodeID
 	// ordered says that an operator asked for this very action, and has waited for its answer.

@@ -63,11 +63,38 @@ func (c *Controller) stillApprovable(t *turn, d *Decision) (*twin.Plan, error) {
 // so that noise does not replace a plan while someone reads it.
 func outdated(d *Decision, now *twin.Plan) error {
 	const margin = 0.2
-	if d.Before == nil || math.Abs(now.Before.PeakUtilization-d.Before.PeakUtilization) <= margin {
+	if d.Before == nil {
 		return nil
 	}
-	return fmt.Errorf("the traffic has changed: it was made for a peak of %.0f%%, which is now %.0f%%",
-		100*d.Before.PeakUtilization, 100*now.Before.PeakUtilization)
+	was, is := d.Before.PeakUtilization, now.Before.PeakUtilization
+	if d.Before.ComingPeak.Known() && now.Before.ComingPeak.Known() {
+		was, is = d.Before.ComingPeak.Mean, now.Before.ComingPeak.Mean
+	}
+	if math.Abs(is-was) <= margin {
+		return nil
+	}
+	return fmt.Errorf("the traffic has changed: it was made for a peak of %.0f%%, which is now %.0f%%", 100*was, 100*is)
+}
+
+// echoed returns the last decision, if that was only proposed and would still do as well as a new plan.
+// Scenarios differ a little in every cycle, and so does the best plan for them.
+func (c *Controller) echoed(t *turn, plan *twin.Plan) *Decision {
+	// asWell is a share of the peak.
+	const asWell = 0.05
+	last := c.state.last
+	if last == nil || last.Kind != KindPlan || last.Outcome != Proposed || last.ID <= c.configuredAfter || !plan.After.ComingPeak.Known() {
+		return nil
+	}
+	again, err := c.stillGood(t, last)
+	if err != nil || outdated(last, again) != nil {
+		return nil
+	}
+	then, now := again.After, plan.After
+	samePeak := then.ComingPeak.Mean <= now.ComingPeak.Mean+max(peakSlack, asWell*now.ComingPeak.Mean)
+	if !samePeak || then.Loss > now.Loss+lossSlack || then.MeanDelay > now.MeanDelay*(1+delaySlack) || then.FlowsOffTarget > now.FlowsOffTarget {
+		return nil
+	}
+	return last
 }
 
 // proposePlan asks the planner, and stops it if the network changes or an operator reaches for a brake.
@@ -99,8 +126,10 @@ func (c *Controller) proposePlan(ctx context.Context, t *turn) proposal {
 		// A canary keeps the planner from the other destinations, which may still need draining.
 		p = proposal{plan: plan, drained: len(c.settings.Guards.Canary) == 0}
 	default:
+		leaveOutSilent(plan, t.Observation.Snapshot)
 		doubt := c.settings.secondOpinion(t.snapshot, plan)
 		p = c.propose(t, KindPlan, plan)
+		p.action.echoes = c.echoed(t, plan)
 		p.action.doubt = doubt
 		p.action.Room = t.room
 		p.action.EvenSplits = even

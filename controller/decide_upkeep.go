@@ -125,8 +125,14 @@ func (c *Controller) stillGood(t *turn, d *Decision) (*twin.Plan, error) {
 
 // worsens reports whether a plan's result is clearly worse than both the present and what was promised.
 func worsens(plan *twin.Plan, promised twin.Summary) bool {
-	return plan.After.PeakUtilization > max(plan.Before.PeakUtilization, promised.PeakUtilization)+peakSlack ||
-		plan.After.Loss > max(plan.Before.Loss, promised.Loss)+lossSlack
+	before, after := plan.Before, plan.After
+	higher := after.PeakUtilization > max(before.PeakUtilization, promised.PeakUtilization)+peakSlack
+	if after.ComingPeak.Known() {
+		// A plan for many matrices may well be worse on the one that is expected.
+		higher = after.ComingPeak.Mean > max(before.ComingPeak.Mean, promised.ComingPeak.Mean, promised.PeakUtilization)+peakSlack &&
+			after.ComingPeak.High > before.ComingPeak.High-peakSlack
+	}
+	return higher || after.Loss > max(before.Loss, promised.Loss)+lossSlack
 }
 
 // proposeRestoration puts back what the devices have lost or gained behind our back, as after a reboot, if that is safe and does no harm.

@@ -84,7 +84,8 @@ func (c *Controller) verifyLastPlan(_ context.Context, t *turn) proposal {
 
 	old := undo.Apply(observed)
 	otherwise, _ := old.Loads().Peak(old)
-	harm := c.settings.Verify.harm(d, t.Measured, otherwise)
+	promised, tolerated := c.expectedOf(d, t, undo)
+	harm := c.settings.Verify.harm(d, tolerated, t.Measured, otherwise)
 	for _, node := range nodeNames(observed, t.Observation.Unreachable) {
 		if harm == "" && !slices.Contains(d.Unreachable, node) {
 			// The harm may be on its links, which are no longer counted.
@@ -92,7 +93,7 @@ func (c *Controller) verifyLastPlan(_ context.Context, t *turn) proposal {
 		}
 	}
 	if harm == "" {
-		return proposal{findings: c.settings.Verify.judgePromise(d, t, old), judged: d}
+		return proposal{findings: c.settings.Verify.judgePromise(d, promised, t, old), judged: d}
 	}
 	if d.ReplacesUnsafe {
 		kept := unverified{d, harm + "; it stays, since what it replaced was not safe"}
@@ -108,19 +109,54 @@ func (c *Controller) verifyLastPlan(_ context.Context, t *turn) proposal {
 	return p
 }
 
+// expectedOf returns the figures that a plan's counters are held to: those that keep its promise, and those that do no harm.
+//
+// A plan for many matrices promised no one peak. If its scenarios allowed for the matrix that came, it is held to the forecast for that.
+// If they did not, it has missed its promise. But going back helps only if the old steering is better for the traffic to come.
+func (c *Controller) expectedOf(d *Decision, t *turn, undo *twin.Plan) (promised, tolerated Figures) {
+	promised = *d.After
+	if !promised.ComingPeak.Known() {
+		return promised, promised
+	}
+	came := predict(c.Predictor, t.Observation.Snapshot, new(twin.Plan), "")
+	tolerated = promised
+	tolerated.PeakUtilization = max(promised.PeakUtilization, came.PeakUtilization)
+	tolerated.Loss, tolerated.LossHigh = max(promised.Loss, came.Loss), max(promised.LossHigh, came.LossHigh)
+	if came.MeanDelay > promised.MeanDelay*(1+delaySlack) {
+		tolerated.MeanDelay = came.MeanDelay
+	}
+	if came.PeakUtilization <= promised.ComingPeak.High+c.settings.Verify.PeakMargin {
+		return tolerated, tolerated
+	}
+	promised.PeakUtilization = max(promised.PeakUtilization, promised.ComingPeak.High)
+	if meanPeak(undo.Apply(t.snapshot)) < meanPeak(t.snapshot)-c.settings.Verify.PeakMargin {
+		return promised, promised
+	}
+	return promised, tolerated
+}
+
+// meanPeak is over a snapshot's scenarios, if it has any.
+func meanPeak(s *twin.Snapshot) float64 {
+	if len(s.Scenarios) > 0 {
+		return s.ComingPeak().Mean
+	}
+	peak, _ := s.Loads().Peak(s)
+	return peak
+}
+
 // harm blames a plan only if the old routes would have carried today's traffic at a lower peak, since traffic moves too.
-func (v *Verify) harm(d *Decision, after *Measured, otherwise float64) string {
+func (v *Verify) harm(d *Decision, forecast Figures, after *Measured, otherwise float64) string {
 	const noise, slower = 0.02, 2
 	before := d.MeasuredBefore
 	switch {
 	case after.PeakUtilization <= otherwise+noise:
 		return ""
-	case after.Loss > max(before.Loss, d.After.Loss)+v.LossMargin:
-		return fmt.Sprintf("loss rose from %.2f%% to %.2f%%, where %.2f%% was forecast", 100*before.Loss, 100*after.Loss, 100*d.After.Loss)
-	case after.PeakUtilization > max(otherwise, d.After.PeakUtilization)+v.PeakMargin:
+	case after.Loss > max(before.Loss, forecast.Loss)+v.LossMargin:
+		return fmt.Sprintf("loss rose from %.2f%% to %.2f%%, where %.2f%% was forecast", 100*before.Loss, 100*after.Loss, 100*forecast.Loss)
+	case after.PeakUtilization > max(otherwise, forecast.PeakUtilization)+v.PeakMargin:
 		return fmt.Sprintf("the busiest link is at %.0f%%, where %.0f%% was forecast and the old routes would give %.0f%%",
-			100*after.PeakUtilization, 100*d.After.PeakUtilization, 100*otherwise)
-	case before.ProbeDelay > 0 && after.ProbeDelay > slower*before.ProbeDelay && d.After.MeanDelay <= d.Before.MeanDelay:
+			100*after.PeakUtilization, 100*forecast.PeakUtilization, 100*otherwise)
+	case before.ProbeDelay > 0 && after.ProbeDelay > slower*before.ProbeDelay && forecast.MeanDelay <= d.Before.MeanDelay:
 		return fmt.Sprintf("the probes' delay rose from %v to %v, where no rise was forecast", before.ProbeDelay, after.ProbeDelay)
 	}
 	return ""

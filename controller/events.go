@@ -47,6 +47,8 @@ func (e journalLoaded) applyTo(s *state) {
 	if !e.sameDevices {
 		s.Known = false
 		s.Unproven = true
+		s.otherDevices = true
+		s.writer.DropTrafficHistory()
 	}
 	for _, order := range s.early {
 		order.applyTo(s)
@@ -267,7 +269,7 @@ func (e heldBack) repeats(last *Decision) bool {
 	if last == nil || last.Kind != e.Kind || last.Of != e.Of || last.Outcome != e.verdict.outcome || last.Guard != e.verdict.guard {
 		return false
 	}
-	return last.Outcome == Refused || last.Outcome == Proposed && journal.SameChanges(last.Changes, e.Changes)
+	return last.Outcome == Refused || last.Outcome == Proposed && (e.echoes == last || journal.SameChanges(last.Changes, e.Changes))
 }
 
 // ruledOut is a decision that the last look at the devices has refused.

@@ -21,7 +21,12 @@ func predict(model Predictor, s *twin.Snapshot, plan *twin.Plan, when string) tw
 		forecast = new(twin.Forecast)
 		forecast.Reset(s, s.Loads())
 	}
-	return forecast.Summary
+	return withComingPeak(forecast.Summary, s)
+}
+
+func withComingPeak(summary twin.Summary, s *twin.Snapshot) twin.Summary {
+	summary.ComingPeak = s.ComingPeak()
+	return summary
 }
 
 // The least changes that are taken for real ones.
@@ -48,7 +53,8 @@ func (settings *Settings) secondOpinion(s *twin.Snapshot, plan *twin.Plan) (doub
 	plan.Warnings = append(plan.Warnings, "the predictor is unsure, so the plan was judged by the loads and the queueing formula: "+figures)
 
 	losesMore := after.Loss > before.Loss+lossSlack && plan.After.Loss <= plan.Before.Loss+lossSlack
-	relieves := after.PeakUtilization < before.PeakUtilization-peakSlack || after.Loss < before.Loss-lossSlack
+	relieves := after.PeakUtilization < before.PeakUtilization-peakSlack || after.Loss < before.Loss-lossSlack ||
+		after.ComingPeak.High < before.ComingPeak.High-peakSlack
 	slower := after.MeanDelay > before.MeanDelay*(1+delaySlack) && plan.After.MeanDelay <= plan.Before.MeanDelay
 	if plan.ReplacesUnsafe || !losesMore && (relieves || !slower) {
 		return ""

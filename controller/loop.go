@@ -65,6 +65,7 @@ func (c *Controller) Run(ctx context.Context, interval time.Duration, report fun
 	case <-ctx.Done():
 		return nil
 	}
+	defer c.saveTrafficAtStop(ctx)
 	endLearning := c.calibrator.whileRunning()
 	defer endLearning()
 	defer c.keepLeases(false)

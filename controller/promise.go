@@ -11,7 +11,7 @@ import (
 )
 
 // judgePromise has the findings for a plan that did no harm. old has today's traffic on the steering from before the plan.
-func (v *Verify) judgePromise(d *Decision, t *turn, old *twin.Snapshot) []event {
+func (v *Verify) judgePromise(d *Decision, promised Figures, t *turn, old *twin.Snapshot) []event {
 	// Loss under overload is forecast no closer than this, where there is no interval to say.
 	const lossError = 1.25
 	after, growth := t.Measured, 1.0
@@ -22,22 +22,22 @@ func (v *Verify) judgePromise(d *Decision, t *turn, old *twin.Snapshot) []event 
 	}
 	var miss string
 	switch {
-	case after.PeakUtilization > d.After.PeakUtilization+v.PeakMargin:
-		miss = fmt.Sprintf("it promised a peak of %.0f%% and got %.0f%%", 100*d.After.PeakUtilization, 100*after.PeakUtilization)
-	case after.Loss > max(lossError*d.After.Loss, d.After.LossHigh)+v.LossMargin:
-		miss = fmt.Sprintf("it promised a loss of %.2f%% and got %.2f%%", 100*d.After.Loss, 100*after.Loss)
+	case after.PeakUtilization > promised.PeakUtilization+v.PeakMargin:
+		miss = fmt.Sprintf("it promised a peak of %.0f%% and got %.0f%%", 100*promised.PeakUtilization, 100*after.PeakUtilization)
+	case after.Loss > max(lossError*promised.Loss, promised.LossHigh)+v.LossMargin:
+		miss = fmt.Sprintf("it promised a loss of %.2f%% and got %.2f%%", 100*promised.Loss, 100*after.Loss)
 	default:
 		return append(findings, verified{d})
 	}
-	cause, why := likelyCause(d, t.Observation, after, growth)
+	cause, why := likelyCause(d, promised, t.Observation, after, growth)
 	return append(findings, missed{d, cause, miss + "; " + why})
 }
 
-func likelyCause(d *Decision, o *telemetry.Observation, after *Measured, growth float64) (Cause, string) {
+func likelyCause(d *Decision, promised Figures, o *telemetry.Observation, after *Measured, growth float64) (Cause, string) {
 	const largelyEstimated = 0.2
 	s, before := o.Snapshot, d.MeasuredBefore
 	byTwin, _ := s.Loads().Peak(s)
-	excess := after.PeakUtilization - d.After.PeakUtilization
+	excess := after.PeakUtilization - promised.PeakUtilization
 	rise := 0.0
 	if before.Traffic > 0 {
 		rise = float64(after.Traffic/before.Traffic) - 1
@@ -52,7 +52,7 @@ func likelyCause(d *Decision, o *telemetry.Observation, after *Measured, growth 
 	case d.Room != nil && growth > d.Room.Factor+peakSlack:
 		return journal.CauseHiddenDemand, fmt.Sprintf("full %s hid demand: its traffic grew by %.0f%%, where the plan left room for %.0f%%",
 			suggest.Some("link", d.Room.Links), 100*(growth-1), 100*(d.Room.Factor-1))
-	case before.Estimated > largelyEstimated && rise*d.After.PeakUtilization < excess/2:
+	case before.Estimated > largelyEstimated && rise*promised.PeakUtilization < excess/2:
 		return journal.CauseEstimate, fmt.Sprintf("%.0f%% of the traffic was only estimated", 100*before.Estimated)
 	case rise > peakSlack:
 		return journal.CauseTraffic, fmt.Sprintf("the traffic grew by %.0f%%", 100*rise)

@@ -98,7 +98,7 @@ func showRoom(model Predictor, s *twin.Snapshot, plan *twin.Plan, room *Room) er
 	if err != nil {
 		return fmt.Errorf("forecasting: %w", err)
 	}
-	plan.Before = present.Summary
+	plan.Before = withComingPeak(present.Summary, s)
 	if plan.Changes() == 0 {
 		plan.After = plan.Before
 	}

@@ -34,6 +34,8 @@ type Settings struct {
 	Verify *Verify
 	// Lookahead, if set, is used where links have a timetable. Without it the controller only reacts.
 	Lookahead *Lookahead
+	// OnlyReact shows the planner only the traffic that is expected in the next cycle, and no scenarios.
+	OnlyReact bool
 	// Calibrate has the twin learn from probes while Run runs. It swaps the model of Predictor, if that is package predictor's.
 	Calibrate bool
 	// CheckFailures has each plan's worst failure worked out even on a large network, where that is slow.
@@ -65,6 +67,7 @@ func (c *Controller) Configure(ctx context.Context, s Settings) error {
 		c.Mode, c.Planner, c.Predictor = s.Mode, s.Planner, s.Predictor
 		c.settings = s
 		c.begin(ctx, usualWait)
+		c.configuredAfter = c.state.LastID
 		c.publish(nil, nil)
 		return result{again: true}
 	}).err

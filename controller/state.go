@@ -34,6 +34,8 @@ type state struct {
 	writer  journal.Writer
 	// calibration is the stored form of the twin's, or nil.
 	calibration []byte
+	// otherDevices says that the stored history of the traffic may be of another network.
+	otherDevices bool
 
 	// decisions has those that are still open, so that deciding never waits for the store. last is the newest of all.
 	decisions map[DecisionID]*Decision

@@ -43,6 +43,7 @@ func (c *Controller) observe(ctx context.Context, t *turn) {
 		c.begin(ctx, usualWait)
 	}
 	c.calibrate(t)
+	c.restoreTraffic(ctx, t)
 	c.cycles++
 	t.Number = c.cycles
 	t.Assumed = c.topology.assumed
@@ -55,20 +56,21 @@ func (c *Controller) observe(ctx context.Context, t *turn) {
 	if !observation.Stale {
 		c.learnFrom(observation)
 	}
-	observation.Snapshot = c.calibrator.inUse.Links.Apply(observation.Snapshot)
+	observation.Snapshot = c.calibrator.inUse.Links.Apply(observation.Snapshot.WithoutScenarios())
 	t.Observation = observation
 	t.snapshot = observation.Snapshot
 	t.unsteered = observation.Unsteered
 	if observation.Stale {
+		c.foresight.disturbed = true
 		return
 	}
 	if !t.hurried || t.order.Verb != "" {
 		c.claimLatecomers(ctx)
 	}
 	t.Measured = measure(observation)
-	t.snapshot = c.smoother.Observe(observation.Snapshot)
+	t.snapshot = c.foresee(t)
 	c.allowForSkews(t)
-	t.room = roomFor(t.snapshot, fullLinks(observation), c.state.Growth)
+	t.room = roomFor(observation.Snapshot, fullLinks(observation), c.state.Growth)
 	if c.state.failure != nil {
 		// Plans may go on in this very cycle if the store is back.
 		_ = c.flush(ctx, urgentWait)
@@ -96,6 +98,10 @@ func (c *Controller) record(ctx context.Context, t *turn, failure error) result 
 	failure = cmp.Or(failure, c.flush(ctx, wait), c.state.takeFault())
 	if t.Number > 0 && !t.hurried {
 		c.prune(ctx)
+	}
+	c.forecastPresent(t)
+	if !repaired {
+		c.saveTrafficIfDue(ctx, t)
 	}
 	if t.Measured != nil && c.Observed != nil {
 		c.Observed(t.Observation)

@@ -71,7 +71,7 @@ func (v vetted) forecast(s *twin.Snapshot) (twin.Summary, error) {
 	if err != nil {
 		return twin.Summary{}, fmt.Errorf("forecasting: %w", err)
 	}
-	return forecast.Summary, nil
+	return withComingPeak(forecast.Summary, s), nil
 }
 
 // resultOf leaves loops to the check against the devices, whose refusal is recorded.

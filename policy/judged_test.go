@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/twinroute/twinroute/internal/analysis/packetsim"
-	"github.com/twinroute/twinroute/internal/analysis/smoothing"
+	"github.com/twinroute/twinroute/internal/analysis/trend"
 	"github.com/twinroute/twinroute/internal/training/synth"
 	"github.com/twinroute/twinroute/predictor"
 	"github.com/twinroute/twinroute/twin"
@@ -148,7 +148,7 @@ func TestNoiseCausesNoFlapping(t *testing.T) {
 	const settling, cycles = 20, 60
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range quickOrFull(2, 16) {
-		var tracker smoothing.Tracker
+		var memory trend.Memory
 		steady, planner := synth.Backbone(6000, i, 8, 14), plannerWith(t, func(o *Options) { o.TargetUtilization = 0.7 * float64(i%2) })
 		s, changes, late := steady, 0, 0
 		for cycle := range settling + cycles {
@@ -157,7 +157,8 @@ func TestNoiseCausesNoFlapping(t *testing.T) {
 			for f := range s.Flows {
 				s.Flows[f].Rate *= twin.BitsPerSecond(1 + 0.05*random.NormFloat64())
 			}
-			plan := planWith(t, planner, tracker.Observe(s))
+			memory.Observe(s)
+			plan := planWith(t, planner, memory.Expected(s))
 			s = plan.Apply(s)
 			if cycle >= settling && plan.Changes() > 0 {
 				late++

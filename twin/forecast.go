@@ -29,7 +29,7 @@ type Summary struct {
 	FlowsOffTarget int
 	// WorstFailure is zero unless it was worked out, as it is for a plan. No forecast has it.
 	WorstFailure WorstFailure
-	// ComingPeak is set only in a plan for a snapshot with scenarios.
+	// ComingPeak is zero unless it was worked out, as it is for a plan whose snapshot has scenarios.
 	ComingPeak PeakRange
 }
 

@@ -113,7 +113,7 @@ func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (
 		return nil, err
 	}
 	bare := controller.Settings{Mode: modes[a.config.Mode], Planner: models.Planner, Predictor: models.Predictor}
-	bare.CheckFailures = a.config.Policy.CheckFailures
+	bare.CheckFailures, bare.OnlyReact = a.config.Policy.CheckFailures, !a.config.Policy.Foresee
 	if a.config.Schedule.Lookahead {
 		bare.Lookahead = NewLookahead(a.config, a.now)
 	}

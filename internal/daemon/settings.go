@@ -41,7 +41,7 @@ func (s *settings) forController(now func() time.Time) controller.Settings {
 	settings := controller.Settings{
 		Mode: modes[s.Mode], Planner: s.models.Planner, Predictor: s.models.Predictor, Interval: s.Interval,
 		Guards: s.guards, ApprovalExpiry: s.Approval.Expiry, Retention: s.Store.Retention, CheckFailures: s.Policy.CheckFailures,
-		Calibrate: s.Predictor.Calibrate,
+		Calibrate: s.Predictor.Calibrate, OnlyReact: !s.Policy.Foresee,
 	}
 	if v := s.Verify; v.Enabled {
 		settings.Verify = &controller.Verify{PeakMargin: v.PeakMargin, LossMargin: v.LossMargin, MaxRollbacks: v.MaxRollbacks, Window: v.Window}

@@ -47,8 +47,11 @@ func (t *Traffic) Span() string {
 
 func stamp(t time.Time) string { return t.Format(time.RFC3339) }
 
-// step is the usual time between two matrices, or 0 if there is only one.
-func (t *Traffic) step() time.Duration {
+// Began returns the time of the first matrix, which is zero if it has none.
+func (t *Traffic) Began() time.Time { return t.matrices[0].time }
+
+// Step is the usual time between two matrices, or 0 if there is only one.
+func (t *Traffic) Step() time.Duration {
 	gaps := make([]time.Duration, t.Len())
 	for i := 1; i < t.Len(); i++ {
 		gaps[i] = t.matrices[i].time.Sub(t.matrices[i-1].time)
@@ -64,7 +67,7 @@ func (t *Traffic) at(when time.Time) (*twin.Snapshot, string, error) {
 		i--
 	}
 	// A table with one matrix a day says nothing of the other hours.
-	if !exact && (i < 0 || when.Sub(t.matrices[i].time) >= min(t.step(), time.Hour)) {
+	if !exact && (i < 0 || when.Sub(t.matrices[i].time) >= min(t.Step(), time.Hour)) {
 		return nil, "", fmt.Errorf("no matrix is of %s; the file holds %s", stamp(when), t.Span())
 	}
 	return t.Snapshot(i, 1), "the traffic is that of " + stamp(t.matrices[i].time), nil
@@ -86,7 +89,7 @@ func (t *Traffic) busyHour() (*twin.Snapshot, string, error) {
 		}
 	}
 	// A few minutes before a gap or the table's end are not an hour.
-	needed := min(fullest, int(time.Hour/max(t.step(), time.Second)))
+	needed := min(fullest, int(time.Hour/max(t.Step(), time.Second)))
 	busiest, most := 0, -1.0
 	for i, end := range ends {
 		if mean := (totals[end] - totals[i]) / float64(end-i); end-i >= needed && mean > most {

@@ -25,6 +25,7 @@ const (
 	stateKey       = "state"
 	networkKey     = "network"
 	calibrationKey = "calibration"
+	trafficKey     = "traffic"
 	decisionPrefix = "decisions/"
 )
 
@@ -75,6 +76,16 @@ func (j Journal) State(ctx context.Context) (*State, error) {
 // Calibration returns the stored form of the twin's latest, or nil.
 func (j Journal) Calibration(ctx context.Context) ([]byte, error) {
 	return j.Store.Get(ctx, calibrationKey)
+}
+
+// TrafficHistory returns the stored form of what has been learned of the traffic, or nil.
+func (j Journal) TrafficHistory(ctx context.Context) ([]byte, error) {
+	return j.Store.Get(ctx, trafficKey)
+}
+
+// SetTrafficHistory stores that, in place of any other.
+func (j Journal) SetTrafficHistory(ctx context.Context, encoded []byte) error {
+	return j.Store.Write(ctx, Entry{trafficKey, encoded})
 }
 
 // Decision reads one entry.

@@ -21,6 +21,7 @@ type Writer struct {
 	unwritten   []*unwritten
 	network     *Network
 	calibration []byte
+	dropTraffic bool
 	// state is as the store has it, or nil if that is not certain.
 	state []byte
 }
@@ -49,6 +50,9 @@ func (w *Writer) SetNetwork(n Network) { w.network = &n }
 
 // SetCalibration has the store keep the twin's calibration, in place of any other.
 func (w *Writer) SetCalibration(encoded []byte) { w.calibration = encoded }
+
+// DropTrafficHistory has the store forget what was learned of the traffic.
+func (w *Writer) DropTrafficHistory() { w.dropTraffic = true }
 
 func (w *Writer) find(d *Decision) *unwritten {
 	if i := slices.IndexFunc(w.unwritten, func(u *unwritten) bool { return u.decision == d }); i >= 0 {
@@ -108,6 +112,9 @@ func (w *Writer) write(ctx context.Context, store Store, state *State) error {
 	}
 	if w.calibration != nil {
 		b.add(calibrationKey, w.calibration)
+	}
+	if w.dropTraffic {
+		b.add(trafficKey, nil)
 	}
 	stored := *state
 	stored.Version = state.version()

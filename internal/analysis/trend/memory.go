@@ -3,6 +3,8 @@
 package trend
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twinroute/twinroute/twin"
@@ -77,6 +79,21 @@ func (m *Memory) Observe(s *twin.Snapshot) {
 	m.forgetIdle()
 }
 
+// Clone returns a memory that shares nothing with this one.
+func (m *Memory) Clone() *Memory {
+	c := &Memory{memory: m.memory, numbers: maps.Clone(m.numbers), index: make(map[key]*flow, len(m.Flows))}
+	c.Names, c.Day.Growth.Days, c.Flows = slices.Clone(m.Names), slices.Clone(m.Day.Growth.Days), make([]*flow, len(m.Flows))
+	for i, f := range m.Flows {
+		own := *f
+		own.Surprises = slices.Clone(f.Surprises)
+		if f.Profile != nil {
+			own.Profile = new(*f.Profile)
+		}
+		c.Flows[i], c.index[f.key] = &own, &own
+	}
+	return c
+}
+
 // flowsOf returns what is remembered of each of a snapshot's flows. One that is new is added, or else nil.
 func (m *Memory) flowsOf(s *twin.Snapshot, add bool) []*flow {
 	nodes, classes := make([]int32, len(s.Nodes)), make([]int32, len(s.Classes))
@@ -120,6 +137,10 @@ func (m *Memory) keepTime(now time.Time) (afterGap bool) {
 	step := now.Sub(m.Last).Abs()
 	m.Last = now
 	afterGap = m.Step > 0 && step > max(longGap, longGapSteps*m.Step)
+	if afterGap {
+		// One outage says little of the time between cycles.
+		step = longGapSteps * m.Step
+	}
 	m.Step += (step - m.Step) / time.Duration(min(m.Cycles-1, stepMemory))
 	return afterGap
 }

@@ -56,3 +56,8 @@ func (f *SteeringFlags) IntoConfig(p *config.Policy) (policy.Steering, error) {
 	p.Steer, p.TargetUtilization, p.SurviveFailures = o.Steer.String(), o.TargetUtilization, o.SurviveFailures
 	return o.Steer, nil
 }
+
+// ForeseeFlag is for the commands that run a controller.
+func ForeseeFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("foresee", true, "plan for bursts and daily peaks, as the traffic's history shows them; =false only reacts")
+}

@@ -39,6 +39,7 @@ type demoFlags struct {
 	scale                      float64
 	cycles                     int
 	dryRun                     bool
+	foresee                    *bool
 	command.OutputFlags
 	steering  command.SteeringFlags
 	kernel    kernelFlags
@@ -89,7 +90,7 @@ func NewCommand(loadModels daemon.ModelLoader) *cobra.Command {
 				return err
 			}
 			c := config.Default()
-			c.Policy.Objective = flags.objective
+			c.Policy.Objective, c.Policy.Foresee = flags.objective, *flags.foresee
 			steer, err := flags.steering.IntoConfig(&c.Policy)
 			if err != nil {
 				return err
@@ -124,6 +125,7 @@ func NewCommand(loadModels daemon.ModelLoader) *cobra.Command {
 	}
 	flags.Register(cmd)
 	flags.steering.Register(cmd)
+	flags.foresee = command.ForeseeFlag(cmd)
 	flags.kernel.register(cmd)
 	flags.space.register(cmd)
 	flags.page.register(cmd)

@@ -82,6 +82,7 @@ func NewCommand(loadModels daemon.ModelLoader) *cobra.Command {
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "the same as --mode dry-run")
 	cmd.Flags().String("history", "", "keep each cycle's observation in `DIR`, for dataset --history")
 	cmd.Flags().BoolVar(&once, "once", false, "run one cycle and exit")
+	command.ForeseeFlag(cmd)
 	// Borrowed, so that the two commands cannot drift apart.
 	plan := study.NewPlanCommand().Flags()
 	for _, name := range []string{

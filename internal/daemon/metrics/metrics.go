@@ -144,8 +144,8 @@ func (m *Metrics) figures(cycle *controller.Cycle) {
 		m.predictedLoss.Reset()
 		return
 	}
-	m.predictedPeak.WithLabelValues().Set(cycle.Plan.Before.PeakUtilization)
-	m.predictedLoss.WithLabelValues().Set(cycle.Plan.Before.Loss)
+	m.predictedPeak.WithLabelValues().Set(cycle.Present().PeakUtilization)
+	m.predictedLoss.WithLabelValues().Set(cycle.Present().Loss)
 }
 
 // Forget drops the network's figures, once they are no longer known.

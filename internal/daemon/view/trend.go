@@ -36,7 +36,7 @@ func (b *Board) extendTrend(cycle *controller.Cycle, packets *twin.Summary) {
 	if cycle.Measured != nil {
 		point := Point{
 			Cycle: cycle.Number, Time: cycle.Observation.Snapshot.Time.UTC(),
-			Predicted: controller.Figures(plan.Before), Measured: *cycle.Measured, Promised: b.promised,
+			Predicted: controller.Figures(cycle.Present()), Measured: *cycle.Measured, Promised: b.promised,
 		}
 		if packets != nil {
 			point.PacketDelay = packets.MeanDelay

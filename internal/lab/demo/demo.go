@@ -134,9 +134,10 @@ func start(ctx context.Context, options Options, listen func() net.Listener) (_ 
 		}
 	}()
 	c := config.Default()
-	c.Interval, c.Schedule.Lookahead = cmp.Or(options.Interval, cycleLength), !options.NoLookahead
+	c.Schedule.Lookahead = !options.NoLookahead
 	c.Policy = *cmp.Or(options.Policy, &c.Policy)
 	var begin time.Time
+	begin, c.Interval = options.clock()
 	if options.Network.HasTimetable() {
 		c.Interval, begin = cmp.Or(options.Interval, TimetableCycle), options.Network.Time
 		if begin.IsZero() {
@@ -172,6 +173,20 @@ func (d *Demo) newController(ctx context.Context) (_ *controller.Controller, err
 		return nil, err
 	}
 	return d.service.HandOver(ctx)
+}
+
+// clock sets the lab's by a table of traffic, so that each matrix is measured at its own time. The zero time stands for now.
+func (o Options) clock() (begin time.Time, interval time.Duration) {
+	// gNMI counts nanoseconds from 1970.
+	const earliest, latest = 1971, 2200
+	if o.Traffic == nil || o.Traffic.Len() == 1 {
+		return time.Time{}, cmp.Or(o.Interval, cycleLength)
+	}
+	interval = cmp.Or(o.Interval, min(max(o.Traffic.Step(), time.Second), 24*time.Hour))
+	if first := o.Traffic.Began(); first.Year() >= earliest && first.Year() <= latest {
+		begin = first.Add(-interval)
+	}
+	return begin, interval
 }
 
 // Step offers the next cycle's traffic, and then lets the controller act on it.

@@ -137,6 +137,7 @@ func StartKernel(ctx context.Context, options Options, lab netns.Options, cycleT
 	}
 	c := KernelLabConfig(d.Lab)
 	c.History.Dir, c.Mode = options.History, cmp.Or(options.Mode, config.Auto)
+	c.Policy.Foresee = cmp.Or(options.Policy, &c.Policy).Foresee
 	if d.app, err = OpenKernelLab(c, d.Lab); err != nil {
 		return nil, err
 	}
