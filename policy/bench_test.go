@@ -40,7 +40,7 @@ func BenchmarkAgainstHiGHS(b *testing.B) {
 }
 
 // zooNetwork gives a Topology Zoo graph equal links, and gravity traffic between all nodes that ECMP overloads.
-func zooNetwork(b *testing.B, name string) *twin.Snapshot {
+func zooNetwork(b testing.TB, name string) *twin.Snapshot {
 	text, err := os.ReadFile(publicData(b, "zoo", name+".gml"))
 	if err != nil {
 		b.Fatal(err)

@@ -8,7 +8,7 @@ import (
 	"github.com/twinroute/twinroute/internal/ml/modelfile"
 )
 
-var checkpointFormat = modelfile.Format{Kind: "policy-checkpoint", Version: 1}
+var checkpointFormat = modelfile.Format{Kind: "policy-checkpoint", Version: 2}
 
 // progress is how far a run has come.
 type progress struct {
@@ -36,9 +36,9 @@ func (t *trainer) recipe() recipe {
 	return r
 }
 
-func (t *trainer) params() (params [][]float32) {
-	for _, l := range t.learners {
-		params = append(append(params, l.best), l.agent.Params()...)
+func (t *trainer) params() (params [roles][][]float32) {
+	for r, l := range t.learners {
+		params[r] = append([][]float32{t.best[r]}, l.Params()...)
 	}
 	return params
 }
@@ -47,7 +47,7 @@ func (t *trainer) saveCheckpoint() error {
 	if t.Checkpoint == "" {
 		return nil
 	}
-	return modelfile.Write(t.Checkpoint, checkpointFormat, checkpointHeader{t.recipe(), t.progress}, t.params()...)
+	return modelfile.Write(t.Checkpoint, checkpointFormat, checkpointHeader{t.recipe(), t.progress}, flattened(t.params())...)
 }
 
 func (t *trainer) loadCheckpoint() error {
@@ -56,7 +56,7 @@ func (t *trainer) loadCheckpoint() error {
 		return err
 	}
 	var saved checkpointHeader
-	err = modelfile.Decode(data, checkpointFormat, &saved, t.params()...)
+	err = decodeAnyVersion(data, checkpointFormat, &saved, t.params())
 	switch {
 	case err != nil:
 	case saved.Recipe != t.recipe():

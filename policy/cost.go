@@ -188,3 +188,6 @@ func (pr *pricing) unit(class int, link *twin.Link, queue twin.QueueForecast) un
 		penalty: (pr.loss*queue.Loss+pr.stretch*float64(link.Delay)/max(pr.usualWay, shortWay))/pr.total + pr.miss*c.missShare*miss,
 	}
 }
+
+// scale is about how much of the cost there is to remove.
+func (w *weights) scale(s costParts) float64 { return w.peak*s.peak + w.delay + s.sums.penalty }

@@ -10,7 +10,10 @@ import (
 )
 
 // actors choose actions for a state, one for each row.
-type actors struct{ prices, queues func(nn.Matrix) []float32 }
+type actors struct {
+	prices func(priceState) []float32
+	queues func(nn.Matrix) []float32
+}
 
 // search looks for better routes, or for better detours, and for queue weights with either.
 type search interface {
@@ -134,6 +137,10 @@ func (d *decision) threshold() float64 {
 	if b.failures != nil {
 		noise += noiseMargin * b.failures.noise(d.noise)
 	}
+	if b.scenarios != nil {
+		// They hold the noise, but a search fits a few of them too well.
+		noise /= float64(len(b.scenarios.weights))
+	}
 	if d.before.PeakUtilization > 1 {
 		// The cost climbs so steeply here that noise would outweigh the end of all the loss.
 		noise = min(noise, penalty/4)
@@ -146,6 +153,9 @@ func (d *decision) relievesALink() bool {
 	b := d.search.books()
 	if b.target() == 0 {
 		return false
+	}
+	if b.scenarios != nil {
+		return b.scenarios.relief() > d.options.MinGain
 	}
 	relief := 0.0
 	for _, l := range b.live {
@@ -203,15 +213,18 @@ func (d *decision) purpose(draining bool) string {
 			relieved = l
 		}
 	}
-	forFailure := ""
+	foreseen := ""
 	if failures := d.search.books().failures; failures != nil {
-		forFailure = failures.purpose()
+		foreseen = failures.purpose()
+	}
+	if scenarios := d.search.books().scenarios; scenarios != nil {
+		foreseen = scenarios.purpose(d.before)
 	}
 	switch {
 	case draining:
 		return "to drain links"
-	case forFailure != "":
-		return forFailure
+	case foreseen != "":
+		return foreseen
 	case d.options.Objective == Latency:
 		return "to cut delay and loss"
 	case relieved < 0:

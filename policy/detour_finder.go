@@ -3,7 +3,7 @@ package policy
 import (
 	"slices"
 
-	"github.com/twinroute/twinroute/internal/base/minheap"
+	"github.com/twinroute/twinroute/internal/ml/simd"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -13,205 +13,203 @@ const simpler = 0.997
 // forHandovers is how many waypoints are left spare where links have a timetable, to lead a path round those that will end.
 const forHandovers = 2
 
-// finder finds each pair's cheapest detour path under some prices. It takes the pairs of one source together.
+// finder finds each pair's cheapest detour path under some prices. The price of a path by a waypoint is that of the way
+// there plus that of the way on, so the cheapest is the least sum of two rows, which is a vector kernel.
 type finder struct {
 	*detourProblem
 	table *priceTable
-	// everyWaypoint says that there is time to try each node for each pair. Without it, only those on the cheapest path are tried.
-	everyWaypoint bool
-	timetable     bool
+	// onward has a row for each end, with the price to it from each waypoint. It is padded for the kernel.
+	onward [][]float32
+	// scouts has one for each part of the work.
+	scouts []scout
+}
 
+// scout takes the pairs of one source together.
+type scout struct {
+	*finder
 	source twin.NodeID
-	// openings has the cheapest way from the source to each node with no waypoint.
-	openings []opening
-	// least and last are the price and the last link of the cheapest path of all, to each node.
-	least    []float32
-	last     []twin.LinkID
-	frontier minheap.Heap
-
-	along  []twin.NodeID
-	stages []leg
+	// stages has the cheapest ways from the source to each waypoint: by no other, by at most one, and so on.
+	stages []stage
 	via    []twin.NodeID
 }
 
-type opening struct {
-	price float32
-	link  twin.LinkID
+type stage struct {
+	prices []float32
+	// after is the position of the waypoint before, or -1 for the way of the stage before.
+	after []int32
 }
 
 func newFinder(d *detourProblem, table *priceTable) *finder {
-	const quickScan = 3e7
-	nodes := len(d.into)
-	return &finder{
-		detourProblem: d, table: table, everyWaypoint: len(d.pairs)*nodes <= quickScan, timetable: d.snapshot.HasTimetable(), source: -1,
-		openings: make([]opening, nodes), least: make([]float32, nodes), last: make([]twin.LinkID, nodes),
+	f := &finder{detourProblem: d, table: table, onward: make([][]float32, len(d.into)), scouts: make([]scout, len(d.carriers))}
+	for _, end := range d.ends {
+		f.onward[end] = f.paddedRow()
 	}
+	for i := range f.scouts {
+		f.scouts[i].finder = f
+	}
+	return f
+}
+
+func (f *finder) paddedRow() []float32 {
+	blocks := (len(f.waypoints) + simd.Width - 1) / simd.Width
+	row := simd.NewMatrix(blocks, simd.Width).Data
+	for i := range row {
+		row[i] = unaffordable
+	}
+	return row
 }
 
 // reprice takes new prices for the links.
 func (f *finder) reprice(ofLink func(twin.LinkID) float64) {
 	f.price(f.table, ofLink)
-	f.source = -1
+	f.takeTable()
+}
+
+// takeTable follows any change of the table.
+func (f *finder) takeTable() {
+	f.inParts(len(f.ends), func(part, first, last int) {
+		f.scouts[part].source = -1
+		for _, end := range f.ends[first:last] {
+			row, onward := f.table.to[end], f.onward[end]
+			for i, waypoint := range f.waypoints {
+				onward[i] = row[waypoint]
+			}
+			if itself, isWaypoint := slices.BinarySearch(f.waypoints, end); isWaypoint {
+				onward[itself] = unaffordable
+			}
+		}
+	})
 }
 
 // cheapest returns the path with the least price among those with at most some propagation, or else the baseline.
 // Its waypoints are valid until the next call.
-func (f *finder) cheapest(p *pair, limit float32) twin.DetourPath {
-	best := f.open(p.from, p.to, limit)
-	path := twin.DetourPath{Link: best.link}
-	waypoints := f.options.maxWaypoints(&f.snapshot.Nodes[p.from])
-	if f.timetable && waypoints > 1 {
-		waypoints = max(1, waypoints-forHandovers)
+func (s *scout) cheapest(p *pair, limit float32) twin.DetourPath {
+	link, price := s.open(p.from, p.to, limit)
+	if s.source != p.from {
+		s.turnTo(p.from)
 	}
-	if waypoints == 0 {
-		return path
+	if len(s.stages) == 0 {
+		return twin.DetourPath{Link: link}
 	}
-	if f.source != p.from {
-		f.turnTo(p.from)
+	last, toBeat := len(s.stages)-1, simpler*price
+	waypoint := simd.LeastSum(s.stages[last].prices, s.onward[p.to], toBeat)
+	if waypoint >= 0 && !s.within(p, limit, last, waypoint) {
+		last, waypoint = s.cheapestWithin(p, limit, toBeat)
 	}
-	toBeat := simpler * best.price
-	if f.least[p.to] >= toBeat {
-		return path
+	if waypoint < 0 {
+		return twin.DetourPath{Link: link}
 	}
-	f.via = f.via[:0]
-	if f.everyWaypoint {
-		if waypoint, price := f.bestWaypoint(p, limit, toBeat); waypoint >= 0 {
-			f.via = append(f.via, waypoint)
-			toBeat = simpler * price
-		}
-	}
-	if (waypoints > 1 || !f.everyWaypoint) && f.least[p.to] < toBeat {
-		f.followCheapest(p, waypoints, limit, toBeat)
-	}
-	if len(f.via) == 0 {
-		return path
-	}
-	return twin.DetourPath{Link: f.openings[f.via[0]].link, Via: f.via}
+	return s.pathBy(last, waypoint)
 }
 
 // open returns the cheapest way with no waypoint. Its price is unaffordable if there is none within the limit.
-func (f *finder) open(from, to twin.NodeID, limit float32) opening {
+func (f *finder) open(from, to twin.NodeID, limit float32) (link twin.LinkID, price float32) {
 	row := f.table.to[to]
-	best := opening{row[from], twin.NoLink}
+	link, price = twin.NoLink, row[from]
 	if limit < unaffordable && f.delays.to[to][from] > limit {
-		best.price = unaffordable
+		price = unaffordable
 	}
-	toBeat := simpler * best.price
+	toBeat := simpler * price
 	for _, l := range f.out[from] {
-		price := f.table.ofLink[l] + row[f.head[l]]
-		if price >= toBeat || limit < unaffordable && f.delays.ofLink[l]+f.delays.to[to][f.head[l]] > limit {
+		by := f.table.ofLink[l] + row[f.head[l]]
+		if by >= toBeat || limit < unaffordable && f.delays.ofLink[l]+f.delays.to[to][f.head[l]] > limit {
 			continue
 		}
-		if f.mayLeaveBy(l, to) {
-			best, toBeat = opening{price, l}, price
+		if !f.risky[l] || f.mayLeaveBy(l, to) {
+			link, price, toBeat = l, by, by
 		}
 	}
-	return best
+	return link, price
 }
 
 func (f *finder) mayLeaveBy(l twin.LinkID, to twin.NodeID) bool {
+	f.checking.Lock()
+	defer f.checking.Unlock()
 	return !f.snapshot.LeadsToLAN(l) && !f.baseline.Hairpins(l, to) && (!f.options.SurviveFailures || f.firstLinks.Safe(l, to))
 }
 
-func (f *finder) turnTo(source twin.NodeID) {
-	f.source = source
-	for node := range twin.NodeID(len(f.openings)) {
-		f.openings[node] = f.open(source, node, unaffordable)
-		f.least[node] = unaffordable
+func (s *scout) turnTo(source twin.NodeID) {
+	s.source = source
+	count := s.waypointsOf(source)
+	s.stages = s.stages[:min(count, cap(s.stages))]
+	for i := range count {
+		if i == len(s.stages) {
+			s.stages = append(s.stages, stage{})
+		}
+		if s.stages[i].prices == nil {
+			s.stages[i] = stage{s.paddedRow(), make([]int32, len(s.waypoints))}
+		}
+		if i == 0 {
+			s.openAll(s.stages[0].prices)
+		} else {
+			s.extend(s.stages[i], s.stages[i-1].prices)
+		}
 	}
-	f.openings[source].price = unaffordable
-	f.least[source] = 0
-	f.frontier.Push(0, int32(source))
-	for f.frontier.Len() > 0 {
-		price, node := f.frontier.Pop()
-		if float32(price) > f.least[node] {
+}
+
+// waypointsOf is how many a path from a node is given at most.
+func (f *finder) waypointsOf(source twin.NodeID) int {
+	const whenLarge = 2
+	count := min(f.options.maxWaypoints(&f.snapshot.Nodes[source]), len(f.waypoints))
+	if f.timetable && count > 1 {
+		count = max(1, count-forHandovers)
+	}
+	if f.large() {
+		return min(count, whenLarge)
+	}
+	return count
+}
+
+func (s *scout) openAll(prices []float32) {
+	for i, waypoint := range s.waypoints {
+		_, prices[i] = s.open(s.source, waypoint, unaffordable)
+		if waypoint == s.source {
+			prices[i] = unaffordable
+		}
+	}
+}
+
+func (s *scout) extend(next stage, before []float32) {
+	for i, waypoint := range s.waypoints {
+		next.prices[i], next.after[i] = before[i], -1
+		if waypoint == s.source {
 			continue
 		}
-		for _, l := range f.out[node] {
-			if next, through := f.head[l], float32(price)+f.table.ofLink[l]; through < f.least[next] {
-				f.least[next], f.last[next] = through, l
-				f.frontier.Push(float64(through), int32(next))
+		if after := simd.LeastSum(before, s.onward[waypoint], simpler*before[i]); after >= 0 {
+			next.prices[i], next.after[i] = (before[after]+s.onward[waypoint][after])/simpler, int32(after)
+		}
+	}
+}
+
+// pathBy reads a path back from its last waypoint in some stage.
+func (s *scout) pathBy(last, waypoint int) twin.DetourPath {
+	s.via = append(s.via[:0], s.waypoints[waypoint])
+	for _, stage := range slices.Backward(s.stages[1 : last+1]) {
+		if after := stage.after[waypoint]; after >= 0 {
+			waypoint = int(after)
+			s.via = append(s.via, s.waypoints[waypoint])
+		}
+	}
+	slices.Reverse(s.via)
+	link, _ := s.open(s.source, s.via[0], unaffordable)
+	return twin.DetourPath{Link: link, Via: s.via}
+}
+
+// within says whether such a path has at most some propagation.
+func (s *scout) within(p *pair, limit float32, last, waypoint int) bool {
+	return limit == unaffordable || s.priceOf(&s.delays, p.from, p.to, s.pathBy(last, waypoint)) <= limit
+}
+
+// cheapestWithin is the slow way, for a pair whose cheapest path of all is too long.
+func (s *scout) cheapestWithin(p *pair, limit, toBeat float32) (last, waypoint int) {
+	waypoint = -1
+	onward, delays := s.onward[p.to], s.delays.to[p.to]
+	for number, stage := range s.stages {
+		for i, node := range s.waypoints {
+			if price := stage.prices[i] + onward[i]; price < toBeat && delays[node] <= limit && s.within(p, limit, number, i) {
+				last, waypoint, toBeat = number, i, price
 			}
 		}
 	}
-}
-
-func (f *finder) bestWaypoint(p *pair, limit, toBeat float32) (best twin.NodeID, price float32) {
-	best = -1
-	onward := f.table.to[p.to][:len(f.openings)]
-	for node, o := range f.openings {
-		if o.price+onward[node] < toBeat && f.within(p, limit, twin.NodeID(node)) {
-			best, toBeat = twin.NodeID(node), o.price+onward[node]
-		}
-	}
-	return best, toBeat
-}
-
-// within says whether a path by some waypoints has at most some propagation.
-func (f *finder) within(p *pair, limit float32, via ...twin.NodeID) bool {
-	if via[len(via)-1] == p.to {
-		return false
-	}
-	return limit == unaffordable || f.priceOf(&f.delays, p.from, p.to, twin.DetourPath{Link: f.openings[via[0]].link, Via: via}) <= limit
-}
-
-// leg is the cheapest way to one node of the cheapest path, by so many waypoints: its price, and the position of the last of them.
-type leg struct {
-	price float32
-	after int
-}
-
-// followCheapest takes its waypoints from the nodes of the cheapest path, by dynamic programming, if that beats a price.
-func (f *finder) followCheapest(p *pair, waypoints int, limit, toBeat float32) {
-	f.along = f.along[:0]
-	for node := f.tail[f.last[p.to]]; node != p.from; node = f.tail[f.last[node]] {
-		f.along = append(f.along, node)
-	}
-	slices.Reverse(f.along)
-	count := len(f.along)
-	f.stages = f.stages[:0]
-	for _, node := range f.along {
-		f.stages = append(f.stages, leg{f.openings[node].price, -1})
-	}
-	for used := 1; used <= min(waypoints, count) && f.least[p.to] < toBeat; used++ {
-		if used > 1 {
-			f.addStage(f.stages[(used-2)*count:][:count])
-		}
-		last, least := -1, toBeat
-		for i, l := range f.stages[(used-1)*count:] {
-			if price := l.price + f.table.to[p.to][f.along[i]]; price < least {
-				last, least = i, price
-			}
-		}
-		if last >= 0 && f.adopt(p, used, last, limit) {
-			toBeat = simpler * least
-		}
-	}
-}
-
-func (f *finder) addStage(before []leg) {
-	for i, node := range f.along {
-		best := leg{unaffordable, -1}
-		for j, earlier := range f.along[:i] {
-			if price := before[j].price + f.table.to[node][earlier]; price < best.price {
-				best = leg{price, j}
-			}
-		}
-		f.stages = append(f.stages, best)
-	}
-}
-
-// adopt reads some waypoints back from the last, and keeps them if they are within the limit.
-func (f *finder) adopt(p *pair, used, last int, limit float32) bool {
-	var room [twin.MaxWaypoints]twin.NodeID
-	via := room[:used]
-	for stage := used - 1; stage >= 0; stage-- {
-		via[stage] = f.along[last]
-		last = f.stages[stage*len(f.along)+last].after
-	}
-	if !f.within(p, limit, via...) {
-		return false
-	}
-	f.via = append(f.via[:0], via...)
-	return true
+	return last, waypoint
 }

@@ -14,7 +14,8 @@ const maxPaths = 8
 // try is cost, or infinity for a change that breaks a bound.
 func (s *detourSearch) try(at spot, next split) float64 {
 	cost := s.cost(at, next)
-	if !s.allows(at, s.orFallback(at, next)) || s.fillsAny(func(l twin.LinkID) float64 { return s.ceilings[l] }) || s.raisesWorst() {
+	overCeiling := s.ceilings != nil && s.fillsAny(func(l twin.LinkID) float64 { return s.ceilings[l] })
+	if overCeiling || !s.allows(at, s.orFallback(at, next)) || s.raisesWorst() {
 		return infinity
 	}
 	return cost
@@ -73,37 +74,47 @@ func (s *detourSearch) UndoAlone(at spot) bool {
 	return allowed
 }
 
-// Promising prices each pair's courses by the cost's slopes, from a table for each class.
-func (s *detourSearch) Promising() (offers []offer[spot]) {
+func (s *detourSearch) Promising() []offer[spot] {
+	return s.offers(func(at spot, gain float64) bool { return gain > leastOffer && !s.changed(at) })
+}
+
+// offers prices each pair's courses by the cost's slopes, from a table for each class. It returns the spots that pass a test.
+func (s *detourSearch) offers(wanted func(at spot, gain float64) bool) []offer[spot] {
 	slopes := s.slopes()
 	if s.failures != nil {
 		s.failures.roughQuotes()
 	}
-	forAll := make([]float64, len(s.pairs))
+	forAll, forOne := make([]float64, len(s.pairs)), make([][]offer[spot], len(s.carriers))
 	for class := range s.classes {
 		if s.classRate[class] == 0 {
 			continue
 		}
-		s.price(&s.table, func(l twin.LinkID) float64 { return slopes.onLink(l, class) })
-		for i := range s.pairs {
-			at := spot{i, class}
-			gain := s.promise(at)
-			if s.own(at) == nil {
-				forAll[i] += gain
+		s.price(&s.table, func(l twin.LinkID) float64 { return slopes.onLink(l, class) + s.scenarios.usualSlope(l) })
+		ofBursty := s.promiseBursty(class)
+		s.inParts(len(s.pairs), func(part, first, last int) {
+			for i := first; i < last; i++ {
+				at := spot{i, class}
+				gain := s.promise(at)
+				if ofBursty != nil {
+					gain = max(gain, ofBursty[i])
+				}
+				if s.own(at) == nil {
+					forAll[i] += gain
+				}
+				if gain > 0 && (s.classes > 1 || s.own(at) != nil) && s.mayTellApart(at) && wanted(at, gain) {
+					forOne[part] = append(forOne[part], offer[spot]{at, gain})
+				}
 			}
-			if gain > leastOffer && s.mayTellApart(at) && !s.changed(at) {
-				offers = append(offers, offer[spot]{at, gain})
-			}
-		}
+		})
 	}
-	var first []offer[spot]
+	// Of two that gain alike, the one for all classes is the simpler, so it comes first.
+	var offers []offer[spot]
 	for i, gain := range forAll {
-		if at := (spot{i, s.classes}); gain > leastOffer && !s.changed(at) {
-			first = append(first, offer[spot]{at, gain})
+		if at := (spot{i, s.classes}); gain > 0 && wanted(at, gain) {
+			offers = append(offers, offer[spot]{at, gain})
 		}
 	}
-	// Of two that gain alike, the one for all classes is the simpler.
-	return append(first, offers...)
+	return append(offers, slices.Concat(forOne...)...)
 }
 
 // promise is what a class would gain on its pair's cheapest course, if the cost were linear.
@@ -112,14 +123,35 @@ func (s *detourSearch) promise(at spot) float64 {
 	if p.rates[at.slot] == 0 || len(p.courses) == 1 && p.splits == nil {
 		return 0
 	}
-	price := func(c *course) float32 { return s.priceOf(&s.table, p.from, p.to, c.DetourPath) + c.failurePrice }
-	least := unaffordable
-	for _, c := range p.courses {
-		if p.limits == nil || s.priceOf(&s.delays, p.from, p.to, c.DetourPath) <= p.limits[at.slot].each {
+	price := func(c *course) float32 { return s.priceCourse(&s.table, p, c) + c.failurePrice }
+	now := price(p.courses[0])
+	least := now
+	for _, c := range p.courses[1:] {
+		if p.limits == nil || s.priceCourse(&s.delays, p, c) <= p.limits[at.slot].each {
 			least = min(least, price(c))
 		}
 	}
-	return p.rates[at.slot] * float64(s.splitAt(at).mean(price)-least)
+	if p.splits != nil {
+		now = s.splitAt(at).mean(price)
+	}
+	return p.rates[at.slot] * float64(now-least)
+}
+
+// promiseBursty is promise, by pair, for those whose own bursts make their links dear, which no table for all can show.
+func (s *detourSearch) promiseBursty(class int) (gains []float64) {
+	if s.scenarios == nil || len(s.scenarios.bursty) == 0 {
+		return nil
+	}
+	gains = make([]float64, len(s.pairs))
+	for _, pair := range s.scenarios.bursty {
+		at := spot{pair, class}
+		now := s.splitAt(at)
+		quotes := s.quotes(at, now)
+		for _, q := range quotes {
+			gains[pair] += now.shareOf(q.course) * (q.price - quotes[0].price)
+		}
+	}
+	return gains
 }
 
 // mayTellApart says whether a class can have a detour of its own, and that would differ from one for all classes.
@@ -130,22 +162,30 @@ func (s *detourSearch) mayTellApart(at spot) bool {
 }
 
 func (s *detourSearch) BestFirstMove(at spot) float64 {
-	cost, _ := s.bestStep(at)
+	cost, _ := s.bestStep(at, leastStep)
 	return cost
 }
 
 func (s *detourSearch) Improve(at spot, enough float64) {
 	const maxSteps = 4
 	for range maxSteps {
-		cost, next := s.bestStep(at)
-		if cost > s.meter.cost-enough {
+		if !s.step(at, enough) {
 			return
 		}
-		if next.same(s.orFallback(at, nil)) {
-			next = nil
-		}
-		s.set(at, next)
 	}
+}
+
+// step takes the best step at a spot if that gains enough.
+func (s *detourSearch) step(at spot, enough float64) (taken bool) {
+	cost, next := s.bestStep(at, enough)
+	if cost > s.meter.cost-enough {
+		return false
+	}
+	if next.same(s.orFallback(at, nil)) {
+		next = nil
+	}
+	s.set(at, next)
+	return true
 }
 
 // quote is a course with what the traffic of a spot would cost on it, by the slopes.
@@ -172,13 +212,16 @@ func (s *detourSearch) quotes(at spot, now split) []quote {
 		if s.failures != nil {
 			q.price += sum(s.caught) * s.failures.quote(p, c)
 		}
+		if s.scenarios != nil {
+			q.price += sum(s.caught) * s.scenarios.quote(s.trace(p, c))
+		}
 		s.quoted = append(s.quoted, q)
 	}
 	for _, part := range now {
 		add(part.course)
 	}
-	for _, c := range p.courses {
-		if now.shareOf(c) == 0 {
+	for _, c := range s.shortlist(p) {
+		if now.weightOf(c) == 0 {
 			add(c)
 		}
 	}
@@ -187,7 +230,8 @@ func (s *detourSearch) quotes(at spot, now split) []quote {
 }
 
 // bestStep returns the best split that differs from a spot's by moving traffic from a dear course to a cheaper one.
-func (s *detourSearch) bestStep(at spot) (least float64, best split) {
+// It passes over those that cannot gain enough.
+func (s *detourSearch) bestStep(at spot, enough float64) (least float64, best split) {
 	least = infinity
 	if s.frozen[at.pair] {
 		return least, nil
@@ -198,16 +242,20 @@ func (s *detourSearch) bestStep(at spot) (least float64, best split) {
 		return s.bestEven(at, now, quotes)
 	}
 	now, tries := inSixtyFourths(now), 2*maxCourses
-	if s.large() {
-		tries = 3
+	if s.large() || s.scenarios != nil {
+		tries = 2
 	}
 	for _, dear := range slices.Backward(quotes) {
 		from := slices.IndexFunc(now, func(p part) bool { return p.course == dear.course })
+		if from < 0 {
+			continue
+		}
 		for _, cheap := range quotes {
-			if from < 0 || tries == 0 || dear.price-cheap.price < max(leastStep, s.meter.cost-least) {
+			promise := (dear.price - cheap.price) * float64(now[from].weight) / twin.MaxWeightSum
+			if tries == 0 || promise < max(enough, s.meter.cost-least) {
 				break
 			}
-			cost, next := s.bestShift(at, now, from, cheap.course)
+			cost, next := s.bestShift(at, now, from, cheap.course, promise)
 			if cost < infinity {
 				tries--
 			}
@@ -219,9 +267,9 @@ func (s *detourSearch) bestStep(at spot) (least float64, best split) {
 	return least, best
 }
 
-// bestShift moves some 64ths from one of a split's courses onto another course.
-func (s *detourSearch) bestShift(at spot, now split, from int, onto *course) (float64, split) {
-	moved, cost := lowest(now[from].weight, s.meter.cost, func(moved int32) float64 {
+// bestShift moves some 64ths from one of a split's courses onto another course. Moving all would gain the promise if the cost were linear.
+func (s *detourSearch) bestShift(at spot, now split, from int, onto *course, promise float64) (float64, split) {
+	moved, cost := lowest(now[from].weight, s.meter.cost, promise, func(moved int32) float64 {
 		s.candidate = shifted(s.candidate[:0], now, from, onto, moved)
 		if len(s.candidate) > maxPaths {
 			return infinity
@@ -231,27 +279,28 @@ func (s *detourSearch) bestShift(at spot, now split, from int, onto *course) (fl
 	return cost, shifted(nil, now, from, onto, moved)
 }
 
-// lowest finds the least of a nearly convex cost over 1 to most, given its value at 0.
-// Moving all is tried apart, since that escapes the allowance for hashing and the bound on spread.
-func lowest(most int32, atZero float64, costAt func(int32) float64) (best int32, least float64) {
+// lowest finds about the least of a nearly convex cost over 1 to most, given its value at 0 and the promise of its slope there.
+// Moving all is tried first: it is often best, and it escapes the allowance for hashing and the bound on spread.
+func lowest(most int32, atZero, promise float64, costAt func(int32) float64) (best int32, least float64) {
+	atMost := costAt(most)
+	// A parabola with this slope that has fallen by half the promise is still falling.
+	if most == 1 || atZero-atMost >= promise/2 {
+		return most, atMost
+	}
 	best, least = 1, costAt(1)
-	if least < atZero {
-		for step := int32(twin.MaxWeightSum / 2); step > 0; step /= 2 {
-			for _, moved := range [...]int32{best + step, best - step} {
-				if moved <= 1 || moved >= most {
-					continue
-				}
-				if cost := costAt(moved); cost < least {
-					best, least = moved, cost
-					break
-				}
+	for step := most / 2; step > best/8 && least < atZero; step /= 2 {
+		for _, moved := range [...]int32{best + step, best - step} {
+			if moved <= 1 || moved >= most {
+				continue
+			}
+			if cost := costAt(moved); cost < least {
+				best, least = moved, cost
+				break
 			}
 		}
-	} else if least < infinity {
-		return best, least
 	}
-	if cost := costAt(most); cost <= least {
-		return most, cost
+	if atMost <= least {
+		return most, atMost
 	}
 	return best, least
 }

@@ -3,6 +3,8 @@ package policy
 import (
 	"cmp"
 	"slices"
+	"sort"
+	"sync"
 
 	"github.com/twinroute/twinroute/internal/analysis/failure"
 	"github.com/twinroute/twinroute/twin"
@@ -12,16 +14,32 @@ import (
 type detourProblem struct {
 	*segments
 	baseline *twin.Forwarding
-	// pairs is in the order of their sources, and then of their destinations.
-	pairs      []pair
-	flows      int
+	// pairs is in the order of their sources, and then of their destinations. rates is by pair and class.
+	pairs []pair
+	rates []float64
+	// The flows in no pair are unsteerable, or parked on the baseline. unmoved has their loads.
+	unsteerable []int
+	parked      []int32
+	unmoved     []float64
+	// flows and steerablePairs count the parked ones too.
+	flows, steerablePairs int
+	// waypoints lists the nodes that a new path may pass, in order.
+	waypoints []twin.NodeID
+	timetable bool
+
+	// risky marks the links that a path may not always leave by. checking guards firstLinks.
+	risky      []bool
 	firstLinks *failure.FirstLinks
+	checking   sync.Mutex
 	// delays is a table of propagation. It is empty if no flow has a limit.
 	delays priceTable
 
-	// shares is by link, and all zero between uses.
+	// shares is by link, and all zero between uses. traced is what trace has found so far.
 	shares []float64
+	traced []arc
 }
+
+var baselinePath = twin.DetourPath{Link: twin.NoLink}
 
 // pair is the traffic from one node to another.
 type pair struct {
@@ -48,87 +66,59 @@ type course struct {
 	twin.DetourPath
 	// favour is how much of the pair's traffic the last episode left on it, in any unit.
 	favour float32
+	// offTable marks an installed one with a waypoint that is not an end.
+	offTable bool
 	// The rest is worked out by trace. drained sums its shares of drained links.
 	links          []arc
 	delay, drained float32
 	// Only a resilient search works these out: see footprintOf and roughQuotes.
-	footprint    *footprint
 	failurePrice float32
+	footprint    *footprint
 }
 
 // newDetourProblem leaves alone the destinations that have routes. The forecast is the snapshot's.
 func newDetourProblem(s *twin.Snapshot, options *Options, before *twin.Forecast) *detourProblem {
-	d := &detourProblem{baseline: new(twin.Forwarding), shares: make([]float64, len(s.Links)), firstLinks: failure.NewFirstLinks(s)}
-	p := newProblem(s, options, d.baseline)
+	d := &detourProblem{
+		baseline: new(twin.Forwarding), shares: make([]float64, len(s.Links)), firstLinks: failure.NewFirstLinks(s), timetable: s.HasTimetable(),
+	}
+	pad := withHeadroom
+	if options.Objective == Balance && !options.endingLoss && len(s.Scenarios) > 0 {
+		pad = withHeadroomInScenarios
+	}
+	p := newProblem(pad(s, options.Headroom), options, d.baseline)
 	for _, route := range s.Routes {
 		p.leftAlone[route.To] = true
 	}
+	for l := range twin.LinkID(len(s.Links)) {
+		d.risky = append(d.risky, s.LeadsToLAN(l) || s.Nodes[p.head[l]].NoHairpin || d.firstLinks.Doubtful(l))
+	}
 	d.segments = &segments{problem: p}
-	d.layOutPairs()
-	d.segments = newSegments(p, d.baseline, d.findEnds())
+	members := d.listMembers()
+	d.segments = newSegments(p, d.baseline, d.findEnds(members))
+	d.layOutPairs(members)
+	for i := range s.Detours {
+		if detour := &s.Detours[i]; d.maySteer(detour.Node, detour.To) {
+			d.install(detour)
+		}
+	}
 	d.findLimits(before)
 	return d
 }
 
-func (d *detourProblem) maySteer(from, to twin.NodeID) bool {
-	return d.options.mayDetour(&d.snapshot.Nodes[from]) && !d.leftAlone[to] && d.baseline.Reach(from, to) == 1
-}
-
-func (d *detourProblem) layOutPairs() {
-	s := d.snapshot
-	installed := s.Forwarding()
-	var fixed []int
-	var steered []int32
-	for i := range s.Flows {
-		switch flow := &s.Flows[i]; {
-		case len(flow.Paths) == 0 && d.maySteer(flow.From, flow.To):
-			steered = append(steered, int32(i))
-		case flow.Rate > 0:
-			fixed = append(fixed, i)
-		}
-	}
-	d.layOutFixed(fixed)
-	d.flows = len(steered)
-	slices.SortStableFunc(steered, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(s.Flows[a].From, s.Flows[b].From), cmp.Compare(s.Flows[a].To, s.Flows[b].To))
-	})
-	for n, i := range steered {
-		flow := &s.Flows[i]
-		if n == 0 || s.Flows[steered[n-1]].From != flow.From || s.Flows[steered[n-1]].To != flow.To {
-			d.pairs = append(d.pairs, d.newPair(flow.From, flow.To))
-		}
-		p := &d.pairs[len(d.pairs)-1]
-		p.flows = append(p.flows, i)
-		p.rates[flow.Class] += float64(flow.Rate)
-	}
-	for i := range s.Detours {
-		if detour := &s.Detours[i]; d.maySteer(detour.Node, detour.To) {
-			d.install(detour, installed)
-		}
-	}
-}
-
-func (d *detourProblem) newPair(from, to twin.NodeID) pair {
-	return pair{from: from, to: to, rates: make([]float64, d.classes), courses: []*course{{DetourPath: twin.DetourPath{Link: twin.NoLink}}}}
-}
-
 func (d *detourProblem) findPair(from, to twin.NodeID) (int, bool) {
-	return slices.BinarySearchFunc(d.pairs, pair{from: from, to: to}, func(a, b pair) int {
-		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to))
-	})
+	return sort.Find(len(d.pairs), func(i int) int { return cmp.Or(cmp.Compare(from, d.pairs[i].from), cmp.Compare(to, d.pairs[i].to)) })
 }
 
 // install takes in a detour's live paths.
-func (d *detourProblem) install(detour *twin.Detour, f *twin.Forwarding) {
-	i, found := d.findPair(detour.Node, detour.To)
-	if !found {
-		d.pairs = slices.Insert(d.pairs, i, d.newPair(detour.Node, detour.To))
-	}
+func (d *detourProblem) install(detour *twin.Detour) {
+	i, _ := d.findPair(detour.Node, detour.To)
 	p := &d.pairs[i]
 	var live split
 	for _, path := range detour.Paths {
-		if _, alive := f.WayOf(detour, path); alive {
-			live = append(live, part{p.courseOf(path), path.Weight})
+		if _, alive := d.baseline.WayOf(detour, path); alive {
+			c := p.courseOf(path)
+			c.offTable = slices.ContainsFunc(c.Via, func(waypoint twin.NodeID) bool { return !d.isEnd[waypoint] })
+			live = append(live, part{c, path.Weight})
 		}
 	}
 	if live == nil {
@@ -145,24 +135,6 @@ func (p *problem) slotOf(class twin.ClassID) int {
 		return p.classes
 	}
 	return int(class)
-}
-
-// findEnds lists the nodes that a leg may lead to: the destinations, or all of them if any path may have a waypoint.
-func (d *detourProblem) findEnds() (ends []twin.NodeID) {
-	isDestination, waypoints := make([]bool, len(d.into)), false
-	for i := range d.pairs {
-		isDestination[d.pairs[i].to] = true
-		waypoints = waypoints || d.snapshot.Nodes[d.pairs[i].from].MaxWaypoints > 0
-	}
-	for node, is := range isDestination {
-		if is {
-			d.steered++
-		}
-		if is || waypoints {
-			ends = append(ends, twin.NodeID(node))
-		}
-	}
-	return ends
 }
 
 // findLimits keeps each flow to paths that leave room for its class's target, if the baseline does, and within the bound on growth.
@@ -194,14 +166,33 @@ func (d *detourProblem) findLimits(before *twin.Forecast) {
 
 // courseOf finds a path among the pair's courses, or adds it.
 func (p *pair) courseOf(path twin.DetourPath) *course {
+	if c := p.known(path); c != nil {
+		return c
+	}
+	c := &course{DetourPath: twin.DetourPath{Link: path.Link, Via: slices.Clone(path.Via)}}
+	p.courses = append(p.courses, c)
+	return c
+}
+
+func (p *pair) known(path twin.DetourPath) *course {
 	for _, c := range p.courses {
 		if c.SameWay(path) {
 			return c
 		}
 	}
-	c := &course{DetourPath: twin.DetourPath{Link: path.Link, Via: slices.Clone(path.Via)}}
-	p.courses = append(p.courses, c)
-	return c
+	return nil
+}
+
+// priceCourse returns a course's price by a table.
+func (d *detourProblem) priceCourse(table *priceTable, p *pair, c *course) (price float32) {
+	if !c.offTable {
+		return d.priceOf(table, p.from, p.to, c.DetourPath)
+	}
+	// It is installed, so it has been traced.
+	for _, a := range c.links {
+		price += a.share * table.ofLink[a.link]
+	}
+	return price
 }
 
 // bare is the split of a pair that has no detour.
@@ -220,17 +211,19 @@ func (d *detourProblem) trace(p *pair, c *course) []arc {
 	}
 	way, _ := d.baseline.WayOf(&twin.Detour{Node: p.from, To: p.to}, c.DetourPath)
 	way.Share = 1
+	d.traced = d.traced[:0]
 	d.baseline.Spread([]twin.Way{way}, func(l twin.LinkID, share float64) {
 		if d.shares[l] == 0 && share > 0 {
-			c.links = append(c.links, arc{link: l})
+			d.traced = append(d.traced, arc{link: l})
 		}
 		d.shares[l] += share
 	})
+	c.links = slices.Clone(d.traced)
 	for i := range c.links {
 		a := &c.links[i]
 		a.share = float32(d.shares[a.link])
 		d.shares[a.link] = 0
-		c.delay += a.share * float32(d.snapshot.Links[a.link].Delay)
+		c.delay += a.share * d.propagation[a.link]
 		if d.drained[a.link] {
 			c.drained += a.share
 		}

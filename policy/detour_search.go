@@ -15,6 +15,7 @@ type detourSearch struct {
 	outlook *outlook
 	tuner   *tuner
 	// ceilings, by link, and frozen, by pair, keep the search from doing again what a full forecast found harmful.
+	// ceilings is nil until a link has one.
 	ceilings []float64
 	frozen   []bool
 	// failureCeiling keeps a resilient search from raising the worst failure's peak for the sake of other links.
@@ -22,25 +23,51 @@ type detourSearch struct {
 	budget         float64
 
 	table     priceTable
+	finder    *finder
 	candidate split
 	quoted    []quote
+	listed    [3]*course
 }
 
 func newDetourSearch(p *detourProblem, predictor Predictor) *detourSearch {
 	d := newDetouring(p)
 	o := newOutlook(p.problem, predictor, d)
-	d.measure(o)
-	return &detourSearch{
-		detouring: d, outlook: o, tuner: newTuner(o), failureCeiling: infinity,
-		ceilings: slices.Repeat([]float64{infinity}, len(p.head)), frozen: make([]bool, len(p.pairs)),
+	if len(p.snapshot.Scenarios) > 0 {
+		d.scenarios = newScenarioLedger(p, &o.weights)
 	}
+	d.measure(o)
+	s := &detourSearch{
+		detouring: d, outlook: o, tuner: newTuner(o), failureCeiling: infinity,
+		frozen: make([]bool, len(p.pairs)),
+	}
+	s.finder = newFinder(p, &s.table)
+	return s
 }
 
 // choose has the actor find paths, and then picks the few detours over them that do the work.
 func (s *detourSearch) choose(ctx context.Context, a actors, threshold float64) {
 	s.budget = trimShare * threshold
 	g := newGreedy(s, s.budget)
+	installed := s.score()
 	s.leaveDrained()
+	if s.inBulk() {
+		s.chooseInBulk(ctx, a)
+	} else {
+		s.chooseOneByOne(ctx, a, g)
+	}
+	if s.target() == 0 && len(s.options.Drain)+len(s.tuner.ports) == 0 && installed-s.score() < threshold/2 {
+		// Trimming gains nothing, so this will not be a plan.
+		return
+	}
+	s.trim(ctx, g)
+	s.tidy(threshold, eagerly)
+	if len(s.tuner.ports) > 0 {
+		tuneWithin(s.tuner, a.queues, s, g)
+		s.reforecast()
+	}
+}
+
+func (s *detourSearch) chooseOneByOne(ctx context.Context, a actors, g *greedy[spot]) {
 	explore := s.explore
 	if s.failures != nil {
 		explore = s.exploreFailures
@@ -62,18 +89,21 @@ func (s *detourSearch) choose(ctx context.Context, a actors, threshold float64) 
 		} else {
 			g.settle(ctx, reached)
 		}
+		s.hedge(ctx, g)
 		g.closeIn(ctx)
 		s.reforecast()
 		if before-s.score() < s.budget && (s.target() == 0 || pass > 1) || s.large() && s.target() == 0 {
 			break
 		}
 	}
-	s.trim(ctx, g)
-	s.tidy(threshold, eagerly)
-	if len(s.tuner.ports) > 0 {
-		tuneWithin(s.tuner, a.queues, s, g)
-		s.reforecast()
+}
+
+// cap keeps the search from filling a link past some utilisation.
+func (s *detourSearch) cap(l twin.LinkID, ceiling float64) {
+	if s.ceilings == nil {
+		s.ceilings = slices.Repeat([]float64{infinity}, len(s.head))
 	}
+	s.ceilings[l] = ceiling
 }
 
 // priceOfChange is half of what the mean pair's traffic adds to the link that the baseline fills most. It does
@@ -85,11 +115,15 @@ func (s *detourSearch) priceOfChange() float64 {
 	if s.target() == 0 || busiest < 0 || s.options.endingLoss {
 		return 0
 	}
-	return min(most, ofMeanPair*sum(s.classRate)/float64(len(s.pairs))*s.perBit[busiest])
+	return min(most, ofMeanPair*sum(s.classRate)/float64(s.steerablePairs)*s.perBit[busiest])
 }
 
 func (s *detourSearch) trim(ctx context.Context, g *greedy[spot]) {
 	g.price = s.priceOfChange()
+	if s.inBulk() {
+		s.pruneInBulk(ctx, g.price)
+		return
+	}
 	g.undoIdle()
 	g.prune(ctx)
 	if s.target() > 0 && !s.large() {
@@ -134,8 +168,7 @@ func (s *detourSearch) leaveDrained() {
 	if !slices.Contains(s.drained, true) {
 		return
 	}
-	f := newFinder(s.detourProblem, &s.table)
-	f.reprice(func(l twin.LinkID) float64 {
+	s.finder.reprice(func(l twin.LinkID) float64 {
 		if s.drained[l] {
 			return math.MaxUint32 * float64(len(s.into))
 		}
@@ -145,13 +178,13 @@ func (s *detourSearch) leaveDrained() {
 		p := &s.pairs[i]
 		for slot := s.classes; slot >= 0; slot-- {
 			if at := (spot{i, slot}); slot == s.classes || s.own(at) != nil {
-				s.leaveDrainedBy(at, f, p)
+				s.leaveDrainedBy(at, p)
 			}
 		}
 	}
 }
 
-func (s *detourSearch) leaveDrainedBy(at spot, f *finder, p *pair) {
+func (s *detourSearch) leaveDrainedBy(at spot, p *pair) {
 	now := s.splitAt(at)
 	for _, part := range now {
 		s.trace(p, part.course)
@@ -160,7 +193,7 @@ func (s *detourSearch) leaveDrainedBy(at spot, f *finder, p *pair) {
 	if drained == 0 {
 		return
 	}
-	clearest := p.courseOf(f.cheapest(p, unaffordable))
+	clearest := p.courseOf(s.finder.scouts[0].cheapest(p, unaffordable))
 	s.trace(p, clearest)
 	if clearest.drained < drained-1e-6 {
 		s.set(at, split{{clearest, 1}})

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/twinroute/twinroute/twin"
@@ -24,15 +23,15 @@ func (s split) total() (total int32) {
 
 func (s split) shareOf(c *course) float64 {
 	weight := s.weightOf(c)
-	if weight == 0 {
-		return 0
+	if weight == 0 || len(s) == 1 {
+		return float64(min(weight, 1))
 	}
 	return float64(weight) / float64(s.total())
 }
 
 func (s split) weightOf(c *course) int32 {
 	for _, part := range s {
-		if part.SameWay(c.DetourPath) {
+		if part.course == c || part.SameWay(c.DetourPath) {
 			return part.weight
 		}
 	}
@@ -66,8 +65,10 @@ func (s spot) compare(other spot) int {
 type detouring struct {
 	*detourProblem
 	ledger
-	// touched has every spot that has had a detour.
-	touched map[spot]bool
+	// touched lists every spot that has had a detour, and is in order unless unsorted. wasTouched is by pair and slot.
+	touched    []spot
+	unsorted   bool
+	wasTouched []bool
 	// undoLog has what each change replaced.
 	undoLog []replacedSplit
 	// caught is by class: the rates that the change being tried moves.
@@ -80,26 +81,47 @@ type replacedSplit struct {
 }
 
 func newDetouring(p *detourProblem) *detouring {
-	d := &detouring{detourProblem: p, ledger: newLedger(p.problem), touched: make(map[spot]bool), caught: make([]float64, p.classes)}
+	d := &detouring{
+		detourProblem: p, ledger: newLedger(p.problem, slices.Clone(p.unmoved)),
+		wasTouched: make([]bool, len(p.pairs)*(p.classes+1)), caught: make([]float64, p.classes),
+	}
+	var sent dispatch
+	sent.reset(len(d.into))
 	for i := range d.pairs {
 		pair := &d.pairs[i]
 		for class, rate := range pair.rates {
 			if rate > 0 && pair.splits == nil {
-				d.send(d.loads, pair.from, pair.to, pair.courses[0].DetourPath, class, rate)
+				d.send(&sent, pair.from, pair.to, baselinePath, i*d.classes+class)
 			}
 		}
 		for slot := range pair.splits {
 			d.load(spot{i, slot})
 		}
 	}
-	d.flush(d.loads)
+	d.carry(d.loads, d.classes, d.addRate, sent)
 	return d
+}
+
+// addRate is for carrying traffic that is numbered by pair and class.
+func (d *detourProblem) addRate(byClass []float64, traffic int32) {
+	if len(byClass) == 1 {
+		byClass[0] += d.rates[traffic]
+		return
+	}
+	byClass[int(traffic)%len(byClass)] += d.rates[traffic]
+}
+
+func (d *detouring) note(at spot) {
+	if touched := &d.wasTouched[at.pair*(d.classes+1)+at.slot]; !*touched {
+		*touched = true
+		d.touched, d.unsorted = append(d.touched, at), true
+	}
 }
 
 // load adds the traffic that a spot catches.
 func (d *detouring) load(at spot) {
 	if own := d.own(at); own != nil {
-		d.touched[at] = true
+		d.note(at)
 	} else if at.slot < d.classes {
 		return
 	}
@@ -152,6 +174,9 @@ func (d *detouring) catch(at spot) {
 			d.caught[class] = rate
 		}
 	}
+	if d.scenarios != nil {
+		d.scenarios.catch(at.pair, d.caught)
+	}
 }
 
 // shift adds to the change what a course takes when its share of the caught traffic goes from one figure to another.
@@ -197,7 +222,7 @@ func (d *detouring) set(at spot, s split) {
 	p := &d.pairs[at.pair]
 	p.makeRoom(d.classes)
 	p.splits[at.slot] = slices.Clone(s)
-	d.touched[at] = true
+	d.note(at)
 }
 
 func (d *detouring) Mark() (restore func()) {
@@ -212,7 +237,13 @@ func (d *detouring) Mark() (restore func()) {
 
 func (d *detouring) changed(at spot) bool { return !d.own(at).same(d.installedAt(at)) }
 
-func (d *detouring) spots() []spot { return slices.SortedFunc(maps.Keys(d.touched), spot.compare) }
+func (d *detouring) spots() []spot {
+	if d.unsorted {
+		slices.SortFunc(d.touched, spot.compare)
+		d.unsorted = false
+	}
+	return slices.Clone(d.touched)
+}
 
 func (d *detouring) changedSites() []spot {
 	return slices.DeleteFunc(d.spots(), func(at spot) bool { return !d.changed(at) })

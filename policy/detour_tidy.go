@@ -94,7 +94,7 @@ func (s *detourSearch) unload(l twin.LinkID) bool {
 	if most == 1e-9 || !s.forceUndo(culprit) {
 		return false
 	}
-	s.ceilings[l] = s.utilization(s.loads, l) + most/2
+	s.cap(l, s.utilization(s.loads, l)+most/2)
 	return true
 }
 
@@ -106,6 +106,10 @@ func (s *detourSearch) recover(ctx context.Context) {
 	}
 	g := newGreedy(s, s.budget)
 	g.most -= len(s.tuner.changes())
-	g.grow(ctx)
+	if s.inBulk() {
+		s.growInBulk(ctx, nil)
+	} else {
+		g.grow(ctx)
+	}
 	s.trim(ctx, g)
 }

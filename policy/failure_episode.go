@@ -47,8 +47,8 @@ func (s *detourSearch) exploreFailures(ctx context.Context, a actors, firstStep 
 	balanced, options := *s.problem, *s.options
 	options.Objective, options.TargetUtilization = Balance, w.scale*s.target()
 	balanced.options = &options
-	w.pricer = newPricer(newOutlook(&balanced, s.outlook.predictor, w))
-	w.pricer.step, w.pricer.levelled = firstStep, levelled
+	w.pricer = newPricer(newOutlook(&balanced, s.outlook.predictor, w), firstStep, episodeSteps)
+	w.pricer.levelled = levelled
 	reached = b.peak()
 	w.pricer.run(ctx, actors{prices: a.prices}, nil, w, func() { reached = s.peakOf(w.loads) / w.scale })
 	return reached
@@ -73,14 +73,10 @@ func (b *failureLedger) weightiest() []int {
 	return highestFirst(weights)[:min(max(mostPaths/(len(b.into)*len(b.into)), least), len(weights))]
 }
 
-// show turns a utilisation for each link into the loads that the actor sees, with the network's mix of classes.
+// show turns a utilisation for each link into the loads that the actor sees.
 func (w *failureWalk) show(loads []float64, utilization func(twin.LinkID) float64) {
-	total := sum(w.classRate)
 	for _, l := range w.live {
-		load := w.scale * utilization(l) / w.perBit[l]
-		for class, rate := range w.classRate {
-			ofLink(loads, l, w.classes)[class] = load * rate / total
-		}
+		w.showAs(loads, l, w.scale*utilization(l))
 	}
 }
 
@@ -132,7 +128,7 @@ func (w *failureWalk) sharePrices() {
 // sumTables gives the finder one table for all the outages. A dead path's traffic follows the baseline, which no such table
 // can say. So a dead leg is dear in one step and cheap in the next, and choose has the last word on what the finder offers.
 func (w *failureWalk) sumTables() {
-	w.reprice(func(twin.LinkID) float64 { return 0 })
+	w.price(w.table, func(twin.LinkID) float64 { return 0 })
 	for _, table := range w.prices.tables[:len(w.chosen)] {
 		dead := float32(0)
 		for _, l := range w.live {
@@ -156,6 +152,7 @@ func (w *failureWalk) sumTables() {
 			add(w.table.to[end], table.to[end])
 		}
 	}
+	w.takeTable()
 }
 
 // choose returns a pair's course for this step, and favours it. All its classes go together, within the limit of the largest.
@@ -164,7 +161,7 @@ func (w *failureWalk) choose(pair int, favour float32) *course {
 	best := p.courses[0].DetourPath
 	least := simpler * w.prices.of(p, best)
 	limit := w.limitOf(p, slices.Index(p.rates, slices.Max(p.rates)))
-	for _, path := range [...]twin.DetourPath{w.last[pair].DetourPath, w.cheapest(p, limit)} {
+	for _, path := range [...]twin.DetourPath{w.last[pair].DetourPath, w.scouts[0].cheapest(p, limit)} {
 		if path.IsBaseline() || path.SameWay(best) {
 			continue
 		}
@@ -172,5 +169,7 @@ func (w *failureWalk) choose(pair int, favour float32) *course {
 			best, least = path, simpler*price
 		}
 	}
-	return p.favour(best, favour)
+	chosen := p.courseOf(best)
+	p.favour(chosen, favour)
+	return chosen
 }

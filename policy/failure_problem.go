@@ -20,6 +20,7 @@ type failureProblem struct {
 	otherRates [][]outageRates
 	// downIn is by link: the outages that take it down.
 	downIn [][]int32
+	sent   dispatch
 }
 
 type outageRates struct {
@@ -104,14 +105,15 @@ func (f *failureProblem) ratesIn(pair, outage int) []float64 {
 // loadsIn returns an outage's loads, by link, if all of each pair's traffic takes one path, or the baseline where that is dead.
 func (f *failureProblem) loadsIn(outage int, pathOf func(pair int) twin.DetourPath) []float64 {
 	o, loads := f.outages[outage], slices.Clone(f.unsteered[outage])
+	f.sent.reset(len(f.into))
 	for i := range f.pairs {
 		p, path := &f.pairs[i], pathOf(i)
 		if !o.isAlive(p.from, p.to, path) {
-			path = p.courses[0].DetourPath
+			path = baselinePath
 		}
-		o.segments.send(loads, p.from, p.to, path, 0, sum(f.ratesIn(i, outage)))
+		o.segments.send(&f.sent, p.from, p.to, path, i)
 	}
-	o.segments.flush(loads)
+	o.segments.carry(loads, 1, func(into []float64, pair int32) { into[0] += sum(f.ratesIn(int(pair), outage)) }, f.sent)
 	return loads
 }
 

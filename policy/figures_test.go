@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/twinroute/twinroute/internal/importer"
-	"github.com/twinroute/twinroute/internal/ml/nn"
 	"github.com/twinroute/twinroute/predictor"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -131,8 +130,8 @@ func median(values []float64) float64 {
 }
 
 // priceRule is a pricing with no learning in it.
-func priceRule(rule func(link []float32) float64) func(nn.Matrix) []float32 {
-	return func(state nn.Matrix) []float32 {
+func priceRule(rule func(link []float32) float64) func(priceState) []float32 {
+	return func(state priceState) []float32 {
 		actions := make([]float32, state.Rows)
 		for i := range actions {
 			actions[i] = float32(min(max(rule(state.Row(i)), -1), 1))
@@ -142,11 +141,11 @@ func priceRule(rule func(link []float32) float64) func(nn.Matrix) []float32 {
 }
 
 // exponentialRule prices a link at exp(sharpness·utilisation/peak)/capacity, the gradient of a soft maximum.
-func exponentialRule(sharpness float64) func(nn.Matrix) []float32 {
+func exponentialRule(sharpness float64) func(priceState) []float32 {
 	return priceRule(func(link []float32) float64 { return 1 + sharpness*(float64(link[priceOfPeak])-1)/2/priceRange })
 }
 
-func randomPrices() func(nn.Matrix) []float32 {
+func randomPrices() func(priceState) []float32 {
 	random := rand.New(rand.NewPCG(1, 1))
 	return priceRule(func([]float32) float64 { return 2*random.Float64() - 1 })
 }
@@ -275,10 +274,10 @@ func TestActorsComparedOnRepetita(t *testing.T) {
 	var trained float64
 	for _, contender := range []struct {
 		name   string
-		prices func(nn.Matrix) []float32
+		prices func(priceState) []float32
 	}{
-		{"trained", model.actor(role(Balance)).Act},
-		{"untrained", model.untrained().actor(role(Balance)).Act},
+		{"trained", model.prices(Balance)},
+		{"untrained", model.untrained().prices(Balance)},
 		{"hand-set, sharpness 8", exponentialRule(8)},
 		{"hand-set, sharpness 20", exponentialRule(20)},
 	} {

@@ -38,6 +38,8 @@ type greedy[Site any] struct {
 	*ledger
 	// budget is how much of the gain may be given back for fewer changes.
 	budget float64
+	// slight is the gain of a round at which it is time to stop.
+	slight float64
 	// price is what a change must earn while the target is out of reach.
 	price float64
 	// most bounds the changed sites.
@@ -46,7 +48,12 @@ type greedy[Site any] struct {
 
 func newGreedy[Site any](m moves[Site], budget float64) *greedy[Site] {
 	b := m.books()
-	return &greedy[Site]{moves: m, ledger: b, budget: budget, most: b.options.changeLimit()}
+	g := &greedy[Site]{moves: m, ledger: b, budget: budget, slight: budget / 50, most: b.options.changeLimit()}
+	if b.scenarios != nil {
+		// Single steps only crawl there, and hedge does the rest.
+		g.slight = budget / 2
+	}
+	return g
 }
 
 // leastStep is the least gain of one step, and leastOffer of one more change.
@@ -56,7 +63,7 @@ const leastStep, leastOffer = 1e-7, 2e-6
 func (g *greedy[Site]) settle(ctx context.Context, reachable float64) {
 	// A level lies under its aim, since a square leaves some excess.
 	const underReach, underTarget = 0.975, 0.99
-	if g.options.Objective != Latency {
+	if g.options.Objective != Latency && g.scenarios == nil {
 		g.press(ctx, max(underReach*reachable, underTarget*g.target()))
 	}
 	g.grow(ctx)
@@ -104,7 +111,7 @@ func (g *greedy[Site]) grow(ctx context.Context) {
 		if len(offers) == 0 {
 			slow++
 		}
-		if before-g.meter.cost > g.budget/50 {
+		if before-g.meter.cost > g.slight {
 			slow = 0
 		}
 	}
@@ -153,7 +160,7 @@ func (g *greedy[Site]) polish(ctx context.Context) {
 	const maxSweeps = 8
 	met, restore := g.meetsTarget(), g.Mark()
 	for range maxSweeps {
-		if g.sweep() < g.budget/50 || ctx.Err() != nil {
+		if g.sweep() < g.slight || ctx.Err() != nil {
 			break
 		}
 	}

@@ -17,6 +17,8 @@ type ledger struct {
 	change         loadChange
 	// failures is nil unless the cost has the worst cases too. Whoever tries a change stages it there as well.
 	failures *failureLedger
+	// scenarios, unless it is nil, has the peak and the excess over the target in the meter's place.
+	scenarios *scenarioLedger
 }
 
 // loadChange is what a change that is being tried does to the links.
@@ -37,6 +39,10 @@ type meter struct {
 	level float64
 	// reference is near the peak, and keeps the 128th powers within range.
 	reference float64
+	// peakless says that scenarios have the peak.
+	peakless bool
+	// linksOver counts those over the target.
+	linksOver int
 	terms     []term
 	total     term
 	cost      float64
@@ -45,9 +51,9 @@ type meter struct {
 	fresh []bool
 }
 
-func newLedger(p *problem) ledger {
+func newLedger(p *problem, loads []float64) ledger {
 	links := len(p.head)
-	return ledger{problem: p, loads: p.fixedLoads(), hashing: make([]float64, links), change: loadChange{
+	return ledger{problem: p, loads: loads, hashing: make([]float64, links), change: loadChange{
 		loads: make([]float64, links*p.classes), hashing: make([]float64, links),
 		touched: make([]int32, links), scratch: make([]float64, p.classes),
 	}}
@@ -111,7 +117,7 @@ func (b *ledger) addChange(sign float64) {
 func (b *ledger) measure(o *outlook) {
 	m := &b.meter
 	*m = meter{
-		outlook: o, level: m.level, reference: 1e-9, terms: reuse.Zeroed(m.terms, len(b.head)),
+		outlook: o, level: m.level, peakless: b.scenarios != nil, reference: 1e-9, terms: reuse.Zeroed(m.terms, len(b.head)),
 		rises: reuse.Resized(m.rises, len(b.head)*(b.classes+1)), fresh: reuse.Zeroed(m.fresh, len(b.head)),
 	}
 	for _, l := range b.live {
@@ -121,7 +127,20 @@ func (b *ledger) measure(o *outlook) {
 		m.terms[l] = m.term(l, ofLink(b.loads, l, b.classes), b.padded(l))
 		m.total = m.total.plus(m.terms[l])
 	}
-	m.cost = m.costOf(m.total) + b.failureCost()
+	m.linksOver = b.countOver(b.live)
+	if b.scenarios != nil {
+		b.scenarios.measure(b.hashing)
+	}
+	m.cost = m.costOf(m.total) + b.failureCost() + b.scenarios.total()
+}
+
+func (b *ledger) countOver(links []twin.LinkID) (over int) {
+	for _, l := range links {
+		if b.isOver(b.utilization(b.loads, l)) {
+			over++
+		}
+	}
+	return over
 }
 
 func (b *ledger) failureCost() float64 {
@@ -134,9 +153,12 @@ func (b *ledger) failureCost() float64 {
 // pressDownTo makes the cost count the square of each link's excess over a level, until it is called with 0.
 // By the peak alone, every move that takes the busiest link down to the next busiest looks as good as any other.
 func (b *ledger) pressDownTo(level float64) {
-	if b.failures != nil {
+	switch {
+	case b.failures != nil:
 		b.failures.pressDownTo(level)
-	} else {
+	case b.scenarios != nil:
+		b.scenarios.pressDownTo(level)
+	default:
 		b.meter.level = level
 	}
 	b.measure(b.meter.outlook)
@@ -144,6 +166,9 @@ func (b *ledger) pressDownTo(level float64) {
 
 func (m *meter) term(l twin.LinkID, loads []float64, padded float64) term {
 	t := term{unit: m.outlook.sums(l, loads)}
+	if m.peakless {
+		return t
+	}
 	if m.level > 0 {
 		t.penalty += overLevel(padded, m.level)
 		return t
@@ -157,13 +182,27 @@ func (m *meter) term(l twin.LinkID, loads []float64, padded float64) term {
 
 func (m *meter) softPeak(total term) float64 { return m.reference * rooted(total.power, peakSquarings) }
 
-func (m *meter) costOf(total term) float64 { return m.outlook.cost(m.softPeak(total), total.unit) }
+func (m *meter) costOf(total term) float64 {
+	if total.power == 0 {
+		return m.outlook.cost(0, total.unit)
+	}
+	return m.outlook.cost(m.softPeak(total), total.unit)
+}
+
+// softPeak is the mean of the scenarios', if there are any.
+func (b *ledger) softPeak() float64 {
+	if b.scenarios != nil {
+		return b.scenarios.meanOf(b.scenarios.softPeaks)
+	}
+	return b.meter.softPeak(b.meter.total)
+}
 
 // costWithChange returns the cost if the change were made.
 func (b *ledger) costWithChange() float64 {
 	m, c := &b.meter, &b.change
 	c.total = m.total
 	c.terms = c.terms[:0]
+	b.dropUnchanged()
 	for _, l := range c.links {
 		for class, change := range ofLink(c.loads, l, b.classes) {
 			c.scratch[class] = b.loads[int(l)*b.classes+class] + change
@@ -184,10 +223,27 @@ func (b *ledger) costWithChange() float64 {
 			}
 		}
 	}
-	if b.failures == nil {
-		return m.costOf(c.total)
+	switch {
+	case b.failures != nil:
+		return m.costOf(c.total) + b.failures.costWithChange(b.hashingWithChange)
+	case b.scenarios != nil:
+		return m.costOf(c.total) + b.scenarios.costWithChange(b)
 	}
-	return m.costOf(c.total) + b.failures.costWithChange(b.hashingWithChange)
+	return m.costOf(c.total)
+}
+
+// dropUnchanged takes out of the change the links that the old way and the new one share.
+func (b *ledger) dropUnchanged() {
+	c := &b.change
+	kept := c.links[:0]
+	for _, l := range c.links {
+		if c.hashing[l] != 0 || slices.ContainsFunc(ofLink(c.loads, l, b.classes), func(rate float64) bool { return rate != 0 }) {
+			kept = append(kept, l)
+		} else {
+			c.touched[l] = c.number - 1
+		}
+	}
+	c.links = kept
 }
 
 func (b *ledger) hashingWithChange(l twin.LinkID) float64 {
@@ -200,11 +256,16 @@ func (b *ledger) hashingWithChange(l twin.LinkID) float64 {
 // commitChange makes the change whose cost was last worked out.
 func (b *ledger) commitChange() {
 	m, c := &b.meter, &b.change
+	m.linksOver -= b.countOver(c.links)
 	b.addChange(1)
+	m.linksOver += b.countOver(c.links)
 	if b.failures != nil {
 		b.failures.commitChange(b.hashing)
 	}
-	if m.level == 0 && (c.total.power < 1e-2 || c.total.power > 1e5) {
+	if b.scenarios != nil {
+		b.scenarios.commitChange(b)
+	}
+	if m.level == 0 && !m.peakless && (c.total.power < 1e-2 || c.total.power > 1e5) {
 		b.measure(m.outlook)
 		return
 	}
@@ -212,7 +273,7 @@ func (b *ledger) commitChange() {
 		m.terms[l], m.fresh[l] = c.terms[i], false
 	}
 	m.total = c.total
-	m.cost = m.costOf(c.total) + b.failureCost()
+	m.cost = m.costOf(c.total) + b.failureCost() + b.scenarios.total()
 }
 
 // score is the cost that decides whether a change is kept. Unlike the one that guides the search,
@@ -234,13 +295,16 @@ func (b *ledger) scoreBy(sumsOf func(twin.LinkID, []float64) unit) float64 {
 		part := sumsOf(l, ofLink(b.loads, l, b.classes))
 		sums.delay += part.delay
 		sums.penalty += part.penalty
-		if utilization := b.utilization(b.loads, l); o.target() > 0 && b.isOver(utilization) {
+		if utilization := b.utilization(b.loads, l); o.target() > 0 && b.scenarios == nil && b.isOver(utilization) {
 			sums.penalty += overWeight*(utilization-o.target()) + missedTarget
 			peak = max(peak, utilization-o.target())
 		}
 	}
 	if b.failures != nil {
 		sums.penalty += b.failures.score()
+	}
+	if b.scenarios != nil {
+		return b.scenarios.score() + o.cost(0, sums)
 	}
 	if o.target() > 0 {
 		return o.peak*peak + o.cost(0, sums)
@@ -250,13 +314,24 @@ func (b *ledger) scoreBy(sumsOf func(twin.LinkID, []float64) unit) float64 {
 
 // meetsTarget says whether there is a target, and no link is over it.
 func (b *ledger) meetsTarget() bool {
-	return b.target() > 0 && !b.isOver(b.highestPeak())
+	switch {
+	case b.target() == 0:
+		return false
+	case b.failures != nil:
+		return !b.isOver(b.failures.peak())
+	case b.scenarios != nil:
+		return b.scenarios.meetsTarget()
+	}
+	return b.meter.linksOver == 0
 }
 
-// highestPeak is the peak, or that under the worst failure if those count.
+// highestPeak is the peak, or that under the worst failure if those count, or that which few scenarios pass.
 func (b *ledger) highestPeak() float64 {
-	if b.failures != nil {
+	switch {
+	case b.failures != nil:
 		return b.failures.peak()
+	case b.scenarios != nil:
+		return b.scenarios.quantile(b.scenarios.peaks(), 1-rareShare)
 	}
 	return b.peakOf(b.loads)
 }

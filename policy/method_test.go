@@ -29,16 +29,14 @@ func near(a, b, tolerance float64) bool {
 	return math.Abs(a-b) <= tolerance*math.Max(math.Abs(a), math.Abs(b))
 }
 
+func acting(actions ...float32) func(priceState) []float32 {
+	return func(priceState) []float32 { return actions }
+}
+
 func TestAStepMovesAShareToTheCheapestPaths(t *testing.T) {
 	s := searchOn(t, triangle(1.4))
 	e := newEpisode(s.outlook, s.mix())
-	dearDirect := []float32{1, 0, 0, 0, 0, 0}
-	if reward := e.fork().reward(make([]float32, 6)); reward != 0 {
-		t.Errorf("equal prices move nothing, yet earn %g", reward)
-	}
-	if reward := e.reward(dearDirect); reward <= 0 {
-		t.Errorf("relieving an overload earns %g", reward)
-	}
+	e.take(acting(1, 0, 0, 0, 0, 0), e, nil)
 	if direct, round := e.mix.loads[0], e.mix.loads[2]; !near(direct, 0.7*1.4e9, 1e-9) || !near(round, 0.3*1.4e9, 1e-9) {
 		t.Errorf("the first step leaves %g direct and %g round", direct, round)
 	}
@@ -49,7 +47,8 @@ func TestAnUnmanagedNodeIgnoresPrices(t *testing.T) {
 	network.Nodes[0].Split = twin.SplitNone
 	s := searchOn(t, network)
 	e := newEpisode(s.outlook, s.mix())
-	if e.act([]float32{1, 0, -1, 0, -1, 0}); e.mix.loads[2] != 0 {
+	e.take(acting(1, 0, -1, 0, -1, 0), e, nil)
+	if e.mix.loads[2] != 0 {
 		t.Errorf("%g went round", e.mix.loads[2])
 	}
 }
@@ -69,8 +68,8 @@ func TestCancellingCyclesKeepsTheTrafficAndRaisesNoLoad(t *testing.T) {
 	for i := range 10 {
 		s := searchOn(t, withSplit(synth.Backbone(4000, i, 8, 14), twin.SplitWeighted))
 		e, prices := newEpisode(s.outlook, s.mix()), randomPrices()
-		for range 12 {
-			e.act(prices(e.observe()))
+		for ; e.step < 12; e.step++ {
+			e.take(prices, e, nil)
 		}
 		c := canceller{problem: s.problem, state: make([]visit, len(s.into))}
 		for d, flows := range e.mix.flows {

@@ -3,13 +3,15 @@ package policy
 import (
 	_ "embed"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 
 	"github.com/twinroute/twinroute/internal/ml/modelfile"
+	"github.com/twinroute/twinroute/internal/ml/nn"
 	"github.com/twinroute/twinroute/policy/internal/td3"
 )
 
-var modelFormat = modelfile.Format{Kind: "policy", Version: 1}
+var modelFormat = modelfile.Format{Kind: "policy", Version: 2}
 
 // role is one of a model's actors: a price actor for each objective, in their order, and the queue actor.
 type role int
@@ -26,7 +28,7 @@ func (r role) String() string {
 	return Objective(r).String()
 }
 
-var shapes = [roles]*td3.Shape{td3.NewShape(priceFeatures), td3.NewShape(priceFeatures), td3.NewShape(queueFeatures)}
+var queuesShape = td3.NewShape(queueFeatures)
 
 // Model holds the trained actors. It is immutable, and any number of Planners may share it.
 type Model struct {
@@ -59,10 +61,12 @@ func Load(path string) (*Model, error) {
 
 func decodeModel(name string, data []byte) (*Model, error) {
 	m := new(Model)
-	for r, shape := range shapes {
-		m.actors[r] = shape.Zeros()
+	m.actors = [roles][]float32{pricesShape.layout.Zeros(), pricesShape.layout.Zeros(), queuesShape.Zeros()}
+	var params [roles][][]float32
+	for r := range roles {
+		params[r] = m.actors[r : r+1]
 	}
-	if err := modelfile.Decode(data, modelFormat, &m.header, m.actors[:]...); err != nil {
+	if err := decodeAnyVersion(data, modelFormat, &m.header, params); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return m, nil
@@ -76,10 +80,21 @@ func (m *Model) Save(path string) error {
 // untrained returns the actors that the model's training began from.
 func (m *Model) untrained() *Model {
 	untrained := &Model{header: modelHeader{Seed: m.header.Seed}}
-	for r, shape := range shapes {
-		untrained.actors[r] = shape.Untrained(m.header.Seed + uint64(r))
+	for r := range queueRole {
+		untrained.actors[r] = pricesShape.layout.Random(rand.New(rand.NewPCG(m.header.Seed+uint64(r), 0)))
 	}
+	untrained.actors[queueRole] = queuesShape.Untrained(m.header.Seed + uint64(queueRole))
 	return untrained
 }
 
-func (m *Model) actor(r role) *td3.Actor { return &td3.Actor{Shape: shapes[r], Params: m.actors[r]} }
+// prices returns an objective's price actor. Resilient has none of its own.
+func (m *Model) prices(o Objective) func(priceState) []float32 {
+	if o != Latency {
+		o = Balance
+	}
+	return (&priceActor{params: m.actors[o]}).act
+}
+
+func (m *Model) queues() func(nn.Matrix) []float32 {
+	return (&td3.Actor{Shape: queuesShape, Params: m.actors[queueRole]}).Act
+}

@@ -71,7 +71,7 @@ type Options struct {
 
 // DefaultOptions returns the bounds that the commands use.
 func DefaultOptions() Options {
-	return Options{TargetUtilization: 0.7, MinGain: 0.015, Headroom: 0.5, HashError: 0.01, SurviveFailures: true}
+	return Options{TargetUtilization: 0.7, MinGain: 0.015, Headroom: usualHeadroom, HashError: 0.01, SurviveFailures: true}
 }
 
 func (o *Options) target() float64 {

@@ -31,9 +31,12 @@ type outlook struct {
 	forecast twin.Forecast
 	formula  queueing.Network
 
-	// curves is by link, knot and class, and is filled in as it is needed.
-	curves []point
-	known  []bool
+	// points has one for each class at each knot that has been needed. placeOf is by link and knot: where those end, or 0.
+	points  []point
+	placeOf []int32
+
+	// graph is made for the first episode.
+	graph *linkGraph
 
 	solver   queueing.LinkSolver
 	offered  []queueing.Traffic
@@ -74,7 +77,7 @@ func knotBelow(utilization float64) (knot int, part float64) {
 func newOutlook(p *problem, predictor Predictor, start traffic) *outlook {
 	o := &outlook{
 		problem: p, pricing: newPricing(p), predictor: predictor, view: *p.snapshot,
-		curves: make([]point, len(p.head)*knots*p.classes), known: make([]bool, len(p.head)*knots),
+		placeOf: make([]int32, len(p.head)*knots),
 	}
 	o.view.Links = slices.Clone(o.view.Links)
 	o.refresh(start)
@@ -106,18 +109,25 @@ func (o *outlook) refresh(t traffic) {
 func (o *outlook) reforecast() {
 	o.predictor.PredictPaths(&o.forecast, &o.view, &o.loads, &o.paths)
 	o.formula.Solve(&o.view, &o.loads, &o.paths)
-	clear(o.known)
+	o.points = o.points[:0]
+	clear(o.placeOf)
 }
 
 // knot returns a link's points, one for each class.
 func (o *outlook) knot(l twin.LinkID, knot int) []point {
-	i := int(l)*knots + knot
-	points := o.curves[i*o.classes:][:o.classes]
-	if !o.known[i] {
-		o.known[i] = true
-		o.solveKnot(points, l, knotLoad(knot))
+	end := int(o.placeOf[int(l)*knots+knot])
+	if end == 0 {
+		end = o.addKnot(l, knot)
 	}
-	return points
+	return o.points[end-o.classes : end]
+}
+
+func (o *outlook) addKnot(l twin.LinkID, knot int) (end int) {
+	end = len(o.points) + o.classes
+	o.points = slices.Grow(o.points, o.classes)[:end]
+	o.solveKnot(o.points[end-o.classes:], l, knotLoad(knot))
+	o.placeOf[int(l)*knots+knot] = int32(end)
+	return end
 }
 
 func (o *outlook) solveKnot(points []point, l twin.LinkID, load float64) {

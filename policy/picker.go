@@ -9,7 +9,7 @@ import (
 
 const (
 	// sampleHops is about how many hops a forecast within an episode looks at, plus some for each link.
-	sampleHops, sampleHopsOfLink = 4000, 8
+	sampleHops, sampleHopsOfLink = 4000, 2
 	// maxWalks is the most paths that are drawn for one flow.
 	maxWalks = 4
 )

@@ -22,12 +22,7 @@ type Planner struct {
 
 // NewPlanner returns a planner that runs a model's actors.
 func NewPlanner(model *Model, predictor Predictor, options Options) *Planner {
-	// Resilient has no price actor of its own.
-	prices := role(Balance)
-	if options.Objective == Latency {
-		prices = role(Latency)
-	}
-	return &Planner{predictor: predictor, options: options, actors: actors{prices: model.actor(prices).Act, queues: model.actor(queueRole).Act}}
+	return &Planner{predictor: predictor, options: options, actors: actors{prices: model.prices(options.Objective), queues: model.queues()}}
 }
 
 // Plan returns what should change in a snapshot. An empty plan says why it is
@@ -169,7 +164,7 @@ func whyIdle(d draft, o *Options) string {
 		return "there is no traffic"
 	case !slices.ContainsFunc(s.Nodes, func(n twin.Node) bool { return n.Split != twin.SplitNone }):
 		return "every node is unmanaged"
-	case bare && o.Objective != Resilient && !isNoisy(s) && d.forecast.PeakUtilization <= o.target():
+	case bare && o.Objective != Resilient && !isNoisy(s) && len(s.Scenarios) == 0 && d.forecast.PeakUtilization <= o.target():
 		return underTarget(o, describeBusiest(s, d.forecast))
 	}
 	return ""
@@ -236,6 +231,11 @@ func (p *Planner) finish(ctx context.Context, plan *twin.Plan, start, end draft)
 		plan.Reason = cmp.Or(end.whyEmpty, "what is installed is what the plan would install")
 	}
 	plan.Before, plan.After = start.forecast.Summary, end.forecast.Summary
+	plan.Before.ComingPeak = comingPeak(start.network)
+	plan.After.ComingPeak = plan.Before.ComingPeak
+	if plan.Changes() > 0 {
+		plan.After.ComingPeak = comingPeak(end.network)
+	}
 	for _, warning := range slices.Concat(start.forecast.Warnings, end.forecast.Warnings) {
 		if !slices.Contains(plan.Warnings, warning) {
 			plan.Warnings = append(plan.Warnings, warning)

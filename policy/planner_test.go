@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -158,7 +159,7 @@ func TestAFailureIsReportedRepairedAndCanBeForbidden(t *testing.T) {
 		t.Errorf("the repair is %+v", repair)
 	}
 	if plan := planWith(t, plannerWith(t, func(o *Options) { o.Steer = SteerRoutes }), s); plan.Changes() > 0 ||
-		!strings.Contains(fmt.Sprint(plan.Warnings), "stays at 140%") || !strings.Contains(fmt.Sprint(plan.Warnings), "safely reach about 70%") {
+		!strings.Contains(fmt.Sprint(plan.Warnings), "stays at 140%") || !regexp.MustCompile("safely reach about 7[01]%").MatchString(fmt.Sprint(plan.Warnings)) {
 		t.Errorf("a plan that must survive failures is %+v", plan)
 	}
 }

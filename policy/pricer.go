@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// episodeSteps is the length of a plan's episode.
-	episodeSteps = 96
+	// episodeSteps is the length of an episode for routes or for failures. One for detours has only to find paths, and is shorter.
+	episodeSteps, detourSteps = 96, 24
 	// priceRange turns an action a into the price exp(priceRange·a)/capacity.
 	priceRange = 4
 	// drainedPrice multiplies a drained link's price, past that of any detour.
@@ -25,24 +25,34 @@ const (
 // pricer is the price actor's side of an episode: what it sees, and the prices that its actions set.
 type pricer struct {
 	*outlook
-	step int
+	// step counts up to lastStep, which is not taken.
+	step, lastStep int
+	// spread is by link: the standard deviation, over the scenarios, of its part of the peak. It is nil if there are none.
+	spread []float64
 	// levelled shows the actor every link over the target as about equally full. It minds the peak,
 	// so a link that cannot be relieved would otherwise hide the rest.
 	levelled bool
 
 	// These are by live link.
-	lastAction, meanAction []float32
-	static, state          nn.Matrix
+	lastAction, meanAction, meanEffect []float32
+	// startedAt has the utilisations before the first step.
+	startedAt []float64
+	static    nn.Matrix
+	state     priceState
 	// prices is by link.
 	prices []float64
 }
 
-func newPricer(o *outlook) pricer {
+func newPricer(o *outlook, firstStep, lastStep int) pricer {
 	p := pricer{
-		outlook: o, prices: make([]float64, len(o.head)),
+		outlook: o, step: firstStep, lastStep: lastStep, prices: make([]float64, len(o.head)),
 		lastAction: make([]float32, len(o.live)), meanAction: make([]float32, len(o.live)),
-		static: simd.NewMatrix(len(o.live), priceFeatures),
+		meanEffect: make([]float32, len(o.live)),
 	}
+	if o.graph == nil {
+		o.graph = newLinkGraph(o.problem)
+	}
+	p.static, p.state.linkGraph = simd.NewMatrix(len(o.live), priceFeatures), o.graph
 	p.describeStatic()
 	return p
 }
@@ -100,6 +110,13 @@ type walk interface {
 	traffic
 	// move sends a share of all traffic by its cheapest way, and returns the loads if all of it went so.
 	move(prices []float64, share float64) (drawn []float64)
+	peak() float64
+}
+
+// take has an actor price the links, and moves the coming step's share. drawn is what the step before returned.
+func (p *pricer) take(act func(priceState) []float32, w walk, drawn []float64) []float64 {
+	p.setPrices(act(p.describe(p.shown(w.linkLoads()), p.shown(drawn))))
+	return w.move(p.prices, p.share())
 }
 
 // run takes an episode's steps, and calls keep after each that brings the least cost so far. The
@@ -109,19 +126,18 @@ func (p *pricer) run(ctx context.Context, a actors, t *tuner, w walk, keep func(
 	// From a good start the first steps lose ground, so a stall is judged by the steps' own least cost.
 	bestCost, reached := p.costOf(best, peakNorm), infinity
 	var drawn []float64
-	for lastGain := p.step; p.step < episodeSteps && (!p.large() || p.step < lastGain+patience); p.step++ {
+	for lastGain := p.step; p.step < p.lastStep && (!p.large() || p.step < lastGain+patience); p.step++ {
 		if ctx.Err() != nil {
 			return
 		}
-		if p.forecastDue() && (!p.large() || p.step == firstStep+16) {
+		if p.forecastDue() && (!p.large() || p.step == firstStep+16 && p.lastStep == episodeSteps) {
 			if a.queues != nil && len(t.ports) > 0 {
 				t.act(a.queues(t.observe(w.linkLoads())))
 			}
 			p.refresh(w)
 			bestCost = p.costOf(best, peakNorm)
 		}
-		p.setPrices(a.prices(p.describe(p.shown(w.linkLoads()), p.shown(drawn))))
-		drawn = w.move(p.prices, p.share())
+		drawn = p.take(a.prices, w, drawn)
 		cost := p.costOf(w.linkLoads(), peakNorm)
 		if cost < reached-stalled {
 			lastGain = p.step + 1

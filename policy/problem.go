@@ -14,15 +14,16 @@ type problem struct {
 	options  *Options
 	classes  int
 
-	// head, tail and perBit are each link's ends and one over its capacity.
-	head, tail []twin.NodeID
-	perBit     []float64
+	// head, tail, perBit and propagation are each link's ends, one over its capacity, and its delay.
+	head, tail  []twin.NodeID
+	perBit      []float64
+	propagation []float32
 	// live lists the links that are up; into and out list them by their head and their tail.
 	live      []twin.LinkID
 	into, out [][]twin.LinkID
 	// stub marks the nodes that have one link out, and none in but from its far end.
 	stub []bool
-	// bundle lists the live links between the same nodes as each, itself among them.
+	// bundle lists the live links between the same nodes as each, itself among them. Only routes need it.
 	bundle             [][]twin.LinkID
 	drained, leftAlone []bool
 
@@ -42,9 +43,9 @@ type problem struct {
 	onLAN map[twin.NodeID]bool
 }
 
-// newProblem lays out all but the traffic that can be steered. The options' names must be in the network.
+// newProblem lays out all but the traffic that can be steered. The snapshot has its headroom, and the options' names are in it.
 func newProblem(s *twin.Snapshot, options *Options, baseline *twin.Forwarding) *problem {
-	p := &problem{snapshot: withHeadroom(s, options.Headroom), options: options, classes: len(s.Classes)}
+	p := &problem{snapshot: s, options: options, classes: len(s.Classes)}
 	p.layOutLinks()
 	p.drained, p.leftAlone, _ = options.named(s)
 	baseline.Reset(p.snapshot.WithoutSteering())
@@ -58,48 +59,13 @@ func newProblem(s *twin.Snapshot, options *Options, baseline *twin.Forwarding) *
 	return p
 }
 
-func withHeadroom(s *twin.Snapshot, deviations float64) *twin.Snapshot {
-	if deviations == 0 || !isNoisy(s) {
-		return s
-	}
-	padded := *s
-	padded.Flows = slices.Clone(s.Flows)
-	for i := range padded.Flows {
-		padded.Flows[i].Rate += twin.BitsPerSecond(deviations) * padded.Flows[i].RateDeviation
-	}
-	return &padded
-}
-
-func isNoisy(s *twin.Snapshot) bool {
-	return slices.ContainsFunc(s.Flows, func(f twin.Flow) bool { return f.RateDeviation > 0 })
-}
-
-// linkNoise returns the standard deviation of each link's utilisation.
-func linkNoise(s *twin.Snapshot) []float64 {
-	noise := make([]float64, len(s.Links))
-	if !isNoisy(s) {
-		return noise
-	}
-	// Variances add along paths just as rates do.
-	variances := *s
-	variances.Flows = slices.Clone(s.Flows)
-	for i := range variances.Flows {
-		flow := &variances.Flows[i]
-		flow.Rate = flow.RateDeviation * flow.RateDeviation
-	}
-	onLinks := variances.Loads()
-	for l := range twin.LinkID(len(noise)) {
-		noise[l] = math.Sqrt(float64(onLinks.Link(l))) / float64(s.Links[l].Capacity)
-	}
-	return noise
-}
-
 func (p *problem) layOutLinks() {
 	s := p.snapshot
 	p.into, p.out = make([][]twin.LinkID, len(s.Nodes)), make([][]twin.LinkID, len(s.Nodes))
 	for l := range twin.LinkID(len(s.Links)) {
 		link := &s.Links[l]
 		p.head, p.tail, p.perBit = append(p.head, link.To), append(p.tail, link.From), append(p.perBit, 1/float64(link.Capacity))
+		p.propagation = append(p.propagation, float32(link.Delay))
 		if !link.Down && link.From != link.To {
 			p.live, p.into[link.To], p.out[link.From] = append(p.live, l), append(p.into[link.To], l), append(p.out[link.From], l)
 		}
@@ -107,6 +73,9 @@ func (p *problem) layOutLinks() {
 	for node, out := range p.out {
 		p.stub = append(p.stub, len(out) == 1 && !slices.ContainsFunc(p.into[node], func(l twin.LinkID) bool { return p.tail[l] != p.head[out[0]] }))
 	}
+}
+
+func (p *problem) findBundles() {
 	bundles := map[[2]twin.NodeID][]twin.LinkID{}
 	for _, l := range p.live {
 		ends := [2]twin.NodeID{p.tail[l], p.head[l]}

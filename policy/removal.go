@@ -29,7 +29,7 @@ const releaseShare, releaseDeviations = 0.96, 3
 type removal struct {
 	*ledger
 	tidyLimits
-	threshold, ceiling float64
+	threshold, costBefore, ceiling float64
 	// noise is by link, as the baseline would have it.
 	noise []float64
 	// failureLoads and failureCostBefore are the failure ledger's before any removal, if there is one.
@@ -38,7 +38,7 @@ type removal struct {
 }
 
 func newRemoval(b *ledger, threshold float64, limits tidyLimits) *removal {
-	r := &removal{ledger: b, tidyLimits: limits, threshold: threshold, ceiling: b.meter.cost + limits.inAll*threshold}
+	r := &removal{ledger: b, tidyLimits: limits, threshold: threshold, costBefore: b.meter.cost, ceiling: b.meter.cost + limits.inAll*threshold}
 	if b.target() > 0 {
 		r.noise = linkNoise(b.snapshot.WithoutSteering())
 	}
@@ -54,7 +54,7 @@ func (r *removal) release(l twin.LinkID) float64 {
 		// However noisy a link is, it must be let go at some load.
 		return max(releaseShare*r.target()-releaseDeviations*r.noise[l], r.target()/2)
 	}
-	return r.ofPeak * r.meter.softPeak(r.meter.total)
+	return r.ofPeak * r.softPeak()
 }
 
 // releaseInFailure is release for a link under any failure.
@@ -78,12 +78,21 @@ func (r *removal) allows(cost float64) bool {
 	if r.failures != nil && r.failures.fillsAny(r.releaseInFailure) {
 		return false
 	}
+	if r.scenarios != nil && r.target() > 0 && r.scenarios.fillsAny(r.ledger, releaseShare*r.target()) {
+		return false
+	}
 	return !r.options.endingLoss && cost < infinity && cost <= r.costLimit() && !r.fillsAny(r.release)
 }
 
 // allowsAll judges taking everything out, by the loads before and after.
 func (r *removal) allowsAll(before, after []float64) bool {
 	if r.options.endingLoss {
+		return false
+	}
+	if r.scenarios != nil && r.target() == 0 {
+		return r.meter.cost <= r.costBefore+r.atOnce*r.threshold
+	}
+	if r.scenarios != nil && r.scenarios.quantile(r.scenarios.peaks(), 1-releaseRareShare) > releaseShare*r.target() {
 		return false
 	}
 	if r.target() == 0 {

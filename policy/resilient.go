@@ -46,7 +46,7 @@ func newResilientSearch(p *detourProblem, predictor Predictor, outages []*outage
 	s.measure(s.outlook)
 	// No link is overloaded today for the sake of a failure that may never come.
 	for _, l := range s.live {
-		s.ceilings[l] = max(1, s.utilization(s.loads, l)+slight)
+		s.cap(l, max(1, s.utilization(s.loads, l)+slight))
 	}
 	if s.target() > 0 && !outranksFailures(s.options, s.peakOf(s.loads)) {
 		s.failureCeiling = max(s.failures.peak(), s.target())

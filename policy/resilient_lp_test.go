@@ -296,7 +296,7 @@ func TestResilientComesNearALinearProgramOnRepetita(t *testing.T) {
 	cases, _ := steeringCases(t, "waypoints")
 	cases = slices.DeleteFunc(cases, func(c repetitaCase) bool { return len(c.network.Nodes) > 40 })
 	untrained, handSet := plannerWith(t, resilientLeastPeak), plannerWith(t, resilientLeastPeak)
-	untrained.actors.prices = testModel(t).untrained().actor(role(Balance)).Act
+	untrained.actors.prices = testModel(t).untrained().prices(Balance)
 	handSet.actors.prices = exponentialRule(8)
 	planners := map[string]*Planner{
 		"balance": plannerWith(t, leastPeakOnly), "resilient": plannerWith(t, resilientLeastPeak), "untrained": untrained, "hand-set": handSet,

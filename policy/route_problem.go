@@ -23,10 +23,11 @@ type destination struct {
 // newRouteProblem leaves alone the destinations that have detours.
 func newRouteProblem(s *twin.Snapshot, options *Options) *problem {
 	baseline := new(twin.Forwarding)
-	p := newProblem(s, options, baseline)
+	p := newProblem(withHeadroom(s, options.Headroom), options, baseline)
 	for _, detour := range s.Detours {
 		p.leftAlone[detour.To] = true
 	}
+	p.findBundles()
 	p.onLAN = make(map[twin.NodeID]bool)
 	for l := range twin.LinkID(len(s.Links)) {
 		if s.LeadsToLAN(l) {

@@ -49,7 +49,7 @@ type trial struct {
 
 func newRouting(p *problem) *routing {
 	nodes := len(p.into)
-	r := &routing{ledger: newLedger(p), trial: trial{through: make([]float64, nodes*p.classes), seen: make([]int32, nodes)}}
+	r := &routing{ledger: newLedger(p, p.fixedLoads()), trial: trial{through: make([]float64, nodes*p.classes), seen: make([]int32, nodes)}}
 	for i := range p.destinations {
 		d := &p.destinations[i]
 		r.hops, r.through = append(r.hops, slices.Clone(d.installed)), append(r.through, slices.Clone(d.demand))

@@ -34,11 +34,20 @@ const (
 	priceWeighted
 	priceRoom
 	priceSatellite
+	// How much it varies over the scenarios, how full it began, and a fading mean of what the prices drew.
+	priceSpread
+	priceStart
+	priceMeanEffect
 	priceFeatures
 )
 
+// firstPriceFeatures is how many a model of version 1 has.
+const firstPriceFeatures = priceSpread
+
 // mostLinksTrainedOn keeps a feature that grows with the number of links within what the actor knows.
 const mostLinksTrainedOn = 600
+
+const effectMemory = 0.3
 
 // relativeLogs replaces a column by the logarithms of its values, less their mean, in units of a price's range.
 func relativeLogs(m nn.Matrix, column int) {
@@ -74,11 +83,14 @@ func (p *pricer) describeStatic() {
 
 // describe returns the state, with a row for each live link, under some loads and those that the last prices drew.
 // It is valid until the next call.
-func (p *pricer) describe(loads, drawn []float64) nn.Matrix {
+func (p *pricer) describe(loads, drawn []float64) priceState {
 	p.state.Resize(p.static.Rows, priceFeatures)
 	copy(p.state.Data, p.static.Data)
 	now := p.costPartsOf(loads, p.norm())
 	peak := now.peak + 1e-12
+	for _, l := range p.live[len(p.startedAt):] {
+		p.startedAt = append(p.startedAt, p.utilization(loads, l))
+	}
 	peakMatters := p.peak * now.peak / (1 + math.Exp((p.quiet-now.softPeak)/0.03)) / p.scale(now)
 	for i, l := range p.live {
 		x, utilization := p.state.Row(i), p.utilization(loads, l)
@@ -94,10 +106,15 @@ func (p *pricer) describe(loads, drawn []float64) nn.Matrix {
 		if drawn != nil {
 			x[priceEffect] = float32(math.Tanh((p.utilization(drawn, l) - utilization) / peak))
 		}
+		p.meanEffect[i] += effectMemory * (x[priceEffect] - p.meanEffect[i])
+		x[priceStart], x[priceMeanEffect] = float32(min(p.startedAt[i]/peak, 3)-0.5), 3*p.meanEffect[i]
+		if p.spread != nil {
+			x[priceSpread] = float32(5 * p.spread[l])
+		}
 		p.describeForecast(x, loads, l, utilization, now)
 	}
-	relativeLogs(p.state, priceDelay)
-	relativeLogs(p.state, priceSlope)
+	relativeLogs(p.state.Matrix, priceDelay)
+	relativeLogs(p.state.Matrix, priceSlope)
 	return p.state
 }
 

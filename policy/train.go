@@ -3,11 +3,13 @@ package policy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/twinroute/twinroute/policy/internal/evolution"
 	"github.com/twinroute/twinroute/policy/internal/td3"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -25,6 +27,8 @@ type Training struct {
 	Seed                 uint64
 	// From, if set, is a model to fine-tune.
 	From *Model
+	// Only, if it is not empty, names the actors that learn: "balance", "latency" or "queues".
+	Only []string
 	// Checkpoint, if set, is written after every round and when the context ends.
 	Checkpoint string
 	// Resume goes on from Checkpoint, with an empty replay buffer.
@@ -49,17 +53,22 @@ type ActorReport struct {
 	Best bool
 }
 
-var settings = [roles]td3.Settings{
-	{Discount: 0.3, BatchRows: 1200, Noise: 0.06, Pull: 0.003, ActorRate: 7e-4, CriticRate: 2e-3},
-	{Discount: 0.3, BatchRows: 1200, Noise: 0.06, Pull: 0.003, ActorRate: 7e-4, CriticRate: 2e-3},
-	{Discount: 0.5, BatchRows: 400, Noise: 0.4, Pull: 0.003, ActorRate: 1.5e-3, CriticRate: 2e-3},
+// learner trains the actor of one role.
+type learner interface {
+	// learn takes a round's steps. The pace scales its learning rates.
+	learn(ctx context.Context, pace float64) error
+	// validate returns the learned actor's mean gain, without exploration.
+	validate(ctx context.Context) (float64, error)
+	Learned() []float32
+	Params() [][]float32
 }
 
 type trainer struct {
 	Training
 	progress
 	start    *Model
-	learners [roles]*learner
+	learners [roles]learner
+	best     [roles][]float32
 }
 
 // Train learns the actors, and returns the best of each with the reports of all
@@ -78,11 +87,8 @@ func Train(ctx context.Context, training Training) (*Model, []Report, error) {
 			return nil, nil, err
 		}
 	}
-	model := &Model{header: t.start.header}
+	model := &Model{header: t.start.header, actors: t.best}
 	model.header.Steps += t.Rounds * t.StepsInRound
-	for r, l := range t.learners {
-		model.actors[r] = l.best
-	}
 	return model, t.Reports, nil
 }
 
@@ -94,11 +100,24 @@ func newTrainer(training Training) (*trainer, error) {
 	if t.start == nil {
 		t.start = (&Model{header: modelHeader{Seed: t.Seed}}).untrained()
 	}
+	var names []string
 	for r := range roles {
-		t.learners[r] = &learner{
-			role: r, training: &t.Training, predictor: t.NewPredictor(), best: slices.Clone(t.start.actors[r]), episodes: &t.Episodes[r],
-			agent: td3.NewAgent(shapes[r], t.start.actors[r], settings[r], t.Seed+uint64(r)),
+		names, t.best[r] = append(names, r.String()), slices.Clone(t.start.actors[r])
+	}
+	for _, name := range t.Only {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("no actor %q: use balance, latency or queues", name)
 		}
+	}
+	for r := range queueRole {
+		t.learners[r] = &priceLearner{
+			Search: evolution.New(t.best[r], priceSettings), objective: Objective(r),
+			training: &t.Training, predictor: t.NewPredictor(), episodes: &t.Episodes[r],
+		}
+	}
+	t.learners[queueRole] = &queueLearner{
+		Agent:    td3.NewAgent(queuesShape, t.best[queueRole], queueSettings, t.Seed+uint64(queueRole)),
+		training: &t.Training, predictor: t.NewPredictor(), episodes: &t.Episodes[queueRole],
 	}
 	if t.Resume {
 		return t, t.loadCheckpoint()
@@ -113,12 +132,16 @@ func (t *trainer) runRound(ctx context.Context) error {
 	var group errgroup.Group
 	for r, l := range t.learners {
 		group.Go(func() (err error) {
+			if report.Round > 0 && len(t.Only) > 0 && !slices.Contains(t.Only, role(r).String()) {
+				report.Actors[r] = t.Reports[report.Round-1].Actors[r]
+				return nil
+			}
 			if report.Round > 0 {
 				if err := l.learn(ctx, pace); err != nil {
 					return err
 				}
 			}
-			report.Actors[r].Name = l.role.String()
+			report.Actors[r].Name = role(r).String()
 			report.Actors[r].Gain, err = l.validate(ctx)
 			return err
 		})
@@ -130,7 +153,7 @@ func (t *trainer) runRound(ctx context.Context) error {
 		actor := &report.Actors[r]
 		actor.Best = !slices.ContainsFunc(t.Reports, func(earlier Report) bool { return earlier.Actors[r].Gain >= actor.Gain })
 		if actor.Best {
-			l.best = l.agent.Learned()
+			t.best[r] = l.Learned()
 		}
 	}
 	t.Reports = append(t.Reports, report)

@@ -89,14 +89,16 @@ func (f *FirstLinks) findDoubtful() {
 
 // Safe reports whether no single failure leaves a link's far end without a way to a node that its near end has a way to.
 func (f *FirstLinks) Safe(link twin.LinkID, to twin.NodeID) bool {
+	return !f.Doubtful(link) || f.try(link, to)
+}
+
+// Doubtful reports whether a link may be unsafe for any node.
+func (f *FirstLinks) Doubtful(link twin.LinkID) bool {
 	if f.doubtful == nil {
 		f.findDoubtful()
 	}
-	return !f.doubtful[link] || f.try(link, to)
+	return f.doubtful[link]
 }
-
-// Doubtful reports whether a link may be unsafe for any node. Unlike Safe, it may be called concurrently.
-func (f *FirstLinks) Doubtful(link twin.LinkID) bool { return f.doubtful[link] }
 
 func (f *FirstLinks) try(link twin.LinkID, to twin.NodeID) bool {
 	safe, known := f.known[firstLink{link, to}]

@@ -32,7 +32,7 @@ func newTrainPolicyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "policy -o FILE",
 		Short: "Train the actors that price links and weigh queues",
-		Long: "Train the actors with TD3 on generated backbones and constellations, with the predictor as their\n" +
+		Long: "Train the actors by reinforcement learning on generated backbones and constellations, with the predictor as their\n" +
 			"reward, and keep each as it was when it did best on validation networks. With --network, fine-tune\n" +
 			"the built-in model on variations of that network's traffic and failures. No device is ever touched.",
 		Example: "  twinroute train policy -o my.model --curve curve.png\n" +
@@ -46,6 +46,7 @@ func newTrainPolicyCommand() *cobra.Command {
 	flags.StringVar(&f.networkPath, "network", "", "fine-tune for the network in `FILE`")
 	flags.StringVar(&f.model, "model", "", "take rewards from the predictor in `FILE` instead of the built-in one")
 	flags.BoolVar(&f.groundOnly, "ground-only", false, "leave constellations out of the generated networks")
+	flags.StringSliceVar(&f.training.Only, "only", nil, "train only these `ACTORS`: balance, latency or queues")
 	flags.IntVar(&f.training.Rounds, "rounds", 12, "train for `N` rounds, validating after each")
 	flags.IntVar(&f.training.StepsInRound, "steps", 2500, "take `N` steps with each actor in a round")
 	flags.IntVar(&f.validation, "validation-networks", 40, "choose the actors on `N` networks that are never trained on")
@@ -108,18 +109,7 @@ func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
 	t.Seed, t.Checkpoint, t.Resume = f.seed, f.checkpoint(), f.resume
 	t.NewPredictor = func() policy.Predictor { return predictor.New(forecaster) }
 	// Episodes count up from 0, and validation networks down from -1.
-	t.Network = func(i int) *twin.Snapshot {
-		switch inSpace := !f.groundOnly && i%constellationEvery == 0; {
-		case inSpace && i < 0:
-			return synth.Constellation(f.seed, i, 40, 400)
-		case inSpace:
-			return synth.Constellation(f.seed, i, 20, 110)
-		case i < 0:
-			return synth.Backbone(f.seed, i, 6, 60)
-		default:
-			return synth.Backbone(f.seed, i, 4, 48)
-		}
-	}
+	t.Network = func(i int) *twin.Snapshot { return synth.ToSteer(f.generated(i), f.seed, i) }
 	if f.networkPath != "" {
 		own, err := f.network.Read(cmd, f.networkPath)
 		if err != nil {
@@ -136,4 +126,17 @@ func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
 		t.From, err = daemon.LoadPolicy(f.startFrom())
 	}
 	return err
+}
+
+func (f *trainPolicyFlags) generated(i int) *twin.Snapshot {
+	switch inSpace := !f.groundOnly && i%constellationEvery == 0; {
+	case inSpace && i < 0:
+		return synth.Constellation(f.seed, i, 40, 400)
+	case inSpace:
+		return synth.Constellation(f.seed, i, 20, 110)
+	case i < 0:
+		return synth.Backbone(f.seed, i, 6, 60)
+	default:
+		return synth.Backbone(f.seed, i, 4, 48)
+	}
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-// learner trains the actor of one role.
-type learner struct {
-	role      role
+var queueSettings = td3.Settings{Discount: 0.5, BatchRows: 400, Noise: 0.4, Pull: 0.003, ActorRate: 1.5e-3, CriticRate: 2e-3}
+
+// queueLearner trains the queue actor.
+type queueLearner struct {
+	*td3.Agent
 	training  *Training
 	predictor Predictor
-	agent     *td3.Agent
-	best      []float32
 	episodes  *int
 	// updates counts those of this process, whose replay buffer began empty.
 	updates int
@@ -32,27 +32,23 @@ const (
 	maxBarren = 50
 )
 
-// begin returns a search on a network, or nil if the learner's actor has nothing to do there.
-func (l *learner) begin(s *twin.Snapshot, number int) *routeSearch {
-	// The actors learn to seek the least peak, with every node free to follow prices.
+// begin returns a search on a network, or nil if it has no port to tune.
+func (l *queueLearner) begin(s *twin.Snapshot, number int) *routeSearch {
 	options := DefaultOptions()
 	options.Steer, options.TargetUtilization, options.SurviveFailures = SteerRoutes, 0, false
-	options.Objective = Objective(l.role)
-	if l.role == queueRole {
-		options.Objective = Objective(number % 2)
-	}
+	options.Objective = Objective(number % 2)
 	p := newRouteProblem(s.WithDetours(nil), &options)
 	if len(p.destinations) == 0 || sum(p.classRate) == 0 {
 		return nil
 	}
-	if search := newRouteSearch(p, l.predictor); l.role != queueRole || len(search.tuner.ports) > 0 {
+	if search := newRouteSearch(p, l.predictor); len(search.tuner.ports) > 0 {
 		return search
 	}
 	return nil
 }
 
 // learn takes a round's steps, with an update after each.
-func (l *learner) learn(ctx context.Context, pace float64) error {
+func (l *queueLearner) learn(ctx context.Context, pace float64) error {
 	for steps, barren := 0, 0; steps < l.training.StepsInRound && barren < maxBarren; *l.episodes++ {
 		s := l.begin(l.training.Network(*l.episodes), *l.episodes)
 		if s == nil {
@@ -60,11 +56,7 @@ func (l *learner) learn(ctx context.Context, pace float64) error {
 			continue
 		}
 		random := rand.New(rand.NewPCG(l.training.Seed, uint64(*l.episodes)))
-		play := l.playPrices
-		if l.role == queueRole {
-			play = l.playQueues
-		}
-		taken := play(s, random)
+		taken := l.play(s, random)
 		if err := l.update(ctx, taken, pace); err != nil {
 			return err
 		}
@@ -73,9 +65,9 @@ func (l *learner) learn(ctx context.Context, pace float64) error {
 	return nil
 }
 
-func (l *learner) update(ctx context.Context, times int, pace float64) error {
+func (l *queueLearner) update(ctx context.Context, times int, pace float64) error {
 	for range times {
-		if ctx.Err() != nil || l.agent.Remembered() < firstExperience {
+		if ctx.Err() != nil || l.Remembered() < firstExperience {
 			return ctx.Err()
 		}
 		actorPace, lead := pace, criticLead
@@ -86,7 +78,7 @@ func (l *learner) update(ctx context.Context, times int, pace float64) error {
 		if l.updates < lead {
 			actorPace = 0
 		}
-		if err := l.agent.Update(pace, actorPace); err != nil {
+		if err := l.Update(pace, actorPace); err != nil {
 			return err
 		}
 	}
@@ -97,44 +89,9 @@ func copyOf(m nn.Matrix) nn.Matrix {
 	return nn.Matrix{Data: slices.Clone(m.Data), Rows: m.Rows, Cols: m.Cols}
 }
 
-// playPrices explores for one episode. Most are cut short, which shows the actor more networks.
-func (l *learner) playPrices(s *routeSearch, random *rand.Rand) (steps int) {
-	e, length := newEpisode(s.outlook, s.mix()), []int{16, 32, 48, episodeSteps}[random.IntN(4)]
-	for state := copyOf(e.observe()); e.step < length; {
-		experience := td3.Experience{State: state}
-		// The mirror step is taken on a copy, and the episode goes on from the last.
-		for i, actions := range l.agent.Explore(state) {
-			on := e
-			if i == 0 {
-				on = e.fork()
-			}
-			reward := on.reward(actions)
-			state = copyOf(on.observe())
-			experience.Steps[i] = td3.Transition{Action: actions, Reward: reward, Next: state, Done: on.step == episodeSteps}
-		}
-		evenOut(&experience.Steps[0].Reward, &experience.Steps[1].Reward)
-		l.agent.Remember(experience)
-		if e.forecastDue() {
-			e.refresh(e.mix)
-			state = copyOf(e.observe())
-		}
-	}
-	return length
-}
-
-// evenOut keeps the mean of two mirrored rewards, and which is larger, but bounds
-// their difference. That spans orders of magnitude between a small network's first
-// step and a large one's last, and the critics would otherwise fit only the former.
-func evenOut(a, b *float32) {
-	const slight = 0.01
-	mean, difference := (*a+*b)/2, float64(*a-*b)
-	half := float32(difference / math.Hypot(difference, slight) / 4)
-	*a, *b = mean+half, mean-half
-}
-
-// playQueues explores for one episode on the installed routes. A port's weights
+// play explores for one episode on the installed routes. A port's weights
 // act on that port, so each has a reward of its own.
-func (l *learner) playQueues(s *routeSearch, random *rand.Rand) (steps int) {
+func (l *queueLearner) play(s *routeSearch, random *rand.Rand) (steps int) {
 	t := s.tuner
 	if random.IntN(2) == 0 {
 		scrambled := make([]float32, len(t.lastAction))
@@ -153,7 +110,7 @@ func (l *learner) playQueues(s *routeSearch, random *rand.Rand) (steps int) {
 			experience[i].State, start[i] = state.Slice(p.firstRow, len(p.queues)), t.weightsOf(p)
 		}
 		before := costs
-		for mirror, actions := range l.agent.Explore(state) {
+		for mirror, actions := range l.Explore(state) {
 			for i, p := range t.ports {
 				t.setWeights(p, start[i])
 			}
@@ -171,7 +128,7 @@ func (l *learner) playQueues(s *routeSearch, random *rand.Rand) (steps int) {
 		for i, p := range t.ports {
 			// Weights do next to nothing on a quiet link, and there are many of those.
 			if utilization := t.forecast.Links[p.link].Utilization; random.Float64() < 3*utilization*utilization {
-				l.agent.Remember(experience[i])
+				l.Remember(experience[i])
 			}
 		}
 	}
@@ -180,24 +137,14 @@ func (l *learner) playQueues(s *routeSearch, random *rand.Rand) (steps int) {
 }
 
 // validate returns the learned actor's mean gain, without exploration.
-func (l *learner) validate(ctx context.Context) (float64, error) {
-	actor := td3.Actor{Shape: shapes[l.role], Params: l.agent.Learned()}
+func (l *queueLearner) validate(ctx context.Context) (float64, error) {
+	actor := td3.Actor{Shape: queuesShape, Params: l.Learned()}
 	var total, count float64
 	for i, network := range l.training.Validation {
 		if s := l.begin(network, i); s != nil {
-			total, count = total+l.gain(ctx, s, actor.Act), count+1
+			scale := s.outlook.scale(s.outlook.costPartsOf(s.loads, peakNorm))
+			total, count = total+sum(s.tuner.tune(actor.Act, s.mix(), 0))/scale, count+1
 		}
 	}
 	return total / max(count, 1), ctx.Err()
-}
-
-func (l *learner) gain(ctx context.Context, s *routeSearch, act func(nn.Matrix) []float32) float64 {
-	o := s.outlook
-	before := o.costPartsOf(s.loads, peakNorm)
-	if l.role == queueRole {
-		return sum(s.tuner.tune(act, s.mix(), 0)) / o.scale(before)
-	}
-	best := s.runEpisode(ctx, actors{prices: act}, 0, false)
-	o.refresh(best)
-	return (o.cost(before.softPeak, before.sums) - o.costOf(best.loads, peakNorm)) / o.scale(before)
 }
