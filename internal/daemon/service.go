@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -80,6 +81,7 @@ func (a *App) NewService(ctx context.Context, options ServiceOptions) (_ *Servic
 	s := &Service{app: a, options: options, replaying: make(chan struct{}, 1)}
 	s.metrics = metrics.New(s.status)
 	s.board = view.NewBoard(func() (whatif.Asker, error) { return NewAsker(s.config(), s.loadCalibrated) })
+	s.board.Foresee = s.trafficAt
 	if s.settings, err = newSettings(c, options.LoadModels); err != nil {
 		return nil, err
 	}
@@ -115,6 +117,15 @@ func (s *Service) loadCalibrated(c *config.Config) (Models, error) {
 		p.Use(tuned)
 	}
 	return models, err
+}
+
+func (s *Service) trafficAt(network *twin.Snapshot, when time.Time) (*twin.Snapshot, string, error) {
+	var l *leadership
+	s.change(func() { l = s.leading })
+	if l == nil {
+		return nil, "", view.ErrNoTwin
+	}
+	return l.loop.TrafficAt(network, when)
 }
 
 // Close frees the store.

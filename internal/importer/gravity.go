@@ -37,7 +37,7 @@ func (im *Imported) WithGravity(load float64, seed uint64) (*twin.Snapshot, erro
 	if len(ends) > maxGravityNodes {
 		return nil, fmt.Errorf("gravity traffic is limited to %d nodes, and the network has %d", maxGravityNodes, len(ends))
 	}
-	s.Flows = nil
+	s.Flows, s.Scenarios = nil, nil
 	for _, from := range ends {
 		for _, to := range ends {
 			if from != to {

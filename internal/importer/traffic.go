@@ -61,6 +61,7 @@ func (t *Traffic) Snapshot(i int, scale float64) *twin.Snapshot {
 
 func (t *Traffic) snapshot(m matrix, scale float64) *twin.Snapshot {
 	s := *t.network
+	s.Scenarios = nil
 	if !m.time.IsZero() {
 		s.Time = m.time
 	}
@@ -70,7 +71,7 @@ func (t *Traffic) snapshot(m matrix, scale float64) *twin.Snapshot {
 		if stated := t.stated[d.flowKey]; stated != nil {
 			flow = *stated
 		}
-		flow.Rate, flow.RateDeviation = d.rate*twin.BitsPerSecond(scale), 0
+		flow.Rate, flow.RateDeviation, flow.Factors = d.rate*twin.BitsPerSecond(scale), 0, nil
 		s.Flows[j] = flow
 	}
 	return &s

@@ -14,7 +14,7 @@ import (
 // Choice makes one matrix of a series. It returns the network with that traffic, and a sentence that says what was taken.
 type Choice func(*Traffic) (s *twin.Snapshot, taken string, err error)
 
-// ParseChoice reads "busy-hour", a percentile such as "p95", or a time.
+// ParseChoice reads "busy-hour", a percentile such as "p95", a time, or Next. A time after the series gives a forecast.
 func ParseChoice(text string) (Choice, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
 	if word == "busy-hour" {
@@ -25,9 +25,12 @@ func ParseChoice(text string) (Choice, error) {
 			return func(t *Traffic) (*twin.Snapshot, string, error) { return t.percentile(percent) }, nil
 		}
 	}
-	at, err := textfile.ParseTime(text, textfile.UnknownOrder)
-	if _, isNumber := textfile.ParseNumber(text); err != nil || isNumber && at.Year() == 1970 {
-		return nil, fmt.Errorf("want busy-hour, a percentile such as p95, or a time such as 2026-03-02T20:00:00Z, not %.60q", text)
+	at, err := ParseTimeToCome(text)
+	if err != nil {
+		return nil, fmt.Errorf("want busy-hour, a percentile such as p95, next, or a time such as 2026-03-02T20:00:00Z, not %.60q", text)
+	}
+	if at.IsZero() {
+		return func(t *Traffic) (*twin.Snapshot, string, error) { return t.forecast(at) }, nil
 	}
 	return func(t *Traffic) (*twin.Snapshot, string, error) { return t.at(at) }, nil
 }
@@ -60,7 +63,7 @@ func (t *Traffic) Step() time.Duration {
 	return gaps[t.Len()/2]
 }
 
-// at takes the matrix whose interval holds a time.
+// at takes the matrix whose interval holds a time, or forecasts one that comes later.
 func (t *Traffic) at(when time.Time) (*twin.Snapshot, string, error) {
 	i, exact := slices.BinarySearchFunc(t.matrices, when, func(m matrix, when time.Time) int { return m.time.Compare(when) })
 	if !exact {
@@ -68,6 +71,9 @@ func (t *Traffic) at(when time.Time) (*twin.Snapshot, string, error) {
 	}
 	// A table with one matrix a day says nothing of the other hours.
 	if !exact && (i < 0 || when.Sub(t.matrices[i].time) >= min(t.Step(), time.Hour)) {
+		if i > 0 && i == t.Len()-1 {
+			return t.forecast(when)
+		}
 		return nil, "", fmt.Errorf("no matrix is of %s; the file holds %s", stamp(when), t.Span())
 	}
 	return t.Snapshot(i, 1), "the traffic is that of " + stamp(t.matrices[i].time), nil

@@ -147,7 +147,8 @@ func (m *Memory) keepTime(now time.Time) (afterGap bool) {
 
 func (m *Memory) learnLevels(afterGap bool) {
 	total := m.expectedTotal()
-	records := total > 0 && !afterGap
+	// What is expected of a silent network fades toward nothing, and a share of that would overflow.
+	records := total >= 1 && !afterGap
 	if records {
 		m.Depth = min(m.Depth+1, max(leastDepth, min(mostRates/len(m.Flows), mostDepth)))
 	}

@@ -46,15 +46,22 @@ func (a *Answer) across(cell func(*Outcome) string, labels ...string) []string {
 
 func (a *Answer) writeText(w io.Writer) error {
 	var out strings.Builder
-	report.Table(&out, "", [][]string{
+	rows := [][]string{
 		{"", "now", "without a plan", "with a plan"},
 		a.across(func(o *Outcome) string { return percent(o.PeakUtilization) }, "peak utilisation"),
+	}
+	if a.Now.ComingPeak.Known() {
+		rows = append(rows,
+			a.across(func(o *Outcome) string { return percent(o.ComingPeak.Mean) }, report.MeanPeakLabel),
+			a.across(func(o *Outcome) string { return percent(o.ComingPeak.High) }, report.HighPeakLabel))
+	}
+	report.Table(&out, "", append(rows,
 		a.across(func(o *Outcome) string { return report.MeanDelay(o.MeanDelay) }, "mean delay"),
 		a.across(func(o *Outcome) string { return percent(o.Loss) }, "loss"),
 		a.across(func(o *Outcome) string { return o.Unrouted.String() }, "unrouted"),
 		a.across(func(o *Outcome) string { return strconv.Itoa(o.FlowsOffTarget) }, "flows off target"),
 		a.across(func(o *Outcome) string { return someOf(o.Loops) }, "traffic loops to"),
-	})
+	))
 	report.Table(&out, "Links that change most", a.changedLinks())
 	report.Table(&out, "Flows hurt most without a plan", hurtRows(a.WithoutPlan.Hurt))
 	if len(a.Changes) > 0 {

@@ -77,6 +77,9 @@ func (a Asker) Ask(ctx context.Context, s *twin.Snapshot, scenario Scenario) (*A
 			return nil, err
 		}
 	}
+	for _, st := range []state{now, without, with} {
+		st.ComingPeak = st.network.ComingPeak()
+	}
 	warnings := merged(e.assumptions(s, after), e.undrained(with.network), report.Stranded(with.network),
 		now.Warnings, without.Warnings, with.Warnings, plan.Warnings)
 	plan.Before, plan.After, plan.Warnings = without.Summary, with.Summary, nil

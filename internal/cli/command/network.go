@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,10 @@ type NetworkFlags struct {
 	Demands string
 	// DemandsAt says which traffic to take, if the file holds a series.
 	DemandsAt string
+	// NextByDefault takes a series with no DemandsAt to mean the cycle after it.
+	NextByDefault bool
+	// KeepScenarios has Read give the traffic's scenarios too, and not only the rates that are expected.
+	KeepScenarios bool
 }
 
 // Register adds the flags to a command.
@@ -25,7 +30,7 @@ func (f *NetworkFlags) Register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Demands, "demands", "",
 		"take the flows from `FILE`: a src,dst,bps table, a square matrix, or REPETITA's or SNDlib's demands")
 	cmd.Flags().StringVar(&f.DemandsAt, "demands-at", "",
-		"of a table with several times, take `WHEN`: busy-hour, a percentile such as p95, or a time")
+		"of a table with several times, take `WHEN`: busy-hour, a percentile such as p95, or a time; next, or a later time, is forecast")
 }
 
 func (f *NetworkFlags) Read(cmd *cobra.Command, path string) (*twin.Snapshot, error) {
@@ -33,21 +38,27 @@ func (f *NetworkFlags) Read(cmd *cobra.Command, path string) (*twin.Snapshot, er
 	if err == nil {
 		s, err = f.WithDemands(cmd, s)
 	}
-	if err == nil && len(s.Flows) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	if len(s.Flows) == 0 {
 		Warn(cmd, "the network has no flows; --demands adds them")
 	}
-	return s, err
+	if !f.KeepScenarios {
+		s = s.WithoutScenarios()
+	}
+	return s, nil
 }
 
 // WithDemands returns a network with the flows of --demands, if that is given, and prints what was assumed of them.
 func (f *NetworkFlags) WithDemands(cmd *cobra.Command, s *twin.Snapshot) (*twin.Snapshot, error) {
-	choose, err := importer.ParseChoice(f.DemandsAt)
+	choose, err := importer.ParseChoice(cmp.Or(f.DemandsAt, importer.Next))
 	switch {
 	case f.Demands == "" && f.DemandsAt != "":
 		return nil, Usagef("--demands-at needs --demands")
 	case f.Demands == "":
 		return s, nil
-	case f.DemandsAt != "" && err != nil:
+	case err != nil:
 		return nil, Usagef("--demands-at: %v", err)
 	}
 	traffic, err := Compute(cmd, "reading", func() (*importer.Traffic, error) { return importer.ReadTraffic(f.Demands, s) })
@@ -55,12 +66,11 @@ func (f *NetworkFlags) WithDemands(cmd *cobra.Command, s *twin.Snapshot) (*twin.
 		return nil, err
 	}
 	Warn(cmd, traffic.Assumed...)
-	if f.DemandsAt == "" && traffic.Len() > 1 {
-		return nil, fmt.Errorf("%s: the file holds %s; choose with --demands-at busy-hour, --demands-at p95 or --demands-at TIME",
-			f.Demands, traffic.Span())
-	}
-	if f.DemandsAt == "" {
+	if f.DemandsAt == "" && traffic.Len() == 1 {
 		return traffic.Snapshot(0, 1), nil
+	}
+	if f.DemandsAt == "" && !f.NextByDefault {
+		return nil, fmt.Errorf("%s: the file holds %s; choose with --demands-at busy-hour, p95, next or a time", f.Demands, traffic.Span())
 	}
 	s, taken, err := choose(traffic)
 	if err != nil {

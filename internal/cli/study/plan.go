@@ -25,14 +25,16 @@ type planFlags struct {
 
 // NewPlanCommand returns "twinroute plan".
 func NewPlanCommand() *cobra.Command {
-	var f planFlags
+	f := planFlags{network: command.NetworkFlags{NextByDefault: true, KeepScenarios: true}}
 	cmd := &cobra.Command{
 		Use:   "plan NETWORK",
 		Short: "Propose detours, routes and queue weights for a network file",
 		Long: "Print the changes that the controller would make to a network, each with its reason, and the forecast\n" +
-			"before and after. With --steer metrics, print advice on IGP metrics instead. No device is touched.\n\n" + command.NetworkHelp,
+			"before and after. With --steer metrics, print advice on IGP metrics instead. No device is touched.\n" +
+			"With a series in --demands, it learns from all of it and plans for the traffic that comes next.\n\n" + command.NetworkHelp,
 		Example: "  twinroute plan examples/network.yaml -o planned.yaml\n" +
 			"  twinroute plan examples/network.yaml --steer waypoints --target-utilization 0.5\n" +
+			"  twinroute plan examples/network.yaml --demands week.csv\n" +
 			"  twinroute plan examples/network.yaml --objective latency --max-changes 3\n" +
 			"  twinroute plan examples/network.yaml --steer metrics --max-changes 2 -o new-metrics.yaml",
 		Args: command.Arguments("NETWORK"),

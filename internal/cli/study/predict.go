@@ -12,7 +12,7 @@ import (
 // NewPredictCommand returns "twinroute predict".
 func NewPredictCommand() *cobra.Command {
 	var (
-		network   command.NetworkFlags
+		network   = command.NetworkFlags{KeepScenarios: true}
 		output    forecastFlags
 		modelPath string
 		occupancy bool
@@ -41,6 +41,7 @@ func NewPredictCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			forecast.ComingPeak = s.ComingPeak()
 			return output.print(cmd, s, *forecast)
 		},
 	}

@@ -38,7 +38,7 @@ const tableRows = 20
 
 // NewWhatIfCommand returns "twinroute whatif".
 func NewWhatIfCommand() *cobra.Command {
-	var f whatIfFlags
+	f := whatIfFlags{network: command.NetworkFlags{KeepScenarios: true}}
 	cmd := &cobra.Command{
 		Use:   "whatif (NETWORK | --config FILE | --api URL)",
 		Short: "Forecast failures, maintenance, growth or changes to links, or rank all single failures",
@@ -50,7 +50,8 @@ func NewWhatIfCommand() *cobra.Command {
 			"  twinroute whatif examples/network.yaml --cost-out LON-AMS --failures\n" +
 			"  twinroute whatif examples/network.yaml --cost-out LON-AMS --demands week.csv --safe-hours\n" +
 			"  twinroute whatif examples/network.yaml --scale 1.5 --capacity LON-FRA=2.5G --add-link AMS,MIL,1G\n" +
-			"  twinroute whatif --config twinroute.yaml --drain-node AMS",
+			"  twinroute whatif --config twinroute.yaml --drain-node AMS\n" +
+			"  twinroute whatif --config twinroute.yaml --drain-node AMS --demands-at 2026-03-09T20:00:00Z",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if !slices.ContainsFunc([]string{"config", "api", "clab", "onos"}, cmd.Flags().Changed) {
 				return command.Arguments("NETWORK")(cmd, args)
@@ -146,9 +147,8 @@ func (f *whatIfFlags) run(cmd *cobra.Command, args []string) error {
 	var s *twin.Snapshot
 	if len(args) > 0 {
 		s, err = f.network.Read(cmd, args[0])
-	} else if s, err = liveTwin(cmd, c); err == nil {
-		asker.Unsteered = whatif.Unsteered(s)
-		s, err = f.network.WithDemands(cmd, s)
+	} else {
+		s, asker.Unsteered, err = f.readLive(cmd, c)
 	}
 	if err != nil {
 		return err
@@ -198,24 +198,6 @@ func (f *whatIfFlags) answer(cmd *cobra.Command, w io.Writer, asker whatif.Asker
 		return nil, err
 	}
 	return ranking.Warnings, ranking.Write(w, f.output.format, f.top)
-}
-
-func liveTwin(cmd *cobra.Command, c *config.Config) (*twin.Snapshot, error) {
-	client, err := command.RemoteOperator(cmd)
-	if err != nil {
-		return nil, err
-	}
-	if client != nil {
-		return client.TwinSnapshot(cmd.Context())
-	}
-	running, err := command.LocalController(cmd, func() (*config.Config, error) { return c, nil })
-	if err != nil {
-		return nil, err
-	}
-	if running == nil {
-		return nil, errors.New("no controller is running with this config; start one with twinroute run, or give a NETWORK file")
-	}
-	return running.TwinSnapshot(cmd.Context())
 }
 
 // drainingPlanner is a config's planner with more links to drain.

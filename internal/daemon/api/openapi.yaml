@@ -7,8 +7,8 @@ info:
 
     Every request needs the token, on loopback too, but for the two probes and this description. An order has no body and no query.
     A failure is 400 for a bad request, 401 without the token, 403 from another site or for an unknown host name,
-    404 for an unknown decision or name, 409 for an order that does not fit now, and 503 from a controller that does not lead
-    or has no twin yet.
+    404 for an unknown decision or name, 409 for an order that does not fit now or a time of which the traffic's history
+    cannot tell, and 503 from a controller that does not lead or has no twin yet.
   license: {name: Apache-2.0}
 security: [{bearer: []}, {basic: []}]
 paths:
@@ -94,10 +94,30 @@ paths:
         "200": {description: OK, content: {application/json: {schema: {type: object, description: A network file.}}}}
         "304": {$ref: "#/components/responses/Same"}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/coming:
+    get:
+      operationId: twinComing
+      summary: "The twin with the traffic of a time to come, which by default is the next cycle."
+      parameters:
+        - $ref: "#/components/parameters/at"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [assumed, snapshot]
+                properties:
+                  assumed: {type: string, description: How the traffic was forecast.}
+                  snapshot: {type: object, description: A network file.}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/twin/forecast.csv:
     get:
       operationId: forecastTable
       summary: "The matrices of delay, jitter and loss."
+      parameters:
+        - $ref: "#/components/parameters/at"
       responses:
         "200": {description: OK, content: {text/csv: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -125,6 +145,7 @@ paths:
         - $ref: "#/components/parameters/capacity"
         - $ref: "#/components/parameters/metric"
         - $ref: "#/components/parameters/add_link"
+        - $ref: "#/components/parameters/at"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -145,6 +166,7 @@ paths:
         - $ref: "#/components/parameters/capacity"
         - $ref: "#/components/parameters/metric"
         - $ref: "#/components/parameters/add_link"
+        - $ref: "#/components/parameters/at"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -275,6 +297,7 @@ components:
     drain_node: {name: drain_node, in: query, schema: {type: array, items: {type: string}}}
     cost_out: {name: cost_out, in: query, description: "The IGP avoids the connection while it can.", schema: {type: array, items: {type: string}}}
     cost_out_node: {name: cost_out_node, in: query, schema: {type: array, items: {type: string}}}
+    at: {name: at, in: query, description: "Takes the traffic that is forecast for a time to come, or for next, the next cycle.", schema: {type: string}}
     scale: {name: scale, in: query, description: "Multiplies all traffic.", schema: {type: number}}
     capacity: {name: capacity, in: query, description: "LINK=RATE, as in A-B=40G.", schema: {type: array, items: {type: string}}}
     metric: {name: metric, in: query, description: "LINK=N, as in A-B=20.", schema: {type: array, items: {type: string}}}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
@@ -160,9 +161,19 @@ func TestEveryRouteOfADemoAnswersAsDescribed(t *testing.T) {
 		"/api/v1/twin/link?name=Paris-Zurich", "/api/v1/twin/paths?from=London&to=Milan", "/api/v1/twin/snapshot", "/api/v1/twin/forecast.csv",
 		"/api/v1/whatif?fail_link=Paris-Zurich&fail_node=Dublin&drain_link=Prague-Vienna&drain_node=Hamburg&scale=1.1&capacity=London-Paris%3D40G",
 		"/api/v1/whatif/failures?cost_out=Paris-Zurich&cost_out_node=Hamburg&metric=London-Paris%3D7&add_link=Dublin,Paris,10G",
+		"/api/v1/twin/coming", "/api/v1/twin/forecast.csv?at=next", "/api/v1/whatif?at=next&fail_link=Paris-Zurich",
 		"/api/v1/whatif/failures", "/api/v1/decisions/1", "/api/v1/decisions/1/snapshot", "/api/v1/decisions/1/picture",
 	} {
 		expect(200, "GET "+path)
+	}
+	soon := time.Now().UTC().Add(30 * time.Minute).Format(time.RFC3339)
+	later, assumed, err := api.NewClient(page.Contact).TwinAt(t.Context(), soon)
+	if err != nil || later.Time.Format(time.RFC3339) != soon || len(later.Flows) == 0 || !strings.Contains(assumed, "no daily cycle is known") {
+		t.Errorf("the twin in half an hour: %q, %v", assumed, err)
+	}
+	expect(400, "GET /api/v1/whatif?at=noon")
+	if why, _ := expect(409, "GET /api/v1/whatif/failures?at=2199-01-01T00:00:00Z"); !strings.Contains(string(why), "too far ahead") {
+		t.Errorf("a time far ahead: %s", why)
 	}
 	if about, _ := expect(200, "GET /api/v1/about"); strings.TrimSpace(string(about)) != `{"demo":true}` {
 		t.Errorf("more is given out: %s", about)

@@ -204,7 +204,7 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, controller.ErrNoDecision), errors.Is(err, view.ErrUnknown):
 		return http.StatusNotFound
-	case errors.Is(err, controller.ErrNotNow):
+	case errors.Is(err, controller.ErrNotNow), errors.Is(err, controller.ErrNoForecast):
 		return http.StatusConflict
 	case errors.Is(err, ErrNotLeading), errors.Is(err, view.ErrNoTwin):
 		return http.StatusServiceUnavailable

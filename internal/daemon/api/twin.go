@@ -26,12 +26,16 @@ func twinRoutes(o Operator, board *view.Board) []route {
 		{"GET " + prefix + "/twin/snapshot", framed(board, func(f *view.Frame, _ url.Values) (json.RawMessage, error) {
 			return twin.Encode("snapshot.json", f.Snapshot())
 		})},
-		{"GET " + prefix + "/twin/forecast.csv", func(w http.ResponseWriter, _ *http.Request) {
-			var table bytes.Buffer
-			s, forecast, err := board.Forecast()
+		{"GET " + prefix + "/twin/coming", patient(func(w http.ResponseWriter, r *http.Request) {
+			var coming *view.Coming
+			when, err := readWhen(r.URL.Query()["at"])
 			if err == nil {
-				err = report.Forecast(&table, report.FormatCSV, s, forecast)
+				coming, err = board.Coming(r.Context(), when.Time)
 			}
+			answer(w, coming, err)
+		})},
+		{"GET " + prefix + "/twin/forecast.csv", patient(func(w http.ResponseWriter, r *http.Request) {
+			table, err := forecastTable(r, board)
 			if err != nil {
 				writeProblem(w, statusOf(err), err.Error())
 				return
@@ -39,21 +43,21 @@ func twinRoutes(o Operator, board *view.Board) []route {
 			w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 			w.Header().Set("Content-Disposition", `attachment; filename="forecast.csv"`)
 			_, _ = table.WriteTo(w)
-		}},
+		})},
 		{"GET " + prefix + "/twin/trend", func(w http.ResponseWriter, _ *http.Request) { answer(w, board.Trend(), nil) }},
 		{"GET " + prefix + "/whatif", patient(func(w http.ResponseWriter, r *http.Request) {
 			var outcome *whatif.Answer
-			scenario, err := readScenario(r.URL.RawQuery)
+			when, scenario, err := readScenario(r.URL.RawQuery)
 			if err == nil {
-				outcome, err = board.Ask(r.Context(), scenario)
+				outcome, err = board.Ask(r.Context(), when, scenario)
 			}
 			answer(w, outcome, err)
 		})},
 		{"GET " + prefix + "/whatif/failures", patient(func(w http.ResponseWriter, r *http.Request) {
 			var ranking *whatif.Ranking
-			scenario, err := readScenario(r.URL.RawQuery)
+			when, scenario, err := readScenario(r.URL.RawQuery)
 			if err == nil {
-				ranking, err = board.Rank(r.Context(), scenario)
+				ranking, err = board.Rank(r.Context(), when, scenario)
 			}
 			answer(w, ranking, err)
 		})},
@@ -69,6 +73,19 @@ func twinRoutes(o Operator, board *view.Board) []route {
 			return board.Picture(d, s)
 		})},
 	}
+}
+
+func forecastTable(r *http.Request, board *view.Board) (*bytes.Buffer, error) {
+	when, err := readWhen(r.URL.Query()["at"])
+	if err != nil {
+		return nil, err
+	}
+	s, forecast, err := board.ForecastFor(r.Context(), when)
+	if err != nil {
+		return nil, err
+	}
+	table := new(bytes.Buffer)
+	return table, report.Forecast(table, report.FormatCSV, s, forecast)
 }
 
 // framed answers from the latest frame, unless the client has that already.

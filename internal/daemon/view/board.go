@@ -3,10 +3,8 @@
 package view
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +24,9 @@ var (
 
 // Board is safe for concurrent use.
 type Board struct {
+	// Foresee must be set before a question about a time to come.
+	Foresee Foresee
+
 	// newAsker gives models that nothing else is using.
 	newAsker func() (whatif.Asker, error)
 	// asking lets one what-if run at a time.
@@ -116,35 +117,4 @@ func (b *Board) Forecast() (*twin.Snapshot, *twin.Forecast, error) {
 	}
 	forecast, err := f.forecast()
 	return f.snapshot(), forecast, err
-}
-
-// Ask forecasts a scenario on the latest twin.
-func (b *Board) Ask(ctx context.Context, scenario whatif.Scenario) (*whatif.Answer, error) {
-	return ask(ctx, b, func(a whatif.Asker, s *twin.Snapshot) (*whatif.Answer, error) { return a.Ask(ctx, s, scenario) })
-}
-
-// Rank orders the latest twin's single failures by harm, with a scenario in force.
-func (b *Board) Rank(ctx context.Context, scenario whatif.Scenario) (*whatif.Ranking, error) {
-	return ask(ctx, b, func(a whatif.Asker, s *twin.Snapshot) (*whatif.Ranking, error) {
-		return a.RankDuring(ctx, s, scenario, nil)
-	})
-}
-
-func ask[T any](ctx context.Context, b *Board, question func(whatif.Asker, *twin.Snapshot) (*T, error)) (*T, error) {
-	select {
-	case b.asking <- struct{}{}:
-		defer func() { <-b.asking }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	f, err := b.Latest()
-	if err != nil {
-		return nil, err
-	}
-	asker, err := b.newAsker()
-	if err != nil {
-		return nil, fmt.Errorf("loading the models: %w", err)
-	}
-	asker.Unsteered = f.observation.Unsteered
-	return question(asker, f.snapshot())
 }

@@ -138,6 +138,10 @@ func writeSummaries(out *strings.Builder, s *twin.Snapshot, titles []string, sta
 		g.add(row...)
 	}
 	add("peak utilisation", func(state twin.Summary) string { return percent(state.PeakUtilization) })
+	if slices.ContainsFunc(states, func(state twin.Summary) bool { return state.ComingPeak.Known() }) {
+		add(MeanPeakLabel, func(state twin.Summary) string { return percent(state.ComingPeak.Mean) })
+		add(HighPeakLabel, func(state twin.Summary) string { return percent(state.ComingPeak.High) })
+	}
 	add("mean delay", func(state twin.Summary) string { return MeanDelay(state.MeanDelay) })
 	add("loss", func(state twin.Summary) string { return percent(state.Loss) })
 	if slices.ContainsFunc(states, func(state twin.Summary) bool { return hasIntervals(state.Intervals) }) {
@@ -156,6 +160,12 @@ func writeSummaries(out *strings.Builder, s *twin.Snapshot, titles []string, sta
 	}
 	g.write(out, "")
 }
+
+// The labels of a peak's range over scenarios.
+const (
+	MeanPeakLabel = "coming peak, mean"
+	HighPeakLabel = "coming peak, 95th percentile"
+)
 
 // MeanDelay spells a mean over delivered packets, which is zero only if there are none.
 func MeanDelay(delay twin.Seconds) string {

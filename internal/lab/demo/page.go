@@ -54,6 +54,7 @@ type Page struct {
 func Serve(demo Running, c *config.Config, load daemon.ModelLoader, log *slog.Logger) (_ *Page, err error) {
 	p := &Page{Running: demo, Journal: demo.loop().Journal(), snapshots: make(map[controller.DecisionID]*twin.Snapshot)}
 	p.board = view.NewBoard(func() (whatif.Asker, error) { return daemon.NewAsker(c, load) })
+	p.board.Foresee = demo.loop().TrafficAt
 	p.metrics = metrics.New(p.status)
 	if p.endpoint, err = daemon.Bind(c.API, p.board, log); err != nil {
 		return nil, err
