@@ -210,10 +210,10 @@ func TestAPlanForManyMatricesIsJudgedByWhatTheyAllowed(t *testing.T) {
 		v.offer(0.6, 0.65)
 		v.judge(controller.Missed, journal.CauseTraffic, "it promised a peak of")
 	})
-	t.Run("a device that sends all one way", func(t *testing.T) {
+	t.Run("a device that sends nearly all one way", func(t *testing.T) {
 		v := newVarying(t)
+		v.splitAs(1, 63)
 		v.hedge()
-		v.splitAs(0, 1)
 		v.offer(0.6, 0.3)
 		v.judge(controller.RolledBack, "", "")
 	})

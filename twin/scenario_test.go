@@ -10,7 +10,7 @@ import (
 func TestComingPeakWeighsTheScenarios(t *testing.T) {
 	s, err := twin.Decode("pair.yaml", []byte(`version: 2
 nodes: [{name: A}, {name: B}]
-links: [{from: A, to: B, capacity_bps: 100}, {from: B, to: A, capacity_bps: 100}]
+links: [{name: AB, from: A, to: B, capacity_bps: 100}, {name: BA, from: B, to: A, capacity_bps: 100}]
 scenarios: [{weight: 1}, {weight: 15}, {weight: 4}]
 flows: [{from: A, to: B, rate_bps: 10, factors: [9, 1, 5]}, {from: B, to: A, rate_bps: 20}]
 `))

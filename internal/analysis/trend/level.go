@@ -76,8 +76,8 @@ func (l *level) follow(rate float64, h *habits) {
 	usual := surgeSteps*l.Stride + surgeShare*max(rate, last)
 	l.Stride += (min(math.Abs(rate-last), usual) - l.Stride) / float64(min(l.Cycles-1, stepMemory))
 	l.Highest = max(rate, l.Highest*(1-0.25/mostDepth))
-	lasted := 0.0
-	if l.Surge != 0 {
+	lasted, surged := 0.0, l.Surge != 0
+	if surged {
 		lasted = min(max(1+(rate-last)/l.Surge, 0), 1)
 		h.noteSurge(lasted)
 	}
@@ -86,6 +86,8 @@ func (l *level) follow(rate float64, h *habits) {
 	switch {
 	case lasted > confirmed:
 		l.jumpTo(rate)
+	case surged:
+		// The end of a burst is no surge of its own. It always lasts, and would teach that bursts do.
 	case math.Abs(rate-l.Expected) > usual && math.Abs(rate-last) > usual/2 && rate != l.Guesses[len(paces)-1]:
 		l.Surge = rate - l.Expected
 	}

@@ -67,7 +67,8 @@ func TestBurstsHaveNoGoodPlanRolledBack(t *testing.T) {
 	const cycles = 80
 	random, rates := rand.New(rand.NewPCG(1, 1)), make([][2]float64, cycles)
 	for i := range rates {
-		for flow, usual := range [2]float64{400, 150} {
+		// The usual rates shift too, so that new plans are due.
+		for flow, usual := range [][2]float64{{400, 100}, {250, 450}}[i/10%2] {
 			rates[i][flow] = usual * (1 + 0.1*random.NormFloat64())
 			if random.IntN(5) == 0 {
 				rates[i][flow] += 200 + 400*random.Float64()
