@@ -107,7 +107,8 @@ func TestOneMatrixOfASeries(t *testing.T) {
 		"2026-03-02 10:00":     "A>B bulk 40: the traffic is that of 2026-03-02T10:00:00Z",
 		"2026-03-02T10:44:00Z": "A>B bulk 50: the traffic is that of 2026-03-02T10:30:00Z",
 		"2026-03-02T08:59:00Z": "no matrix is of 2026-03-02T08:59:00Z; the file holds 10 traffic matrices, from 2026-03-02T09:00:00Z to",
-		"2026-03-02T11:30:00Z": "no matrix is of",
+		"2026-03-02T11:30:00Z": "A>B bulk 99: the traffic is forecast for 2026-03-02T11:30:00Z",
+		"2026-03-02T13:00:00Z": "no forecast: the traffic from 2026-03-02T09:00:00Z to 2026-03-02T11:15:00Z says nothing of 13:00",
 		"95":                   "want busy-hour, a percentile",
 		"p0":                   "want busy-hour, a percentile",
 	} {

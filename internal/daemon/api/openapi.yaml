@@ -376,6 +376,14 @@ components:
         interval: {$ref: "#/components/schemas/Intervals"}
         flows_off_target: {type: integer, description: Flows that miss a target of their class.}
         worst_failure: {$ref: "#/components/schemas/WorstFailure"}
+        coming_peak: {$ref: "#/components/schemas/PeakRange"}
+    PeakRange:
+      type: object
+      description: What peak utilisation may be over the traffic's scenarios, where there are any.
+      required: [mean, high]
+      properties:
+        mean: {type: number}
+        high: {type: number, description: The 95th percentile.}
     WorstFailure:
       type: object
       description: The single failure that leaves the highest peak. Only the figures of a decision or a replay have it.
@@ -806,6 +814,7 @@ components:
         interval: {$ref: "#/components/schemas/Intervals"}
         flows_off_target: {type: integer}
         worst_failure: {$ref: "#/components/schemas/WorstFailure"}
+        coming_peak: {$ref: "#/components/schemas/PeakRange"}
         loops: {type: array, items: {type: string}, description: Destinations whose traffic would loop.}
         links: {type: array, items: {$ref: "#/components/schemas/LinkLoad"}}
         hurt: {type: array, items: {$ref: "#/components/schemas/Hurt"}, description: The flows that fare worst against now.}
@@ -865,5 +874,6 @@ components:
         own_bps: {type: number, description: "Traffic from and to a failed node, which the other figures leave out."}
         flows_off_target: {type: integer}
         worst_failure: {$ref: "#/components/schemas/WorstFailure"}
+        coming_peak: {$ref: "#/components/schemas/PeakRange"}
         loops: {type: array, items: {type: string}}
         forecast: {type: boolean, description: "If false, only loads were worked out, and delay, loss and targets mean nothing."}

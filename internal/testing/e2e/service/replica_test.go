@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/twinroute/twinroute/internal/analysis/trend"
 	"github.com/twinroute/twinroute/internal/daemon/store"
 	"github.com/twinroute/twinroute/internal/journal"
 	"github.com/twinroute/twinroute/internal/testing/clitest"
@@ -75,6 +76,9 @@ func TestAKilledLeaderIsSucceededWithinTheLease(t *testing.T) {
 	p.finish(p.b, p.auditEtcd)
 	if leader := clitest.Must(p.etcd.Leader(t.Context()))(t); leader != "" {
 		t.Errorf("%s has stopped, and did not resign", leader)
+	}
+	if _, err := trend.Decode(clitest.Must(journal.Journal{Store: p.etcd}.TrafficHistory(t.Context()))(t)); err != nil {
+		t.Errorf("the next leader would find no history: %v", err)
 	}
 }
 

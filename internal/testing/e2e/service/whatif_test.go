@@ -31,6 +31,10 @@ func TestWhatIfAsksARunningControllerAndTouchesNoDevice(t *testing.T) {
 	if out := s.Do("whatif", "--api", d.URL); !strings.Contains(out, "8 single failures") {
 		t.Errorf("the ranking: %s", out)
 	}
+	if out := s.Do("whatif", "--fail-link", "B-D", "--demands-at", "next"); !strings.Contains(out, "is forecast for the next cycle") {
+		t.Errorf("the next cycle: %s", out)
+	}
+	s.Refuses("is too far ahead", "whatif", "--api", d.URL, "--demands-at", "2199-01-01T00:00:00Z")
 	if s.Sets() != 0 {
 		t.Error("a device was changed")
 	}
