@@ -91,7 +91,8 @@ func (c *Controller) echoed(t *turn, plan *twin.Plan) *Decision {
 	}
 	then, now := again.After, plan.After
 	samePeak := then.ComingPeak.Mean <= now.ComingPeak.Mean+max(peakSlack, asWell*now.ComingPeak.Mean)
-	if !samePeak || then.Loss > now.Loss+lossSlack || then.MeanDelay > now.MeanDelay*(1+delaySlack) || then.FlowsOffTarget > now.FlowsOffTarget {
+	faresWorse := then.Loss > now.Loss+lossSlack || then.MeanDelay > now.MeanDelay*(1+delaySlack) || then.FlowsOffTarget > now.FlowsOffTarget
+	if !samePeak || faresWorse {
 		return nil
 	}
 	return last

@@ -135,7 +135,11 @@ func TestTheHistorySurvivesAStopButNotDamageOrOtherDevices(t *testing.T) {
 		stored  []byte
 		address string
 		kept    bool
-	}{"whole": {stored, "192.0.2.1:57400", true}, "damaged": {stored[:99], "192.0.2.1:57400", false}, "other devices": {stored, "192.0.2.9:1", false}} {
+	}{
+		"whole":         {stored, "192.0.2.1:57400", true},
+		"damaged":       {stored[:99], "192.0.2.1:57400", false},
+		"other devices": {stored, "192.0.2.9:57400", false},
+	} {
 		network := v.Network
 		v := newVarying(t)
 		v.Network = network
@@ -183,7 +187,8 @@ func TestScenariosThatShiftNeitherFillTheJournalNorEndAWait(t *testing.T) {
 		if last := waver(15).Decision; last.ID != first.ID || !first.After.ComingPeak.Known() {
 			t.Errorf("%v: decision %d has become %d", mode, first.ID, last.ID)
 		}
-		replayed := sure(controller.Replay(t.Context(), v.Journal(), first.ID, controller.Settings{Planner: v.Planner, Predictor: v.Predictor}))
+		settings := controller.Settings{Planner: v.Planner, Predictor: v.Predictor}
+		replayed := sure(controller.Replay(t.Context(), v.Journal(), first.ID, settings))
 		if !replayed.Same || replayed.Plan.After.ComingPeak != first.After.ComingPeak {
 			t.Errorf("%v: the replay gives %+v, not %+v", mode, replayed.Plan.After, first.After)
 		}

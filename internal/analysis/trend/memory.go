@@ -152,7 +152,7 @@ func (m *Memory) learnLevels(afterGap bool) {
 	if records {
 		m.Depth = min(m.Depth+1, max(leastDepth, min(mostRates/len(m.Flows), mostDepth)))
 	}
-	m.habits.fade()
+	m.fade()
 	for _, f := range m.Flows {
 		if records && f.Cycles > 0 {
 			kept := f.Surprises[max(0, len(f.Surprises)+1-m.Depth):]

@@ -39,7 +39,8 @@ type spaceFlags struct {
 
 func (f *spaceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.scenario, "scenario", BackboneScenario, "the built-in network: backbone, or leo for 66 satellites and 12 gateways")
-	cmd.Flags().DurationVar(&f.interval, "interval", 0, "the simulated time of a cycle (default 5m, the step of --traffic, or 15s where links have windows)")
+	cmd.Flags().DurationVar(&f.interval, "interval", 0,
+		"the simulated time of a cycle (default 5m, the step of --traffic, or 15s where links have windows)")
 	cmd.Flags().BoolVar(&f.noLookahead, "no-lookahead", false, "ignore the links' timetable, and only react")
 	cmd.Flags().IntVar(&f.fadeAt, "fade-at", 0, "in cycle `N`, let rain cut the busiest feeder link to a tenth (default 20 in leo without --cycles)")
 }
