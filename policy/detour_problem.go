@@ -81,6 +81,9 @@ func newDetourProblem(s *twin.Snapshot, options *Options, before *twin.Forecast)
 	d := &detourProblem{
 		baseline: new(twin.Forwarding), shares: make([]float64, len(s.Links)), firstLinks: failure.NewFirstLinks(s), timetable: s.HasTimetable(),
 	}
+	if options.Objective == Latency && before != nil {
+		s = withTCPSettled(s, before)
+	}
 	pad := withHeadroom
 	if options.Objective == Balance && !options.endingLoss && len(s.Scenarios) > 0 {
 		pad = withHeadroomInScenarios

@@ -16,13 +16,15 @@ type Planner struct {
 	predictor Predictor
 	options   Options
 	actors    actors
+	// otherPrices gives a plan for Latency a second start.
+	otherPrices func(priceState) []float32
 	// outages is set only in the copy that makes one resilient plan.
 	outages *outages
 }
 
 // NewPlanner returns a planner that runs a model's actors.
 func NewPlanner(model *Model, predictor Predictor, options Options) *Planner {
-	return &Planner{predictor: predictor, options: options, actors: actors{prices: model.prices(options.Objective), queues: model.queues()}}
+	return &Planner{predictor: predictor, options: options, actors: actors{prices: model.prices(options.Objective), queues: model.queues()}, otherPrices: model.prices(Balance)}
 }
 
 // Plan returns what should change in a snapshot. An empty plan says why it is
@@ -129,18 +131,10 @@ func (p *Planner) steer(ctx context.Context, installed *twin.Snapshot, d draft) 
 		d.whyEmpty = why
 		return d
 	}
-	// A search from its own result may find more, which the next cycle would otherwise propose.
-	relieve, passes, quickWork := p.relieve, maxPasses, 10_000
-	if p.options.Objective == Resilient {
-		relieve, passes, quickWork = p.withstand, 2*maxPasses, 200_000
-	}
-	for range passes {
-		was := d.network
-		d = relieve(ctx, installed, d, p.options)
-		balanced := p.options.Objective == Balance && (p.options.target() == 0 || d.forecast.PeakUtilization <= p.options.target())
-		if d.network == was || balanced || len(s.Nodes)*len(s.Links) > quickWork {
-			break
-		}
+	if p.options.Objective == Latency && mayReview(s, &p.options) {
+		d = p.bestReviewed(ctx, installed, d)
+	} else {
+		d = p.relieveInPasses(ctx, installed, d)
 	}
 	hasTargets := slices.ContainsFunc(s.Classes, func(c twin.Class) bool { return c.MaxDelay > 0 || c.MaxLoss > 0 })
 	if !hasTargets || d.forecast.PeakUtilization <= 1 {
@@ -151,6 +145,23 @@ func (p *Planner) steer(ctx context.Context, installed *twin.Snapshot, d draft) 
 	const clearlyLess = 0.9
 	if freer := p.relieve(ctx, installed, d, options); freer.forecast.Loss < clearlyLess*d.forecast.Loss {
 		return freer
+	}
+	return d
+}
+
+// relieveInPasses searches again from its own result. That may find more, which the next cycle would otherwise propose.
+func (p *Planner) relieveInPasses(ctx context.Context, installed *twin.Snapshot, d draft) draft {
+	relieve, passes, quickWork := p.relieve, maxPasses, 10_000
+	if p.options.Objective == Resilient {
+		relieve, passes, quickWork = p.withstand, 2*maxPasses, 200_000
+	}
+	for range passes {
+		was := d.network
+		d = relieve(ctx, installed, d, p.options)
+		balanced := p.options.Objective == Balance && (p.options.target() == 0 || d.forecast.PeakUtilization <= p.options.target())
+		if d.network == was || balanced || len(was.Nodes)*len(was.Links) > quickWork {
+			break
+		}
 	}
 	return d
 }

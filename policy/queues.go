@@ -146,6 +146,20 @@ func (t *tuner) act(actions []float32) {
 	}
 }
 
+// favour multiplies the weight of a port's ith tuned queue, and returns a function that takes that back.
+func (t *tuner) favour(p port, i int, factor float64) (undo func()) {
+	before, queues := t.weightsOf(p), t.view.Links[p.link].Queues
+	wanted := make([]float64, len(p.queues))
+	for j, q := range p.queues {
+		wanted[j] = queues[q].Weight
+	}
+	wanted[i] *= factor
+	for j, weight := range apportion(wanted, p.budget) {
+		queues[p.queues[j]].Weight = weight
+	}
+	return func() { t.setWeights(p, before) }
+}
+
 // apportion divides a budget in whole numbers, in proportion to the wishes, and
 // gives none less than its least share. What is not whole goes to the largest.
 func apportion(wishes []float64, budget float64) []float64 {
