@@ -101,6 +101,12 @@ func (d *device) noteMoved(stamp int64) {
 	signal(d.news)
 }
 
+func (d *device) hasMoved() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.moved
+}
+
 func noCounters(*datatree.Node) readings { return nil }
 
 // packed keeps a table small. Each device has an entry for each node, so the tables are most of a large network's memory.
@@ -127,15 +133,12 @@ func (d *device) streams() []*stream {
 	return append([]*stream{d.main, d.rules, d.queues, d.probes, d.capacities, d.bundles, d.agent, d.detours}, d.adjacencies...)
 }
 
-// refresh reads forwarding again if it may have changed. sinceSample says that it did after the sample that rates are measured from.
+// refresh reads forwarding again. sinceSample says that it changed after the sample that rates are measured from.
 func (d *device) refresh() (differs, sinceSample bool) {
 	d.mu.Lock()
-	moved, at := d.moved, d.movedAt
+	at := d.movedAt
 	d.moved, d.movedAt = false, 0
 	d.mu.Unlock()
-	if !moved {
-		return false, false
-	}
 	before := d.forwarding
 	d.forwarding = nil
 	var clock int64
@@ -168,7 +171,7 @@ func (d *device) refresh() (differs, sinceSample bool) {
 	// A full table never rests, so a new sample of it is no reason to distrust the counters.
 	resampled := *before
 	resampled.Sample = d.forwarding.Sample
-	moved = before.Table != d.forwarding.Table || !reflect.DeepEqual(&resampled, d.forwarding)
+	moved := before.Table != d.forwarding.Table || !reflect.DeepEqual(&resampled, d.forwarding)
 	return moved || !reflect.DeepEqual(before.Sample, d.forwarding.Sample), moved && at > clock
 }
 
@@ -203,7 +206,7 @@ type report struct {
 
 // take fails only if the main stream has no rates.
 func (d *device) take() (r report, ok bool) {
-	r.rates = make(rates)
+	r.rates = make(rates, 8*len(d.Ports))
 	from := func(s *stream, read func(*datatree.Node, measurement)) bool {
 		return s.take(func(tree *datatree.Node, m measurement) {
 			read(tree, m)

@@ -51,6 +51,7 @@ func newForwarding(f *fleet.Fleet, reports []fleet.Report, hidden *memory, befor
 	}
 	s.snapshot = &twin.Snapshot{Nodes: f.Network.Nodes, Classes: f.Network.Classes, Links: s.state.Links}
 	s.gaps = s.state.Gaps()
+	s.state.Prepare()
 	s.addDetours(reports)
 	s.addRoutes()
 	s.warnOfGaps()

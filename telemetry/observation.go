@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/internal/base/suggest"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -90,15 +91,21 @@ func (c *Collector) measure(failed failures) (*Observation, error) {
 	var reports []report
 	var lost []string
 	inUse := c.inUse(failed)
-	for _, d := range c.devices {
+	taken, complete := make([]report, len(c.devices)), make([]bool, len(c.devices))
+	parallel.Each(len(c.devices), func(i int) {
+		if d := c.devices[i]; failed[d.ID] == nil {
+			taken[i], complete[i] = d.take()
+		}
+	})
+	for i, d := range c.devices {
 		if failed[d.ID] != nil {
 			if inUse[d.ID] == nil {
 				lost = append(lost, d.Node)
 			}
 			continue
 		}
-		r, ok := d.take()
-		if !ok || !slices.Contains(now.fleet.Members, d.Member) {
+		r, members := taken[i], now.fleet.Members
+		if !complete[i] || len(reports) >= len(members) || members[len(reports)] != d.Member {
 			return nil, fmt.Errorf("device %q lost or reset its counters just now", d.Node)
 		}
 		if r.time.After(o.Snapshot.Time) {

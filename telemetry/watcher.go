@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/internal/base/sleep"
 	"github.com/twinroute/twinroute/internal/device/fleet"
 	"github.com/twinroute/twinroute/twin"
@@ -138,11 +139,12 @@ func (w *watcher) untilChanged(ctx context.Context) (context.Context, context.Ca
 func (w *watcher) update() {
 	now := w.now()
 	changed := w.latest == nil || len(w.fleet.Members) < len(w.fleet.Network.Nodes) && len(w.fleet.Network.Handovers(w.built, now)) > 0
-	disturbed := false
 	w.unread = nil
+	moved := slices.DeleteFunc(slices.Clone(w.devices), func(d *device) bool { return !d.hasMoved() })
+	differs, sinceSample := make([]bool, len(moved)), make([]bool, len(moved))
+	parallel.Each(len(moved), func(i int) { differs[i], sinceSample[i] = moved[i].refresh() })
+	changed = changed || slices.Contains(differs, true)
 	for _, d := range w.devices {
-		differs, sinceSample := d.refresh()
-		changed, disturbed = changed || differs, disturbed || sinceSample
 		if d.forwarding == nil {
 			w.unread = append(w.unread, d.ID)
 		}
@@ -150,10 +152,12 @@ func (w *watcher) update() {
 	if !changed {
 		return
 	}
-	for i := 0; disturbed && i < len(w.devices); i++ {
-		for _, s := range w.devices[i].streams() {
-			s.disturb()
-		}
+	if slices.Contains(sinceSample, true) {
+		parallel.Each(len(w.devices), func(i int) {
+			for _, s := range w.devices[i].streams() {
+				s.disturb()
+			}
+		})
 	}
 	before := w.latest
 	w.built = now

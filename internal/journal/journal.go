@@ -52,6 +52,9 @@ func read[T State | Decision | Network | repeats](ctx context.Context, store Sto
 	if err != nil || data == nil {
 		return false, err
 	}
+	if data, err = expanded(data); err != nil {
+		return false, fmt.Errorf("the journal's %s: %w: %w", key, ErrDamaged, err)
+	}
 	var header struct{ Version int }
 	if json.Unmarshal(data, &header) == nil && header.Version > detourVersion {
 		return false, fmt.Errorf("the journal's %s is of version %d, and this twinroute reads up to %d; use a newer twinroute",

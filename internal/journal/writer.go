@@ -2,7 +2,6 @@ package journal
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -120,7 +119,7 @@ func (w *Writer) write(ctx context.Context, store Store, state *State) error {
 	stored.Version = state.version()
 	text := encode(&b, &stored)
 	if !bytes.Equal(text, w.state) {
-		b.add(stateKey, text)
+		b.add(stateKey, compact(text))
 	}
 	if b.err != nil || len(b.entries) == 0 {
 		return b.err
@@ -147,7 +146,7 @@ func (b *batch) addDecision(u *unwritten) {
 	if u.whole {
 		stored := *d
 		stored.InForce, stored.Undo = false, nil
-		b.add(decisionKey(d.ID), encode(b, &stored))
+		b.add(decisionKey(d.ID), compact(encode(b, &stored)))
 	}
 	if d.Repeats > 0 {
 		b.add(repeatsKey(d.ID), encode(b, &repeats{d.Repeats, d.Last, d.Note}))
@@ -170,9 +169,5 @@ func pack(s *twin.Snapshot) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding it: %w", err)
 	}
-	var packed bytes.Buffer
-	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	_, err = packer.Write(text)
-	err = errors.Join(err, packer.Close())
-	return packed.Bytes(), err
+	return gzipped(text), nil
 }

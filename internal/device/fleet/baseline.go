@@ -2,11 +2,13 @@ package fleet
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/internal/base/reuse"
 	"github.com/twinroute/twinroute/internal/device/dialect"
 	"github.com/twinroute/twinroute/twin"
@@ -68,8 +70,16 @@ func (s *State) Baseline(to twin.NodeID, prefix netip.Prefix) Baseline {
 	if b, ok := s.baselines[prefix]; ok {
 		return b
 	}
-	s.hops = reuse.Resized(s.hops, len(s.fleet.Network.Nodes))
 	b := baselineReader{State: s, to: to, prefix: prefix}
+	b.readAll(new(readerMemory))
+	s.baselines[prefix] = b.Baseline
+	return b.Baseline
+}
+
+func (b *baselineReader) readAll(memory *readerMemory) {
+	s, to, prefix := b.State, b.to, b.prefix
+	b.readerMemory = memory
+	b.hops = reuse.Resized(b.hops, len(s.fleet.Network.Nodes))
 	for node := range b.hops {
 		b.hops[node] = s.expected.NextHops(twin.NodeID(node), to)
 	}
@@ -86,8 +96,25 @@ func (s *State) Baseline(to twin.NodeID, prefix netip.Prefix) Baseline {
 			b.hidden.Node, prefix, b.unexpected.Node)
 	}
 	b.state()
-	s.baselines[prefix] = b.Baseline
-	return b.Baseline
+}
+
+// Prepare reads, on all cores, the baselines of all prefixes that are steered.
+func (s *State) Prepare() {
+	var readers []baselineReader
+	for to := range twin.NodeID(len(s.fleet.Network.Nodes)) {
+		for _, prefix := range s.fleet.Prefixes(to) {
+			if _, known := s.baselines[prefix]; !known {
+				readers = append(readers, baselineReader{State: s, to: to, prefix: prefix})
+			}
+		}
+	}
+	_ = parallel.Do(context.Background(), len(readers), func() func(int) {
+		memory := new(readerMemory)
+		return func(i int) { readers[i].readAll(memory) }
+	}) // That context never ends.
+	for i := range readers {
+		s.baselines[readers[i].prefix] = readers[i].Baseline
+	}
 }
 
 // KeepsToKnownLinks reports whether every device shows its baseline for a prefix, and none of it leaves the network.
@@ -103,10 +130,18 @@ func (s *State) KeepsToKnownLinks(to twin.NodeID, prefix netip.Prefix) bool {
 
 type baselineReader struct {
 	*State
+	*readerMemory
 	Baseline
 	to                 twin.NodeID
 	prefix             netip.Prefix
 	hidden, unexpected *Member
+}
+
+// readerMemory is used again by the next reader.
+type readerMemory struct {
+	// hops is by node.
+	hops   [][]twin.NextHop
+	linked []twin.NextHop
 }
 
 func (b *baselineReader) uncertainf(format string, args ...any) {

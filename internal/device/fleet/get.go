@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc"
@@ -38,8 +39,11 @@ func (m *Member) Get(ctx context.Context, into *datatree.Node, paths []datatree.
 		if len(paths) == 1 {
 			return nil
 		}
-		// One empty path fails a whole Get.
-		half := len(paths) / 2
+		// One empty path fails a whole Get. It is likelier to be one of another model than one of many that are alike.
+		half := slices.IndexFunc(paths, func(p datatree.Path) bool { return modelOf(p) != modelOf(paths[0]) })
+		if half < 0 {
+			half = len(paths) / 2
+		}
 		if err := m.Get(ctx, into, paths[:half]); err != nil {
 			return err
 		}
@@ -64,8 +68,15 @@ func (m *Member) Get(ctx context.Context, into *datatree.Node, paths []datatree.
 	return full
 }
 
+func modelOf(path datatree.Path) string {
+	if len(path) == 0 {
+		return ""
+	}
+	return path[0].GetName()
+}
+
 func (m *Member) isOwnConfig(path datatree.Path) bool {
-	return m.Dialect.Traits().ConfigOrigin != "" && len(path) > 0 && path[0].GetName() == "configuration"
+	return m.Dialect.Traits().ConfigOrigin != "" && modelOf(path) == "configuration"
 }
 
 // get tries each encoding, since devices refuse one with the same codes as a path.

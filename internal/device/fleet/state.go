@@ -40,9 +40,6 @@ type State struct {
 	baselines     map[netip.Prefix]Baseline
 	// ecmp follows the metrics, and expected the network's own baseline where it has one.
 	ecmp, expected *twin.Forwarding
-	// hops and linked are a baselineReader's, and are used again by the next.
-	hops   [][]twin.NextHop
-	linked []twin.NextHop
 }
 
 // held is a route and the device that has it.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"sync"
 	"unicode/utf8"
 
 	"github.com/openconfig/gnmi/proto/gnmi"
@@ -29,15 +30,22 @@ func (c codec) Marshal(message any) (mem.BufferSlice, error) {
 			notifications = append(notifications, response.GetUpdate())
 		}
 	}
-	var w notificationWriter
+	if len(notifications) == 0 {
+		return c.CodecV2.Marshal(message)
+	}
+	w := notificationWriters.Get().(*notificationWriter)
+	w.response = w.response[:0]
 	for _, n := range notifications {
 		w.write(n)
 	}
-	if len(notifications) == 0 || w.failed {
+	if w.failed {
 		return c.CodecV2.Marshal(message)
 	}
-	return mem.BufferSlice{mem.SliceBuffer(w.response)}, nil
+	defer notificationWriters.Put(w)
+	return mem.BufferSlice{mem.Copy(w.response, mem.DefaultBufferPool())}, nil
 }
+
+var notificationWriters = sync.Pool{New: func() any { return new(notificationWriter) }}
 
 // notificationWriter writes the fields that a Server sets. Both kinds of response have their notifications in the same field.
 type notificationWriter struct {

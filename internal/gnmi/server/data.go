@@ -98,9 +98,9 @@ func (c Container) selected(pattern datatree.Path) (Container, bool) {
 	return c, len(c.Leaves) > 0
 }
 
-// overlap compares the names of two patterns as far as both go.
+// overlap compares the names of two patterns as far as both go. Paths mostly differ near their ends.
 func overlap(a, b datatree.Path) bool {
-	for i := range min(len(a), len(b)) {
+	for i := min(len(a), len(b)) - 1; i >= 0; i-- {
 		if first, second := a[i].GetName(), b[i].GetName(); first != second && first != "*" && second != "*" {
 			return false
 		}

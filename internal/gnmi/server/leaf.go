@@ -58,7 +58,13 @@ func Empty(name string) Leaf {
 
 // Number makes an integer of at most 32 bits.
 func Number(name string, value uint64) Leaf {
-	return Leaf{Name: name, Value: &gnmi.TypedValue{Value: &gnmi.TypedValue_UintVal{UintVal: value}}}
+	// Counters are made anew for each sample, so both parts take one allocation.
+	both := &struct {
+		typed  gnmi.TypedValue
+		number gnmi.TypedValue_UintVal
+	}{number: gnmi.TypedValue_UintVal{UintVal: value}}
+	both.typed.Value = &both.number
+	return Leaf{Name: name, Value: &both.typed}
 }
 
 // Numbers makes a leaf-list of small integers, such as DSCPs.
@@ -132,15 +138,17 @@ func (l Leaf) encode(encoding gnmi.Encoding) *gnmi.TypedValue {
 	return &gnmi.TypedValue{Value: &gnmi.TypedValue_JsonIetfVal{JsonIetfVal: l.json(true)}}
 }
 
-func (l Leaf) json(ietf bool) []byte {
+func (l Leaf) json(ietf bool) []byte { return l.appendJSON(make([]byte, 0, 24), ietf) }
+
+func (l Leaf) appendJSON(text []byte, ietf bool) []byte {
 	if ietf && l.empty {
-		return []byte(emptyJSON)
-	}
-	if number, ok := l.Value.GetValue().(*gnmi.TypedValue_UintVal); ok && !(ietf && l.wide) {
-		return strconv.AppendUint(make([]byte, 0, 10), number.UintVal, 10)
+		return append(text, emptyJSON...)
 	}
 	if ietf && l.wide {
-		return append(strconv.AppendUint(append(make([]byte, 0, 22), '"'), l.Value.GetUintVal(), 10), '"')
+		return append(strconv.AppendUint(append(text, '"'), l.Value.GetUintVal(), 10), '"')
+	}
+	if number, ok := l.Value.GetValue().(*gnmi.TypedValue_UintVal); ok {
+		return strconv.AppendUint(text, number.UintVal, 10)
 	}
 	// Leaves hold only scalars and lists of them, so neither conversion fails.
 	scalar, _ := value.ToScalar(l.Value)
@@ -148,5 +156,5 @@ func (l Leaf) json(ietf bool) []byte {
 		scalar = l.module + ":" + l.Value.GetStringVal()
 	}
 	data, _ := json.Marshal(scalar)
-	return data
+	return append(text, data...)
 }

@@ -119,11 +119,7 @@ func (s *Server) Get(_ context.Context, request *gnmi.GetRequest) (*gnmi.GetResp
 		if s.Native != nil {
 			notification.Update = s.Native.updates(data, len(pattern))
 		} else {
-			for _, c := range data {
-				for _, l := range c.Leaves {
-					notification.Update = append(notification.Update, &gnmi.Update{Path: c.Path.To(l.Name).Proto(), Val: l.encode(request.GetEncoding())})
-				}
-			}
+			notification.Update = leafUpdates(data, request.GetEncoding())
 		}
 		if len(notification.Update) == 0 && s.Native == nil {
 			return nil, status.Errorf(codes.NotFound, "nothing at %s", pattern)
@@ -131,6 +127,32 @@ func (s *Server) Get(_ context.Context, request *gnmi.GetRequest) (*gnmi.GetResp
 		response.Notification = append(response.Notification, notification)
 	}
 	return response, nil
+}
+
+// leafUpdates has an update for each leaf. They may be many, so they are allocated together, and share their last elements.
+func leafUpdates(data []Container, encoding gnmi.Encoding) []*gnmi.Update {
+	type message struct {
+		update gnmi.Update
+		path   gnmi.Path
+	}
+	leaves, elems := 0, 0
+	for _, c := range data {
+		leaves, elems = leaves+len(c.Leaves), elems+len(c.Leaves)*(len(c.Path)+1)
+	}
+	updates, messages, paths := make([]*gnmi.Update, 0, leaves), make([]message, leaves), make(datatree.Path, 0, elems)
+	names := make(map[string]*gnmi.PathElem)
+	for _, c := range data {
+		for _, l := range c.Leaves {
+			if names[l.Name] == nil {
+				names[l.Name] = &gnmi.PathElem{Name: l.Name}
+			}
+			start, m := len(paths), &messages[len(updates)]
+			paths = append(append(paths, c.Path...), names[l.Name])
+			m.path.Elem, m.update.Path, m.update.Val = slices.Clip(paths[start:]), &m.path, l.encode(encoding)
+			updates = append(updates, &m.update)
+		}
+	}
+	return updates
 }
 
 // ofType keeps configuration or state. A native device's state includes its configuration.

@@ -10,10 +10,11 @@ import (
 // A Get may name hundreds of entries of one forwarding table. The nil sieve passes everything.
 type sieve []mark
 
-// mark has a path's length, and a Bloom filter of its keys' values.
+// mark has a path's length, and Bloom filters of its keys' values and of its names in their places.
 type mark struct {
-	values uint64
-	length int
+	values, names uint64
+	length        int32
+	wild          bool
 }
 
 var sieveSeed = maphash.MakeSeed()
@@ -31,8 +32,13 @@ func newSieve(data []Container) sieve {
 }
 
 func (s sieve) markOf(path datatree.Path) mark {
-	m := mark{length: len(path)}
+	m := mark{length: int32(len(path))}
 	for i := 0; s != nil && i < len(path); i++ {
+		if name := path[i].GetName(); name == "*" {
+			m.wild = true
+		} else if name != "" {
+			m.names |= 1 << ((7*i + 3*len(name) + int(name[0]) + 5*int(name[len(name)-1])) % 64)
+		}
 		for _, value := range path[i].GetKey() {
 			// In a pattern, these two also select an entry that lacks the key.
 			if value != "*" && value != "" {
@@ -46,5 +52,9 @@ func (s sieve) markOf(path datatree.Path) mark {
 
 // passes is false only if the pattern selects nothing of a container. One that goes on to a leaf may have keys there, which count for nothing.
 func (s sieve) passes(container int, pattern mark) bool {
-	return s == nil || s[container].values&pattern.values == pattern.values || pattern.length == s[container].length+1
+	if s == nil {
+		return true
+	}
+	m := &s[container]
+	return m.values&pattern.values == pattern.values && (m.wild || m.names&pattern.names == pattern.names) || pattern.length == m.length+1
 }

@@ -54,8 +54,9 @@ type repeat struct {
 // look selects from a view. It returns what the parts that are gone held, what the new ones hold, and the oldest stamp of those that matter.
 // Of routes, it returns only those that have changed since the last look.
 func (s *subscription) look(now *view) (before, after []Container, stamp int64) {
-	parts, selected := s.parts, s.selected
-	s.parts, s.selected, s.sampled, stamp = now.parts, make([][]Container, len(now.parts)), now.time, now.time.UnixNano()
+	var space [12][]Container
+	parts, selected := s.parts, append(space[:0], s.selected...)
+	s.parts, s.selected, s.sampled, stamp = now.parts, reuse.Zeroed(s.selected, len(now.parts)), now.time, now.time.UnixNano()
 	var routes []Container
 	for i, part := range now.parts {
 		if at := slices.Index(parts, part); at >= 0 {

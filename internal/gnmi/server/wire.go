@@ -60,7 +60,9 @@ func (w *sampleWriter) write(stamp int64, prefix *encodedPrefix, leaves []Leaf, 
 	for _, l := range leaves {
 		var elem [64]byte
 		w.path = appendField(w.path[:0], pathElem, protowire.AppendString(protowire.AppendTag(elem[:0], elemName, protowire.BytesType), l.Name))
-		if w.val, err = appendValue(w.val[:0], l.encode(encoding)); err != nil {
+		if encoding == gnmi.Encoding_JSON_IETF {
+			w.val = appendField(w.val[:0], valJSONIETF, l.appendJSON(elem[:0], true))
+		} else if w.val, err = appendValue(w.val[:0], l.encode(encoding)); err != nil {
 			return nil, err
 		}
 		w.update = appendField(appendField(w.update[:0], updatePath, w.path), updateVal, w.val)

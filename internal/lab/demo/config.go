@@ -43,10 +43,12 @@ type labConfig struct {
 	Mode     config.Mode `json:"mode"`
 	Interval string      `json:"interval"`
 	GNMI     struct {
-		Plaintext bool `json:"plaintext"`
+		Plaintext bool   `json:"plaintext"`
+		Timeout   string `json:"timeout,omitempty" yaml:",omitempty"`
 	} `json:"gnmi"`
 	Telemetry struct {
 		SampleInterval string `json:"sample_interval" yaml:"sample_interval"`
+		StaleAfter     string `json:"stale_after,omitempty" yaml:"stale_after,omitempty"`
 	} `json:"telemetry"`
 	Queues struct {
 		TakeOver bool `json:"take_over" yaml:"take_over"`
@@ -90,8 +92,14 @@ func (c labConfig) mark() string {
 	return fmt.Sprintf("%s%.6x", markStart, sum.Sum(nil))
 }
 
-// StartSimulatedLab starts a lab on the ports that its config file has, if any.
+// A lab of more nodes cannot simulate packets in real time, or send samples every second.
+const largeLab, largeLabStep = 1000, 15 * time.Second
+
+// StartSimulatedLab starts a lab that is to run in real time, on the ports that its config file has, if any.
 func StartSimulatedLab(network *twin.Snapshot, options simulated.Options, file *ConfigFile) (*simulated.Lab, error) {
+	if len(network.Nodes) > largeLab {
+		options.Step, options.Fluid = largeLabStep, true
+	}
 	listeners, err := file.Listen(network)
 	if err != nil {
 		return nil, err
@@ -117,7 +125,7 @@ func WriteLabConfig(path, networkPath string, l *simulated.Lab) error {
 
 // WriteSimulated is WriteLabConfig for a file that may be there already. The note, if any, is for the user.
 func (f *ConfigFile) WriteSimulated(networkPath string, l *simulated.Lab) (note string, err error) {
-	return f.writeDevices(networkPath, labDevices(l.Devices()), time.Second)
+	return f.writeDevices(networkPath, labDevices(l.Devices()), max(time.Second, l.Step()))
 }
 
 func (f *ConfigFile) writeDevices(networkPath string, devices []config.Device, sampleInterval time.Duration) (note string, err error) {
@@ -126,6 +134,10 @@ func (f *ConfigFile) writeDevices(networkPath string, devices []config.Device, s
 	}
 	file := labConfig{Version: config.Version, Network: networkPath, Mode: config.DryRun, Interval: (5 * sampleInterval).String()}
 	file.GNMI.Plaintext, file.Telemetry.SampleInterval, file.Queues.TakeOver = true, sampleInterval.String(), true
+	if sampleInterval >= largeLabStep {
+		// So many devices share the machine with the controller, and are slow to answer all at once.
+		file.Interval, file.GNMI.Timeout, file.Telemetry.StaleAfter = sampleInterval.String(), "1m", "3m"
+	}
 	// Each lab is a new network, so it must not inherit the journal of another in the same folder.
 	file.Store.Path = strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path)) + "-" + strings.ToLower(rand.Text()[:6]) + ".db"
 	for _, d := range devices {

@@ -35,9 +35,12 @@ func (l *Lab) Run(ctx context.Context) error {
 		case <-ticker.C:
 		}
 		// Adding a monotonic interval keeps timestamps rising when the wall clock is set back.
-		_, err := l.advance(ctx, func(now time.Time) time.Time { return now.Add(time.Since(now)) })
+		measured, err := l.advance(ctx, func(now time.Time) time.Time { return now.Add(time.Since(now)) })
 		if err != nil && ctx.Err() == nil {
 			return err
+		}
+		if err == nil && measured.Handovers.Ended > 0 {
+			l.options.Log.Info("links ended", "links", measured.Handovers.Ended, "carrying", measured.Handovers.Caught.String())
 		}
 	}
 }

@@ -123,7 +123,8 @@ func (d *device) renderPorts() { d.lab.keep(&d.portState, d.persona.renderPortSt
 
 // showConfig keeps the network instances apart from the rest, since most Sets change only those.
 func (d *device) showConfig() {
-	var instances, rest []server.Container
+	var instances []server.Container
+	rest := make([]server.Container, 0, len(d.configured.data))
 	for _, c := range d.config.leaves() {
 		if c.Path[0].GetName() == "network-instances" {
 			instances = append(instances, c)

@@ -194,6 +194,9 @@ func (l *Lab) Network() *twin.Snapshot {
 	return l.network
 }
 
+// Step returns how far the clock moves at a time.
+func (l *Lab) Step() time.Duration { return l.options.Step }
+
 // Sets counts the Set calls that devices have received, refused ones too.
 func (l *Lab) Sets() int {
 	l.mu.Lock()

@@ -56,6 +56,10 @@ func thinned(network *twin.Snapshot) *twin.Loads {
 
 func newStreams(network *twin.Snapshot) *streams {
 	s := &streams{network: network, placeAt: make([]int32, len(network.Nodes))}
+	// Growing the lists would take longer than filling them.
+	const usualHops = 20
+	room := usualHops * len(network.Flows)
+	s.stretches, s.starting, s.reaching = make([]stretch, 0, room), make([]float64, 0, room), make([]float64, 0, room)
 	s.newPlace(0)
 	forwarding := network.Forwarding()
 	for i := range network.Flows {
