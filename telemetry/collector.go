@@ -54,6 +54,7 @@ type Collector struct {
 	watcher  *watcher
 	traffic  trafficModel
 	streams  map[*stream]*task
+	turns    turns
 	watching *task
 	// records is nil unless they are listened for.
 	records *recordIntake
@@ -66,6 +67,7 @@ func Start(ctx context.Context, config Config) (*Collector, error) {
 		config.Now = time.Now
 	}
 	c := &Collector{config: config, news: make(chan struct{}, 1), changed: make(chan struct{}, 1), streams: make(map[*stream]*task)}
+	c.turns = make(turns, tablesAtOnce)
 	c.life = func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) }
 	if err := c.Restart(config.Network, config.Devices); err != nil {
 		return nil, err

@@ -109,6 +109,9 @@ func (c *Collector) runStreams() {
 	for s := range wanted {
 		if c.streams[s] == nil {
 			paths.share(&s.topic)
+			if s.main && len(c.devices) > 4*tablesAtOnce {
+				s.turns = c.turns
+			}
 			c.streams[s] = c.start(s.run)
 		}
 	}

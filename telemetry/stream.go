@@ -26,16 +26,19 @@ type stream struct {
 	member *fleet.Member
 	agreed *agreement
 	config Config
+	// turns is nil but for the main streams of a large fleet.
+	turns turns
 	// news wakes await.
 	news chan struct{}
 	// messages counts those of the present call that have been taken in.
 	messages atomic.Uint64
 
-	mu     sync.Mutex
-	offer  offer
-	ageing []datatree.Path
-	cancel context.CancelCauseFunc
-	tree   *datatree.Node
+	mu      sync.Mutex
+	offer   offer
+	ageing  []datatree.Path
+	cancel  context.CancelCauseFunc
+	endTurn func()
+	tree    *datatree.Node
 	// synced says that the device has sent everything once. Until then failure says why not, if there is a reason.
 	synced              bool
 	failure, skipped    error
@@ -48,7 +51,7 @@ type stream struct {
 
 func newStream(m *fleet.Member, t topic, agreed *agreement, config Config) *stream {
 	t.rules.Keys = m.Dialect.ListKeys()
-	return &stream{topic: t, member: m, agreed: agreed, config: config, news: make(chan struct{}, 1)}
+	return &stream{topic: t, member: m, agreed: agreed, config: config, news: make(chan struct{}, 1), endTurn: func() {}}
 }
 
 func (s *stream) begin(o offer, ageing []datatree.Path, cancel context.CancelCauseFunc) {
@@ -83,6 +86,8 @@ func (s *stream) sync(declared bool) {
 		return
 	}
 	s.synced, s.failure = true, nil
+	s.endTurn()
+	s.tree.Tidy()
 	s.span = span{whole: meter{stampsChanges: s.member.Dialect.Traits().StampsChanges, growing: s.growing}}
 	s.taken = time.Now()
 	s.span.whole.restart(s.counters(s.tree))

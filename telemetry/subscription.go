@@ -109,6 +109,11 @@ func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
 	if err != nil {
 		return false, fleet.Plain(err)
 	}
+	endTurn := s.turns.take(ctx)
+	defer endTurn()
+	s.mu.Lock()
+	s.heard, s.endTurn = time.Now(), endTurn
+	s.mu.Unlock()
 	// If Send fails, Recv says why.
 	_ = call.Send(request)
 	supervising.Go(func() { s.supervise(ctx) })
@@ -134,6 +139,7 @@ func (s *stream) receive(ctx context.Context, o offer) (wasUp bool, err error) {
 // supervise stands in for a sync_response that does not come. The first pass is over once a counter repeats, or the device goes quiet.
 func (s *stream) supervise(ctx context.Context) {
 	const checks = 8
+	started := time.Now()
 	for synced := false; !synced && sleep.For(ctx, s.syncTimeout()/checks); {
 		s.mu.Lock()
 		repeats := false
@@ -142,6 +148,10 @@ func (s *stream) supervise(ctx context.Context) {
 		}
 		if !s.synced && (repeats || time.Since(s.heard) >= s.syncTimeout()) {
 			s.sync(false)
+		}
+		if time.Since(s.heard) >= s.syncTimeout()/checks || time.Since(started) >= s.syncTimeout() {
+			// A device that is silent, or has a huge table, must not hold up the others.
+			s.endTurn()
 		}
 		synced = s.synced
 		s.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/internal/device/fleet"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -26,12 +27,17 @@ func (f failures) nodes() []twin.NodeID { return slices.Sorted(maps.Keys(f)) }
 func always(*stream) bool { return true }
 
 func (c *Collector) allFresh() bool {
-	return !slices.ContainsFunc(c.devices, func(d *device) bool {
-		return slices.ContainsFunc(d.streams(), func(s *stream) bool {
-			ready, failure := s.check((*stream).fresh)
-			return !ready && (s == d.main || failure == nil)
-		})
-	})
+	return !slices.ContainsFunc(c.devices, func(d *device) bool { return !d.isReady((*stream).fresh) })
+}
+
+// isReady looks at every stream. An optional one that has failed does not count.
+func (d *device) isReady(ready func(*stream) bool) bool {
+	all := true
+	for _, s := range d.streams() {
+		ok, failure := s.check(ready)
+		all = all && (ok || s != d.main && failure != nil)
+	}
+	return all
 }
 
 // await gives all streams one deadline. Only the main ones have to meet it. It stops early if judge refuses those that have failed already.
@@ -59,8 +65,14 @@ func (c *Collector) await(ctx context.Context, ready func(*stream) bool, judge f
 	if len(isolated) >= len(c.devices) {
 		isolated = nil
 	}
+	// A counter that was reset starts again when it is looked at, so all are looked at before any is waited for.
+	done := make([]bool, len(c.devices))
+	parallel.Each(len(done), func(i int) { done[i] = c.devices[i].isReady(ready) && c.devices[i].Health.Err() == nil })
 	var likelyDead []*device
-	for _, d := range c.devices {
+	for i, d := range c.devices {
+		if done[i] {
+			continue
+		}
 		if d.late || slices.Contains(isolated, d.ID) {
 			likelyDead = append(likelyDead, d)
 		} else {

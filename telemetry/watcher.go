@@ -16,6 +16,9 @@ import (
 // settlePause lets the notifications of one event arrive together.
 const settlePause = 5 * time.Millisecond
 
+// costlyLook is how long a look must take to be worth putting off.
+const costlyLook = 100 * time.Millisecond
+
 // watcher follows forwarding between observations, so that a repair waits for no sample.
 type watcher struct {
 	fleet   *fleet.Fleet
@@ -56,6 +59,10 @@ func (w *watcher) run(ctx context.Context) {
 		if !w.settle(ctx, took) {
 			return
 		}
+		if took >= costlyLook && w.manyStarting() {
+			// Each of them will bring news.
+			continue
+		}
 		start := time.Now()
 		w.look()
 		took = time.Since(start)
@@ -65,11 +72,11 @@ func (w *watcher) run(ctx context.Context) {
 // settle waits for as long as the last look took. In a large network the reports of one event take longer than that
 // to come, and a look between them is wasted. So it waits a few times more, while the news goes on.
 func (w *watcher) settle(ctx context.Context, took time.Duration) bool {
-	const costly, mostWaits = 100 * time.Millisecond, 4
+	const mostWaits = 4
 	for range mostWaits {
 		if !sleep.For(ctx, max(settlePause, took)) {
 			return false
-		} else if took < costly {
+		} else if took < costlyLook {
 			return true
 		}
 		select {
@@ -79,6 +86,17 @@ func (w *watcher) settle(ctx context.Context, took time.Duration) bool {
 		}
 	}
 	return true
+}
+
+// manyStarting reports whether more devices have yet to be heard for the first time than can send their tables at once.
+func (w *watcher) manyStarting() bool {
+	starting := 0
+	for _, d := range w.devices {
+		if synced, failure := d.main.check(always); !synced && failure == nil {
+			starting++
+		}
+	}
+	return starting > tablesAtOnce
 }
 
 // using runs a function that asks the latest state, which works things out as it is asked.

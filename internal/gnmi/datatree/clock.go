@@ -16,6 +16,8 @@ type deviceClock struct {
 	mark   int64
 	marked time.Duration
 	paces  int
+	// step is how far newest last moved, where that was more than jitter.
+	step time.Duration
 	// jumped is when the clock was last found to have been set forward.
 	jumped time.Duration
 	// nanoseconds is the last timestamp that needed no scaling.
@@ -33,11 +35,15 @@ func (c *deviceClock) read(stamp, before int64, received time.Duration) {
 	if stamp <= c.newest {
 		return
 	}
-	c.newest = stamp
+	step, usual := time.Duration(stamp-c.newest), c.step
+	if c.newest = stamp; step >= clockJitter {
+		c.step = step
+	}
 	theirs := time.Duration(stamp - c.mark)
 	switch gained := theirs - (received - c.marked); {
 	case gained > clockJump:
-		if c.paces == pacesToBelieve {
+		// Samples that keep their step have only stopped being held up.
+		if c.paces == pacesToBelieve && (step-usual).Abs() >= clockJitter {
 			c.jumped = received
 		}
 		c.paces = 0

@@ -3,6 +3,7 @@ package datatree
 import (
 	"encoding/binary"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -29,7 +30,7 @@ func (c *change) packTouched() {
 	}
 	for _, at := range c.touched[:last] {
 		if at.child.holds == nothing && c.packer.pack(at.child) {
-			at.parent.notePacked()
+			c.notePacked(at.parent)
 		}
 	}
 	c.touched = append(make([]placed, 0, 2), c.touched[last])
@@ -98,10 +99,21 @@ var commonTexts = [...]string{
 }
 
 // The codes of a text that is not one of commonTexts. An entry that does not spell its key out is like many others.
-const keyCode, firstLengthCode = len(commonTexts), len(commonTexts) + 1
+const (
+	keyCode = len(commonTexts) + iota
+	// memberCode is followed by the number in the id of a group's member.
+	memberCode
+	firstLengthCode
+)
+
+const memberStart = "next-hop" + separator + "index" + separator
+
+// repeatsMember stands in the place of holds for a number that is the key of the last member.
+const repeatsMember = uint64(packed) + 1
 
 type packer struct {
 	key           string
+	member        uint64
 	values, marks []byte
 	nodes, leaves int
 	first, last   times
@@ -110,6 +122,15 @@ type packer struct {
 func (p *packer) number(n uint64) { p.values = binary.AppendUvarint(p.values, n) }
 
 func (p *packer) text(s string) {
+	digits, isMember := strings.CutPrefix(s, memberStart)
+	if isMember {
+		if number, plain := parseUnsigned([]byte(digits)); plain {
+			p.number(uint64(memberCode))
+			p.number(number)
+			p.member = number
+			return
+		}
+	}
 	switch place := slices.Index(commonTexts[:], s); {
 	case place >= 0:
 		p.number(uint64(place))
@@ -138,9 +159,7 @@ func (p *packer) children(parent *Node) bool {
 			return false
 		}
 		p.text(n.id)
-		if p.number(uint64(n.holds)); n.holds != nothing {
-			p.value(n)
-		}
+		p.value(n)
 		if !p.children(n) {
 			return false
 		}
@@ -149,6 +168,17 @@ func (p *packer) children(parent *Node) bool {
 }
 
 func (p *packer) value(n *Node) {
+	switch {
+	case n.holds == nothing:
+		p.number(uint64(nothing))
+		return
+	case n.holds == unsigned && n.number == p.member:
+		p.number(repeatsMember)
+	default:
+		p.number(uint64(n.holds))
+		p.text(n.text)
+		p.number(n.number)
+	}
 	marks := uint64(n.born) << 1
 	if n.repeated {
 		marks |= 1
@@ -156,8 +186,6 @@ func (p *packer) value(n *Node) {
 	if p.leaves++; p.leaves == 1 {
 		p.first, p.last = timesOf(n), timesOf(n)
 	}
-	p.text(n.text)
-	p.number(n.number)
 	p.marks = binary.AppendUvarint(binary.AppendUvarint(p.marks, uint64(n.reports)), marks)
 	p.change(&p.last.time, n.time)
 	p.change(&p.last.clock, n.clock)
@@ -167,6 +195,7 @@ func (p *packer) value(n *Node) {
 // unpacker reads only what a packer wrote. nodes are yet to be used.
 type unpacker struct {
 	key           string
+	member        uint64
 	values, marks cursor
 	nodes         []Node
 	last          times
@@ -189,6 +218,10 @@ func (u *unpacker) text() (s string) {
 		return commonTexts[code]
 	} else if code == keyCode {
 		return u.key
+	} else if code == memberCode {
+		var space [len(memberStart) + 20]byte
+		u.member = u.values.number()
+		return string(strconv.AppendUint(append(space[:0], memberStart...), u.member, 10))
 	}
 	size := code - firstLengthCode
 	s, u.values = string(u.values[:size]), u.values[size:]
@@ -209,16 +242,22 @@ func (u *unpacker) children(parent *Node) {
 	for range count {
 		n := &u.nodes[0]
 		u.nodes, n.id = u.nodes[1:], u.text()
-		if n.holds = content(u.values.number()); n.holds != nothing {
-			u.value(n)
-		}
+		u.value(n)
 		parent.attach(n)
 		u.children(n)
 	}
 }
 
 func (u *unpacker) value(n *Node) {
-	n.text, n.number, n.reports = u.text(), u.values.number(), uint32(u.marks.number())
+	switch holds := u.values.number(); holds {
+	case uint64(nothing):
+		return
+	case repeatsMember:
+		n.holds, n.number = unsigned, u.member
+	default:
+		n.holds, n.text, n.number = content(holds), u.text(), u.values.number()
+	}
+	n.reports = uint32(u.marks.number())
 	marks := u.marks.number()
 	n.born, n.repeated = uint16(marks>>1), marks&1 == 1
 	n.time, n.clock, n.seen = u.change(&u.last.time), u.change(&u.last.clock), time.Duration(u.change(&u.last.seen))

@@ -32,7 +32,8 @@ func TestPackingChangesNothingThatCanBeRead(t *testing.T) {
 		tight, plain := New(rules), New(Rules{})
 		for step := range int64(100) {
 			group := Path{}.Entry("group", "id", some(12))
-			path := []Path{group, group.To("state"), group.Entry("hop", "index", some(3)).To("state")}[dice.IntN(3)]
+			path := []Path{group, group.To("state"), group.Entry("hop", "index", some(3)).To("state"),
+				group.Entry("next-hop", "index", []string{"0", "1", "01", "x"}[dice.IntN(4)]).To("state")}[dice.IntN(4)]
 			notification := updates(set(path, ietf(`{"weight":`+some(2)+`,"name":"n`+some(2)+`","dscp":[1,`+some(2)+`],"on":{}}`)))
 			notification.Timestamp = 1 + step/3
 			switch dice.IntN(8) {
@@ -94,6 +95,9 @@ func TestShelvingChangesNothingThatCanBeRead(t *testing.T) {
 		apply(t, plain, notification)
 		if tight.Version() != plain.Version() || tight.root().size != plain.root().size {
 			t.Fatalf("step %d: the accounts differ", step)
+		}
+		if step%97 == 0 {
+			tight.Tidy()
 		}
 		table := tight.At("table")
 		if onShelf(table, "route\x00prefix\x00p0") != nil {

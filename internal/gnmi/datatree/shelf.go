@@ -20,22 +20,23 @@ type shelf struct {
 
 // shelved is a packed node. Its form is nil once it has been taken off.
 type shelved struct {
-	id    unique.Handle[string]
-	form  *form
-	times times
+	id   unique.Handle[string]
+	form *form
+	time int64
+	seen time.Duration
 }
 
-// form is a packed node's text, and how many nodes that stands for.
+// form is a packed node's text, how many nodes that stands for, and how far the device's clock was ahead of its stamp.
 type form struct {
 	text  string
 	nodes uint64
+	lead  int64
 }
 
+func formOf(n *Node) form { return form{n.text, n.number, n.clock - n.time} }
+
 func (e *shelved) node() Node {
-	return Node{
-		id: e.id.Value(), holds: packed, text: e.form.text, number: e.form.nodes,
-		time: e.times.time, clock: e.times.clock, seen: time.Duration(e.times.seen),
-	}
+	return Node{id: e.id.Value(), holds: packed, text: e.form.text, number: e.form.nodes, time: e.time, clock: e.time + e.form.lead, seen: e.seen}
 }
 
 // onShelf returns nil if a node has no such child there.
@@ -79,15 +80,28 @@ func (n *Node) emptyShelf() {
 	}
 }
 
-// notePacked fills the node's shelf once enough children wait, since that copies all of it.
-func (n *Node) notePacked() {
+// notePacked fills a node's shelf once enough children wait, since that copies all of it.
+func (t *tree) notePacked(n *Node) {
 	if n.branch == nil || n.branch.many == nil {
 		return
 	}
 	many := n.branch.many
-	if many.shelf.waiting++; many.shelf.waiting > max(fewChildren, many.shelf.held/16) {
+	if many.shelf.waiting++; many.shelf.waiting > max(fewChildren, many.shelf.held/3) {
 		many.fillShelf()
 	}
+	const worthTidying = 16
+	if len(t.untidy) < worthTidying && !slices.Contains(t.untidy, many) {
+		t.untidy = append(t.untidy, many)
+	}
+}
+
+// Tidy gives back memory, after much has been taken in. It is for the root.
+func (n *Node) Tidy() {
+	t := n.root()
+	for _, many := range t.untidy {
+		many.fillShelf()
+	}
+	t.untidy = nil
 }
 
 func (x *index) fillShelf() {
@@ -103,7 +117,7 @@ func (x *index) fillShelf() {
 	slices.SortFunc(fresh, compareIDs)
 	forms := make(map[form]*form, len(fresh))
 	for _, child := range fresh {
-		forms[form{child.text, child.number}] = nil
+		forms[formOf(child)] = nil
 	}
 	old := slices.DeleteFunc(x.shelf.entries, func(e shelved) bool { return e.form == nil })
 	for _, entry := range old {
@@ -116,11 +130,11 @@ func (x *index) fillShelf() {
 		for len(old) > 0 && old[0].id.Value() < child.id {
 			entries, old = append(entries, old[0]), old[1:]
 		}
-		own := form{child.text, child.number}
+		own := formOf(child)
 		if forms[own] == nil {
 			forms[own] = new(own)
 		}
-		entries = append(entries, shelved{unique.Make(child.id), forms[own], timesOf(child)})
+		entries = append(entries, shelved{unique.Make(child.id), forms[own], child.time, child.seen})
 	}
 	entries = append(entries, old...)
 	x.byID, x.peak, x.shelf = others, len(others), shelf{entries: entries, held: len(entries)}

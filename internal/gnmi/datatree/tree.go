@@ -61,6 +61,8 @@ type tree struct {
 	names map[string]string
 	// touched has the entries that are yet to be packed.
 	touched []placed
+	// untidy has some long lists whose entries were packed since the last Tidy.
+	untidy []*index
 }
 
 type placed struct{ parent, child *Node }

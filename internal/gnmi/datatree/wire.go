@@ -47,7 +47,7 @@ func UnmarshalGet(wire []byte, use func(*gnmi.Notification)) error {
 }
 
 // These bound what a reader holds on to.
-const mostWireBytes, mostElems, mostElemBytes = 4 << 20, 16 << 10, 160
+const mostWireBytes, mostElems, mostElemBytes = 4 << 20, 2048, 160
 
 // The numbers of gNMI's fields.
 const (
@@ -55,6 +55,8 @@ const (
 	notificationStamp, notificationPrefix, notificationUpdate = 1, 2, 4
 	notificationDelete                                        = 5
 	pathOrigin, pathElem, pathTarget                          = 2, 3, 4
+	elemName, elemKey                                         = 1, 2
+	keyName, keyValue                                         = 1, 2
 	updatePath, updateVal                                     = 1, 3
 	valUint, valJSONIETF                                      = 3, 11
 )
@@ -199,7 +201,7 @@ func (r *wireReader) readPath(path *gnmi.Path, wire []byte) bool {
 func (r *wireReader) readElem(wire []byte) bool {
 	elem := r.known[string(wire)]
 	if elem == nil {
-		if elem = new(gnmi.PathElem); len(wire) > mostElemBytes || proto.Unmarshal(wire, elem) != nil {
+		if elem = parseElem(wire); elem == nil {
 			return false
 		}
 		if len(r.known) == mostElems {
@@ -209,4 +211,28 @@ func (r *wireReader) readElem(wire []byte) bool {
 	}
 	r.elems = append(r.elems, elem)
 	return true
+}
+
+// parseElem returns nil for what it leaves to the library.
+func parseElem(wire []byte) *gnmi.PathElem {
+	if len(wire) > mostElemBytes {
+		return nil
+	}
+	elem := new(gnmi.PathElem)
+	var f, name, value field
+	for len(wire) > 0 {
+		switch wire = f.next(wire); {
+		case f.holds(elemName) && utf8.Valid(f.data):
+			elem.Name = string(f.data)
+		case f.holds(elemKey) && len(value.next(name.next(f.data))) == 0 && name.holds(keyName) && value.holds(keyValue) &&
+			utf8.Valid(name.data) && utf8.Valid(value.data):
+			if elem.Key == nil {
+				elem.Key = make(map[string]string)
+			}
+			elem.Key[string(name.data)] = string(value.data)
+		default:
+			return nil
+		}
+	}
+	return elem
 }
