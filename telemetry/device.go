@@ -112,6 +112,7 @@ func noCounters(*datatree.Node) readings { return nil }
 // packed keeps a table small. Each device has an entry for each node, so the tables are most of a large network's memory.
 func packed(table datatree.Rules) datatree.Rules {
 	table.Packed = append(slices.Clone(table.Filtered), "next-hop-group")
+	table.Shelved = table.Filtered
 	return table
 }
 

@@ -29,7 +29,7 @@ func (c *change) packTouched() {
 		return
 	}
 	for _, at := range c.touched[:last] {
-		if at.child.holds == nothing && c.packer.pack(at.child) {
+		if at.child.holds == nothing && c.packer.pack(at.child) && slices.Contains(c.rules.Shelved, at.child.Name()) {
 			c.notePacked(at.parent)
 		}
 	}

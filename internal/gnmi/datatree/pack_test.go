@@ -78,7 +78,7 @@ func TestAPackedEntryAges(t *testing.T) {
 func TestShelvingChangesNothingThatCanBeRead(t *testing.T) {
 	const prefixes = 150
 	dice := rand.New(rand.NewPCG(1, 0))
-	tight, plain := New(Rules{Packed: []string{"route"}}), New(Rules{})
+	tight, plain := New(Rules{Packed: []string{"route"}, Shelved: []string{"route"}}), New(Rules{})
 	var sawShelved, sawAlike int
 	for step := range int64(3000) {
 		key := "p" + strconv.Itoa(dice.IntN(prefixes))
