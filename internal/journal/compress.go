@@ -3,7 +3,10 @@ package journal
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
+	"errors"
 	"io"
+	"slices"
 )
 
 // compact gzips a large value. A decision about a constellation has thousands of changes, every few seconds.
@@ -13,6 +16,30 @@ func compact(text []byte) []byte {
 		return text
 	}
 	return gzipped(text)
+}
+
+// packedChanges is the start of a decision's JSON, gzipped. A decision's changes are replaced, never altered.
+type packedChanges struct {
+	of    []Change
+	start []byte
+}
+
+// encodeDecision is compact for a decision. Two gzipped texts read as one, so many changes are packed only once.
+func (b *batch) encodeDecision(d Decision) []byte {
+	const many = 1000
+	if len(d.Changes) < many {
+		return compact(encode(b, &d))
+	}
+	if last := b.changes; len(last.of) != len(d.Changes) || &last.of[0] != &d.Changes[0] {
+		text, err := json.Marshal(d.Changes)
+		if err != nil {
+			b.err = errors.Join(b.err, err)
+			return nil
+		}
+		*last = packedChanges{d.Changes, gzipped(slices.Concat([]byte(`{"changes":`), text, []byte(",")))}
+	}
+	d.Changes = nil
+	return slices.Concat(b.changes.start, gzipped(bytes.TrimPrefix(encode(b, &d), []byte("{"))))
 }
 
 func gzipped(text []byte) []byte {

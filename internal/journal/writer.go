@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -23,6 +25,8 @@ type Writer struct {
 	dropTraffic bool
 	// state is as the store has it, or nil if that is not certain.
 	state []byte
+	// changes are those of the last large decision, which is written before it is sent and again after.
+	changes packedChanges
 }
 
 type unwritten struct {
@@ -102,7 +106,7 @@ func (w *Writer) Flush(ctx context.Context, store Store, state *State) error {
 }
 
 func (w *Writer) write(ctx context.Context, store Store, state *State) error {
-	var b batch
+	b := batch{changes: &w.changes}
 	for _, u := range w.unwritten {
 		b.addDecision(u)
 	}
@@ -129,7 +133,7 @@ func (w *Writer) write(ctx context.Context, store Store, state *State) error {
 	if err := store.Write(ctx, b.entries...); err != nil {
 		return err
 	}
-	*w = Writer{state: text}
+	*w = Writer{state: text, changes: w.changes}
 	return nil
 }
 
@@ -137,23 +141,31 @@ func (w *Writer) write(ctx context.Context, store Store, state *State) error {
 type batch struct {
 	entries []Entry
 	err     error
+	changes *packedChanges
 }
 
 func (b *batch) add(key string, value []byte) { b.entries = append(b.entries, Entry{key, value}) }
 
 func (b *batch) addDecision(u *unwritten) {
 	d := u.decision
+	var packing errgroup.Group
+	var packed []byte
+	if u.snapshot != nil {
+		packing.Go(func() (err error) {
+			packed, err = pack(u.snapshot)
+			return err
+		})
+	}
 	if u.whole {
 		stored := *d
 		stored.InForce, stored.Undo = false, nil
-		b.add(decisionKey(d.ID), compact(encode(b, &stored)))
+		b.add(decisionKey(d.ID), b.encodeDecision(stored))
 	}
 	if d.Repeats > 0 {
 		b.add(repeatsKey(d.ID), encode(b, &repeats{d.Repeats, d.Last, d.Note}))
 	}
 	if u.snapshot != nil {
-		packed, err := pack(u.snapshot)
-		b.err = errors.Join(b.err, err)
+		b.err = errors.Join(b.err, packing.Wait())
 		b.add(snapshotKey(d.ID), packed)
 	}
 }

@@ -47,7 +47,7 @@ type CompactTable struct {
 	covering *Covering
 	// places is by the prefixes' numbers. It counts into entries from 1, and has 0 for no route.
 	places  []uint32
-	entries []*dialect.Entry
+	entries []dialect.Entry
 }
 
 // Compact keeps a table's entries for the covering prefixes.
@@ -61,12 +61,13 @@ func (c *Covering) Compact(table dialect.Table) *CompactTable {
 		}
 		place := places[entry]
 		if place == 0 {
-			t.entries = append(t.entries, entry)
+			t.entries = append(t.entries, *entry)
 			place = uint32(len(t.entries))
 			places[entry] = place
 		}
 		t.places[number] = place
 	}
+	t.entries = slices.Clone(t.entries)
 	return t
 }
 
@@ -74,7 +75,7 @@ func (c *Covering) Compact(table dialect.Table) *CompactTable {
 func (t *CompactTable) Match(prefix netip.Prefix) (entry dialect.Entry, exact bool) {
 	for bits := prefix.Bits(); bits >= 0; bits-- {
 		if number, ok := t.covering.numbers[netip.PrefixFrom(prefix.Addr(), bits).Masked()]; ok && t.places[number] > 0 {
-			return *t.entries[t.places[number]-1], bits == prefix.Bits()
+			return t.entries[t.places[number]-1], bits == prefix.Bits()
 		}
 	}
 	return dialect.Entry{}, false
@@ -84,7 +85,7 @@ func (t *CompactTable) Match(prefix netip.Prefix) (entry dialect.Entry, exact bo
 func (t *CompactTable) All() iter.Seq2[netip.Prefix, *dialect.Entry] {
 	return func(yield func(netip.Prefix, *dialect.Entry) bool) {
 		for number, place := range t.places {
-			if place > 0 && !yield(t.covering.prefixes[number], t.entries[place-1]) {
+			if place > 0 && !yield(t.covering.prefixes[number], &t.entries[place-1]) {
 				return
 			}
 		}
@@ -97,7 +98,7 @@ func (t *CompactTable) Equal(other *CompactTable) bool {
 		if a == 0 || b == 0 {
 			return a == b
 		}
-		return t.entries[a-1].Equal(other.entries[b-1])
+		return t.entries[a-1].Equal(&other.entries[b-1])
 	})
 }
 

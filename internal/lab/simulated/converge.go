@@ -85,10 +85,13 @@ func (l *Lab) convergeAll(anything bool, changed ...*device) {
 func (l *Lab) adoptLinks(links []twin.Link) {
 	network := *l.network
 	network.Links, network.Routes, network.Detours = links, nil, nil
-	for _, d := range l.devices {
-		routes, detours := d.steering()
+	for id, steers := range l.steers {
+		if !steers {
+			continue
+		}
+		routes, detours := l.devices[id].steering()
 		if network.Detours == nil && len(detours) > 0 {
-			network.Detours = make([]twin.Detour, 0, len(l.network.Detours)+len(detours))
+			network.Detours = make([]twin.Detour, 0, len(l.network.Detours)+len(l.destinations))
 		}
 		network.Routes = append(network.Routes, routes...)
 		network.Detours = append(network.Detours, detours...)

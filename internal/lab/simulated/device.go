@@ -136,6 +136,7 @@ func (d *device) program(config configuration, commit int) {
 			d.routes = append(d.routes, twin.Route{Node: d.id, To: to, NextHops: hops})
 		}
 	}
+	d.lab.steers[d.id] = len(d.routes)+len(d.detours) > 0
 }
 
 // candidate is a static next hop. Its weight is 0 if it states none.

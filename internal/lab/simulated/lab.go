@@ -112,6 +112,8 @@ type Lab struct {
 	// igp is the forwarding without static routes.
 	igp    *twin.Forwarding
 	tables server.Tables
+	// steers marks the devices that have routes or detours.
+	steers []bool
 	// destinations are the nodes that have a prefix.
 	destinations []twin.NodeID
 	measured     *Measurement
@@ -144,6 +146,7 @@ func Start(network *twin.Snapshot, options Options) (*Lab, error) {
 			l.destinations = append(l.destinations, twin.NodeID(id))
 		}
 	}
+	l.steers = make([]bool, len(network.Nodes))
 	l.wire()
 	if err := l.checkDialects(); err != nil {
 		return nil, err
