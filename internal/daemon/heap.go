@@ -19,7 +19,7 @@ func TightenHeap() {
 // followLiveMemory keeps the process under 2 GiB for as long as what is live leaves the collector some room.
 // Past that, trying would only take the processor. It runs again after each collection.
 func followLiveMemory() {
-	const limit, leastRoom, mostGarbage, usualPercent = 1900 << 20, 250 << 20, 300 << 20, 60
+	const limit, leastRoom, mostGarbage, usualPercent = 1900 << 20, 120 << 20, 300 << 20, 60
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(samples)
 	if live := samples[0].Value.Uint64() + samples[1].Value.Uint64(); live+leastRoom < limit {
