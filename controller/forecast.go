@@ -3,6 +3,7 @@ package controller
 import (
 	"fmt"
 
+	"github.com/twinroute/twinroute/policy"
 	"github.com/twinroute/twinroute/predictor"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -60,4 +61,20 @@ func (settings *Settings) secondOpinion(s *twin.Snapshot, plan *twin.Plan) (doub
 		return ""
 	}
 	return fmt.Sprintf("the predictor is unsure (%s), and by the queueing formula the plan does harm: %s", predicted.Warnings[0], figures)
+}
+
+// quickly has a predictor forecast as it does for the planner, if it can: from a sample of a large network, which must be valid.
+func quickly(model Predictor) Predictor {
+	if forPlans, can := model.(policy.Predictor); can {
+		return quick{forPlans}
+	}
+	return model
+}
+
+type quick struct{ policy.Predictor }
+
+func (q quick) Predict(s *twin.Snapshot) (*twin.Forecast, error) {
+	forecast := new(twin.Forecast)
+	q.PredictInto(forecast, s)
+	return forecast, nil
 }

@@ -31,20 +31,17 @@ func (l *Lookahead) Plan(ctx context.Context, planner Planner, predictor Predict
 	if l.Now != nil {
 		now = l.Now
 	}
-	plan, err := lookahead.Plan(ctx, planner, s, lookahead.Options{
+	return lookahead.Plan(ctx, planner, s, lookahead.Options{
 		Now: now(), Interval: l.Interval, Guard: l.Guard, Convergence: l.Convergence, Unsteered: unsteered,
 		RoutesOnly: l.Steer == policy.SteerRoutes, FirstHopOnly: l.Steer == policy.SteerFirstHop, AllowUnsafe: l.AllowUnsafe,
+		Forecast: func(s *twin.Snapshot, plan *twin.Plan) {
+			before, after := plan.Before.ComingPeak, plan.After.ComingPeak
+			plan.Before = predict(quickly(predictor), s, plan, " before the plan")
+			plan.After = plan.Before
+			if plan.Changes() > 0 {
+				plan.After = predict(quickly(predictor), plan.Apply(s), plan, " after the plan")
+			}
+			plan.Before.ComingPeak, plan.After.ComingPeak = before, after
+		},
 	})
-	if err != nil {
-		return nil, err
-	}
-	// The planner's own figures are of the links that last, which say nothing new if those are all there are.
-	if planner == nil || len(plan.Drains) > 0 {
-		plan.Before = predict(predictor, s, plan, " before the plan")
-		plan.After = plan.Before
-		if plan.Changes() > 0 {
-			plan.After = predict(predictor, plan.Apply(s), plan, " after the plan")
-		}
-	}
-	return plan, nil
 }

@@ -60,7 +60,7 @@ func (d *decision) decide(ctx context.Context) *twin.Plan {
 	b := d.search.books()
 	d.installed, d.noise = slices.Clone(b.loads), linkNoise(d.snapshot)
 	installedCost, threshold := b.judge(d.before), d.threshold()
-	if b.meetsTarget() && len(d.options.Drain) == 0 {
+	if b.needsNothing() && len(d.options.Drain) == 0 {
 		return d.tidyOnly(ctx, threshold, underTarget(&d.options, d.describeBusiest()))
 	}
 	d.search.choose(ctx, d.actors, threshold)

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/twinroute/twinroute/twin"
@@ -10,89 +11,111 @@ import (
 // inBulk says that there is no time to weigh each change against all the others.
 func (s *detourSearch) inBulk() bool { return s.large() && s.failures == nil }
 
-// chooseInBulk is chooseOneByOne for a large network.
+// effort is how hard one plan for a large network tries.
+type effort struct {
+	firstStep, steps int
+	// While the search has made fewer than so many visits, it lowers its level, by at most this share at a time.
+	visits   int
+	lowering float64
+}
+
+// chooseInBulk is chooseOneByOne for a large network. From the last plan it takes a short episode of small steps,
+// and then touches only what a change has made hot.
 func (s *detourSearch) chooseInBulk(ctx context.Context, a actors) {
-	const underReach, underTarget = 0.975, 0.99
+	const underReach = 0.975
 	if s.meetsTarget() {
 		return
 	}
-	firstStep := 0
+	e := effort{steps: s.steps, visits: max(20_000, 2*len(s.pairs)/5), lowering: 0.045}
 	if len(s.touched) > s.steered {
-		firstStep = laterFirstStep
+		e = effort{firstStep: 12, steps: 5, visits: 5000, lowering: 0.08}
 	}
-	reached := s.explore(ctx, a, firstStep, false)
+	s.steps = e.steps
+	reached := s.explore(ctx, a, e.firstStep, false)
+	s.measure(s.outlook)
 	if s.options.Objective != Latency {
-		s.pressDownTo(max(underReach*reached, underTarget*s.target()))
-		s.growInBulk(ctx, func() bool { return s.highestPeak() <= reached })
-		s.pressDownTo(0)
+		s.pressInBulk(ctx, underReach*reached, e)
 	}
-	s.growInBulk(ctx, nil)
-	s.reforecast()
+	if s.hidesLinks() {
+		s.explore(ctx, a, 0, true)
+		s.measure(s.outlook)
+	}
+	if s.target() > 0 || s.options.Objective == Latency {
+		s.growInBulk(ctx)
+	}
 }
 
-// growInBulk makes, in each round, every change that gains more than a price. The price falls from round to round,
-// so that the few changes that do most come first.
-func (s *detourSearch) growInBulk(ctx context.Context, enough func() bool) {
-	const maxRounds, patience, fall = 40, 2, 2.5
-	price, slow := infinity, 0
-	spare := s.options.changeLimit() - len(s.changedSites())
+// hidesLinks says whether some link is over the target, and yet too far under the peak for the actor to have minded it.
+func (s *detourSearch) hidesLinks() bool {
+	const minded = 0.7
+	peak := s.peakOf(s.loads)
+	return s.target() > 0 && slices.ContainsFunc(s.live, func(l twin.LinkID) bool {
+		utilization := s.utilization(s.loads, l)
+		return s.isOver(utilization) && utilization < minded*peak
+	})
+}
+
+// pressInBulk brings the peak down to a level, and lowers a level that is nearly met.
+func (s *detourSearch) pressInBulk(ctx context.Context, level float64, e effort) {
+	const underTarget, maxRounds, patience = 0.99, 30, 2
+	// A round is slow if the peak falls by less than this share, or than this part of the growth in changes.
+	const leastFall, ofGrowth = 0.003, 0.1
+	// The next level lies as far under the peak as so many rounds like the last would take it.
+	const nearlyMet, roundsAhead = 1.025, 3
+	defer s.pressDownTo(0)
+	floor := underTarget * s.target()
+	level = max(level, floor)
+	s.pressDownTo(level)
+	r, slow, eased := s.newRounds(), 0, false
 	for round := 0; round < maxRounds && slow < patience && !s.meetsTarget() && ctx.Err() == nil; round++ {
-		before, peakBefore := s.meter.cost, s.highestPeak()
-		offers := s.offers(func(at spot, gain float64) bool { return price == infinity || gain > s.priceAt(at, price) })
-		slices.SortFunc(offers, mostGainFirst)
-		if price == infinity && len(offers) > 0 {
-			price = offers[min(len(offers)-1, 30)].gain / fall
-		}
-		for _, o := range offers {
-			isNew := !s.changed(o.at)
-			if s.meetsTarget() || isNew && spare <= 0 || o.gain < s.priceAt(o.at, price) || !s.step(o.at, s.priceAt(o.at, price)) {
-				continue
-			}
-			if isNew {
-				spare--
-			}
-		}
-		if before-s.meter.cost > 0.002*peakBefore {
+		before, cost, spare := s.typicalPeak(), s.meter.cost, r.spare
+		r.take()
+		peak := s.typicalPeak()
+		fall, growth := 1-peak/before, float64(spare-r.spare)/float64(len(s.touched)+1)
+		switch {
+		case fall > max(leastFall, ofGrowth*growth):
 			slow = 0
-		} else if price*float64(len(s.touched)) < 0.02*peakBefore {
+		case peak < nearlyMet*nearlyMet*level || cost-s.meter.cost < ofGrowth*math.Abs(cost):
 			slow++
 		}
-		price = max(price/fall, leastStep)
-		if enough != nil && enough() {
+		switch {
+		case peak > nearlyMet*level && slow > 0 && !eased:
+			// The level is out of reach, and its squares would give the peak away for the sake of many other links.
+			level, slow, eased = peak/nearlyMet, 0, true
+		case peak > nearlyMet*level || level == floor || eased:
+			continue
+		case r.visits > e.visits:
+			return
+		default:
+			level = max(min(level, peak*(1-min(roundsAhead*fall, e.lowering))), floor)
+		}
+		s.pressDownTo(level)
+	}
+}
+
+// typicalPeak is the mean of the scenarios', if there are any.
+func (b *ledger) typicalPeak() float64 {
+	if b.scenarios != nil {
+		return b.scenarios.meanOf(b.scenarios.peaks())
+	}
+	return b.peakOf(b.loads)
+}
+
+// growInBulk takes rounds under the cost itself, until they stop gaining or their changes stop earning their price.
+func (s *detourSearch) growInBulk(ctx context.Context) {
+	const maxRounds, patience = 20, 2
+	r, slow := s.newRounds(), 0
+	for round := 0; round < maxRounds && slow < patience && !s.meetsTarget() && ctx.Err() == nil; round++ {
+		before := s.meter.cost
+		r.least = max(leastStep, s.priceOfChange())
+		r.take()
+		slow++
+		if before-s.meter.cost > s.budget {
+			slow = 0
+		} else if r.price == r.least {
 			return
 		}
 	}
-}
-
-// priceAt is what a step must gain. At a spot that the plan changes anyway, that only has to be worth the time.
-func (s *detourSearch) priceAt(at spot, price float64) float64 {
-	const forTime = 0.25
-	if s.changed(at) {
-		return forTime * price
-	}
-	return price
-}
-
-// shortlist returns the courses that are worth a quote. On a large network, tracing all would take most of the time,
-// so those are the baseline and the two cheapest by the last table. It is valid until the next call.
-func (s *detourSearch) shortlist(p *pair) []*course {
-	if !s.inBulk() || len(p.courses) <= len(s.listed) {
-		return p.courses
-	}
-	least, next := unaffordable, unaffordable
-	s.listed = [...]*course{p.courses[0], p.courses[1], p.courses[2]}
-	for _, c := range p.courses[1:] {
-		switch price := s.priceCourse(&s.table, p, c); {
-		case price < least:
-			if s.listed[1] != c {
-				s.listed[2] = s.listed[1]
-			}
-			s.listed[1], least, next = c, price, least
-		case price < next:
-			s.listed[2], next = c, price
-		}
-	}
-	return s.listed[:]
 }
 
 // pruneInBulk undoes the changes that earn least, while the cost stays within the budget or they do not earn their price.

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/twinroute/twinroute/twin"
@@ -34,8 +35,12 @@ func (s *detourSearch) explore(ctx context.Context, a actors, firstStep int, lev
 }
 
 func (s *detourSearch) startEpisode(firstStep int, levelled bool) (walk, *pricer) {
-	pricer := newPricer(s.outlook, firstStep, firstStep+detourSteps)
+	pricer := newPricer(s.outlook, firstStep, firstStep+s.steps)
 	pricer.levelled = levelled
+	if s.large() {
+		const usualHops = 8
+		pricer.boldness = max(1, math.Sqrt(sum(s.loads)/sum(s.classRate)/usualHops))
+	}
 	if s.scenarios != nil {
 		return newScenarioWalk(s.newWalk(), s.scenarios, &pricer), &pricer
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/reuse"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -78,13 +79,15 @@ func (s *detourSearch) Promising() []offer[spot] {
 	return s.offers(func(at spot, gain float64) bool { return gain > leastOffer && !s.changed(at) })
 }
 
-// offers prices each pair's courses by the cost's slopes, from a table for each class. It returns the spots that pass a test.
+// offers prices each pair's courses by the cost's slopes, from a table for each class. It returns the spots that pass a test,
+// in a list that is valid until the next call.
 func (s *detourSearch) offers(wanted func(at spot, gain float64) bool) []offer[spot] {
 	slopes := s.slopes()
 	if s.failures != nil {
 		s.failures.roughQuotes()
 	}
-	forAll, forOne := make([]float64, len(s.pairs)), make([][]offer[spot], len(s.carriers))
+	s.promised = reuse.Zeroed(s.promised, len(s.pairs))
+	forAll, forOne := s.promised, make([][]offer[spot], len(s.carriers))
 	for class := range s.classes {
 		if s.classRate[class] == 0 {
 			continue
@@ -108,13 +111,14 @@ func (s *detourSearch) offers(wanted func(at spot, gain float64) bool) []offer[s
 		})
 	}
 	// Of two that gain alike, the one for all classes is the simpler, so it comes first.
-	var offers []offer[spot]
+	offers := s.offered[:0]
 	for i, gain := range forAll {
 		if at := (spot{i, s.classes}); gain > 0 && wanted(at, gain) {
 			offers = append(offers, offer[spot]{at, gain})
 		}
 	}
-	return append(offers, slices.Concat(forOne...)...)
+	s.offered = append(offers, slices.Concat(forOne...)...)
+	return s.offered
 }
 
 // promise is what a class would gain on its pair's cheapest course, if the cost were linear.

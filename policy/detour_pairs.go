@@ -79,10 +79,11 @@ func (d *detourProblem) crowdsOf(members []member) []crowd {
 func (d *detourProblem) layOutPairs(members []member) {
 	crowds := d.crowdsOf(members)
 	d.steerablePairs = len(crowds)
-	parked := d.park(members, crowds)
 	var sent dispatch
+	parked := d.park(members, crowds, &sent)
 	sent.reset(len(d.into))
-	kept, flows := crowds[:0], make([]int32, 0, len(members))
+	kept := crowds[:0]
+	d.parked = make([]int32, 0, len(members))
 	for i, c := range crowds {
 		if !parked[i] {
 			kept = append(kept, c)
@@ -99,6 +100,7 @@ func (d *detourProblem) layOutPairs(members []member) {
 	}, sent)
 
 	d.pairs, d.rates = make([]pair, len(kept)), make([]float64, len(kept)*d.classes)
+	flows := make([]int32, 0, len(members)-len(d.parked))
 	baselines := slices.Repeat([]course{{DetourPath: baselinePath}}, len(kept))
 	for i, c := range kept {
 		p, first := &d.pairs[i], len(flows)
@@ -117,15 +119,14 @@ func (d *detourProblem) layOutPairs(members []member) {
 
 // park marks the pairs that a large network leaves on the baseline: those that add least to its busy links.
 // It takes fewer from a link that they would fill by themselves.
-func (d *detourProblem) park(members []member, crowds []crowd) []bool {
-	const fewPairs, attempts, ofUsual, dearer = 5000, 4, 0.4, 6
+func (d *detourProblem) park(members []member, crowds []crowd, sent *dispatch) []bool {
+	const fewPairs, attempts, ofUsual, dearer = 5000, 4, 0.7, 6
 	parked := make([]bool, len(crowds))
 	if len(crowds) <= fewPairs || len(d.options.Drain) > 0 || d.options.Objective == Resilient {
 		return parked
 	}
 	prices, usual := d.busyPrices()
 	var table priceTable
-	var sent dispatch
 	scores, least := make([]float32, len(crowds)), float32(0)
 	for attempt := range attempts {
 		d.price(&table, func(l twin.LinkID) float64 { return prices[l] })
@@ -139,11 +140,11 @@ func (d *detourProblem) park(members []member, crowds []crowd) []bool {
 		for i, c := range crowds {
 			parked[i] = scores[i] < least
 			if parked[i] {
-				d.send(&sent, members[c.first].from(), members[c.first].to(), baselinePath, i)
+				d.send(sent, members[c.first].from(), members[c.first].to(), baselinePath, i)
 			}
 		}
 		loads, crowded := make([]float64, len(d.head)), false
-		d.carry(loads, 1, func(into []float64, i int32) { into[0] += float64(crowds[i].rate) }, sent)
+		d.carry(loads, 1, func(into []float64, i int32) { into[0] += float64(crowds[i].rate) }, *sent)
 		for _, l := range d.live {
 			if loads[l]*d.perBit[l] > ofUsual*max(usual, d.target()) {
 				prices[l] *= dearer
@@ -157,13 +158,13 @@ func (d *detourProblem) park(members []member, crowds []crowd) []bool {
 	return parked
 }
 
-// busyPrices has each link's baseline utilisation over its capacity. usual is the utilisation that the mean bit meets.
+// busyPrices has the square of each link's baseline utilisation, over its capacity. usual is the utilisation that the mean bit meets.
 func (d *detourProblem) busyPrices() (prices []float64, usual float64) {
 	prices = make([]float64, len(d.head))
 	total := slight
 	for _, l := range d.live {
 		utilization := float64(d.baselineLoads.Link(l)) * d.perBit[l]
-		prices[l] = utilization * d.perBit[l]
+		prices[l] = utilization * utilization * d.perBit[l]
 		usual += utilization * utilization
 		total += utilization
 	}
@@ -174,7 +175,7 @@ func (d *detourProblem) busyPrices() (prices []float64, usual float64) {
 func parkingLimit(scores []float32, left int) float32 {
 	// The high bits of a positive float are its logarithm, so they make the bins of a histogram.
 	const lowBits, bins = 20, 1 << 11
-	const smallShare = 0.12
+	const smallShare, mostPairs = 0.1, 120_000
 	var sums [bins]float64
 	var counts [bins]int
 	for _, score := range scores {
@@ -184,7 +185,7 @@ func parkingLimit(scores []float32, left int) float32 {
 		}
 	}
 	spare, others, bin := smallShare*sum(sums[:]), len(scores), 0
-	for ; bin < bins-8 && sums[bin] <= spare && others-counts[bin] >= left; bin++ {
+	for ; bin < bins-8 && (sums[bin] <= spare || others > mostPairs) && others-counts[bin] >= left; bin++ {
 		spare -= sums[bin]
 		others -= counts[bin]
 	}

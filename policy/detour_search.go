@@ -21,12 +21,16 @@ type detourSearch struct {
 	// failureCeiling keeps a resilient search from raising the worst failure's peak for the sake of other links.
 	failureCeiling float64
 	budget         float64
+	// steps is the length of an episode.
+	steps int
 
 	table     priceTable
 	finder    *finder
 	candidate split
 	quoted    []quote
-	listed    [3]*course
+	listed    [2]*course
+	promised  []float64
+	offered   []offer[spot]
 }
 
 func newDetourSearch(p *detourProblem, predictor Predictor) *detourSearch {
@@ -37,8 +41,11 @@ func newDetourSearch(p *detourProblem, predictor Predictor) *detourSearch {
 	}
 	d.measure(o)
 	s := &detourSearch{
-		detouring: d, outlook: o, tuner: newTuner(o), failureCeiling: infinity,
+		detouring: d, outlook: o, tuner: newTuner(o), failureCeiling: infinity, steps: detourSteps,
 		frozen: make([]bool, len(p.pairs)),
+	}
+	if p.large() {
+		s.steps = bulkSteps
 	}
 	s.finder = newFinder(p, &s.table)
 	return s

@@ -15,7 +15,7 @@ func (s *detourSearch) tidy(threshold float64, limits tidyLimits) {
 		return
 	}
 	removal := newRemoval(&s.ledger, threshold, limits)
-	if spare+len(s.changedSites()) >= len(s.spots()) && s.removeAll(standing, removal) {
+	if spare+len(s.changedSites()) >= len(s.spots()) && s.mayDoWithout(threshold) && s.removeAll(standing, removal) {
 		return
 	}
 	for again := true; again; {
@@ -33,6 +33,12 @@ func (s *detourSearch) tidy(threshold float64, limits tidyLimits) {
 			}
 		}
 	}
+}
+
+// mayDoWithout is false if the baseline is clearly too full, which spares a large network the trial.
+func (s *detourSearch) mayDoWithout(threshold float64) bool {
+	baseline, _ := s.baselineLoads.Peak(s.snapshot)
+	return !s.inBulk() || baseline <= max(s.target(), s.highestPeak())+threshold
 }
 
 // removeAll tries taking some detours out together, since half of them can be far worse than all or none.
@@ -107,7 +113,7 @@ func (s *detourSearch) recover(ctx context.Context) {
 	g := newGreedy(s, s.budget)
 	g.most -= len(s.tuner.changes())
 	if s.inBulk() {
-		s.growInBulk(ctx, nil)
+		s.growInBulk(ctx)
 	} else {
 		g.grow(ctx)
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-var priceSettings = evolution.Settings{Noise: 0.03, Trials: 32, Rate: 0.003, Slight: 0.01}
+var priceSettings = evolution.Settings{Noise: 0.03, Trials: 32, Rate: 0.002, Slight: 0.01}
 
 const (
 	// Laying a network out takes as long as several episodes, so some are kept, and one is replaced after so many trials.
 	keptArenas, trialsInArena = 24, 48
-	// routesEvery makes some episodes route hop by hop.
-	routesEvery = 11
+	// routesEvery makes some episodes route hop by hop, if they have fewer than manyFlows.
+	routesEvery, manyFlows = 11, 1500
 )
 
 // priceLearner trains a price actor.
@@ -40,7 +40,7 @@ func (l *priceLearner) newArena(s *twin.Snapshot, number int) *arena {
 	// The actors learn to seek the least peak.
 	options := DefaultOptions()
 	options.Objective, options.TargetUtilization, options.SurviveFailures = l.objective, 0, false
-	if number%routesEvery == 0 || !options.anyDetours(s) {
+	if number%routesEvery == 0 && len(s.Flows) < manyFlows || !options.anyDetours(s) {
 		options.Steer = SteerRoutes
 		p := newRouteProblem(s.WithDetours(nil), &options)
 		if len(p.destinations) == 0 || sum(p.classRate) == 0 {
@@ -63,7 +63,7 @@ func (l *priceLearner) newArena(s *twin.Snapshot, number int) *arena {
 		}
 		w, pricer := search.startEpisode(0, false)
 		// A later pass takes the smaller steps.
-		if number%4 == 0 {
+		if number%4 == 0 && !p.large() {
 			pricer.lastStep += laterFirstStep
 		}
 		return w, pricer

@@ -320,7 +320,7 @@ func (b *ledger) meetsTarget() bool {
 	case b.failures != nil:
 		return !b.isOver(b.failures.peak())
 	case b.scenarios != nil:
-		return b.scenarios.meetsTarget()
+		return b.scenarios.risk() <= aimedRisk
 	}
 	return b.meter.linksOver == 0
 }
@@ -331,7 +331,12 @@ func (b *ledger) highestPeak() float64 {
 	case b.failures != nil:
 		return b.failures.peak()
 	case b.scenarios != nil:
-		return b.scenarios.quantile(b.scenarios.peaks(), 1-rareShare)
+		return b.scenarios.quantile(b.scenarios.peaks(), 1-aimedRisk)
 	}
 	return b.peakOf(b.loads)
+}
+
+// needsNothing is meetsTarget for what is installed, which may run a greater risk than a plan aims for.
+func (b *ledger) needsNothing() bool {
+	return b.meetsTarget() || b.scenarios != nil && b.target() > 0 && b.scenarios.risk() <= borneRisk
 }

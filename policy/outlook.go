@@ -23,17 +23,19 @@ type outlook struct {
 	*problem
 	pricing
 	predictor Predictor
-	// view is the snapshot with the queue weights that are being tried.
+	// view is the snapshot with the queue weights that are being tried, and only the flows of the sample.
 	view twin.Snapshot
 
-	loads    twin.Loads
-	paths    twin.PathSet
-	forecast twin.Forecast
-	formula  queueing.Network
+	loads        twin.Loads
+	drawn, paths twin.PathSet
+	forecast     twin.Forecast
+	formula      queueing.Network
 
 	// points has one for each class at each knot that has been needed. placeOf is by link and knot: where those end, or 0.
 	points  []point
 	placeOf []int32
+	// pieces is by link and class: the piece of the curve that was last read, which is mostly the next one too.
+	pieces []piece
 
 	// graph is made for the first episode.
 	graph *linkGraph
@@ -47,6 +49,13 @@ type outlook struct {
 type point struct {
 	unit
 	queue twin.QueueForecast
+}
+
+// piece is a curve from one knot to the next.
+type piece struct {
+	// upTo is that next knot, or 0 for none.
+	upTo        int
+	start, rise unit
 }
 
 // Knots lie close together up to a little over full load, and then ever further apart.
@@ -77,9 +86,9 @@ func knotBelow(utilization float64) (knot int, part float64) {
 func newOutlook(p *problem, predictor Predictor, start traffic) *outlook {
 	o := &outlook{
 		problem: p, pricing: newPricing(p), predictor: predictor, view: *p.snapshot,
-		placeOf: make([]int32, len(p.head)*knots),
+		placeOf: make([]int32, len(p.head)*knots), pieces: make([]piece, len(p.head)*p.classes),
 	}
-	o.view.Links = slices.Clone(o.view.Links)
+	o.view.Links, o.view.Flows = slices.Clone(o.view.Links), nil
 	o.refresh(start)
 	return o
 }
@@ -101,7 +110,17 @@ func (o *outlook) refresh(t traffic) {
 			o.loads.Classes(l)[c] = twin.BitsPerSecond(max(rate, 0))
 		}
 	}
-	t.sample(&o.paths)
+	t.sample(&o.drawn)
+	o.paths.Reset()
+	o.view.Flows = o.view.Flows[:0]
+	last := -1
+	for i := range o.drawn.Len() {
+		flow, path := o.drawn.At(i)
+		if flow != last {
+			o.view.Flows, last = append(o.view.Flows, o.snapshot.Flows[flow]), flow
+		}
+		o.paths.Add(len(o.view.Flows)-1, path)
+	}
 	o.reforecast()
 }
 
@@ -111,6 +130,7 @@ func (o *outlook) reforecast() {
 	o.formula.Solve(&o.view, &o.loads, &o.paths)
 	o.points = o.points[:0]
 	clear(o.placeOf)
+	clear(o.pieces)
 }
 
 // knot returns a link's points, one for each class.
@@ -182,10 +202,16 @@ func carry(forecast twin.QueueForecast, traffic *queueing.Traffic, here, there q
 // sums returns a link's part of the mean delay and of the penalties, under some loads by class.
 func (o *outlook) sums(l twin.LinkID, loads []float64) (total unit) {
 	knot, part := knotBelow(sum(loads) * o.perBit[l])
-	below, above := o.knot(l, knot), o.knot(l, knot+1)
+	pieces := ofLink(o.pieces, l, len(loads))
+	if pieces[0].upTo != knot+1 {
+		below, above := o.knot(l, knot), o.knot(l, knot+1)
+		for c := range pieces {
+			pieces[c] = piece{knot + 1, below[c].unit, unit{above[c].delay - below[c].delay, above[c].penalty - below[c].penalty}}
+		}
+	}
 	for c, rate := range loads {
-		total.delay += rate * (below[c].delay + part*(above[c].delay-below[c].delay))
-		total.penalty += rate * (below[c].penalty + part*(above[c].penalty-below[c].penalty))
+		total.delay += rate * (pieces[c].start.delay + part*pieces[c].rise.delay)
+		total.penalty += rate * (pieces[c].start.penalty + part*pieces[c].rise.penalty)
 	}
 	return total
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	// episodeSteps is the length of an episode for routes or for failures. One for detours has only to find paths, and is shorter.
-	episodeSteps, detourSteps = 96, 24
+	episodeSteps, detourSteps, bulkSteps = 96, 24, 16
 	// priceRange turns an action a into the price exp(priceRange·a)/capacity.
 	priceRange = 4
 	// drainedPrice multiplies a drained link's price, past that of any detour.
@@ -32,6 +32,8 @@ type pricer struct {
 	// levelled shows the actor every link over the target as about equally full. It minds the peak,
 	// so a link that cannot be relieved would otherwise hide the rest.
 	levelled bool
+	// boldness is a power of the prices. Where paths are longer than those that the actor learned on, a busy link has to outweigh more idle ones.
+	boldness float64
 
 	// These are by live link.
 	lastAction, meanAction, meanEffect []float32
@@ -45,7 +47,7 @@ type pricer struct {
 
 func newPricer(o *outlook, firstStep, lastStep int) pricer {
 	p := pricer{
-		outlook: o, step: firstStep, lastStep: lastStep, prices: make([]float64, len(o.head)),
+		outlook: o, step: firstStep, lastStep: lastStep, boldness: 1, prices: make([]float64, len(o.head)),
 		lastAction: make([]float32, len(o.live)), meanAction: make([]float32, len(o.live)),
 		meanEffect: make([]float32, len(o.live)),
 	}
@@ -78,7 +80,7 @@ func (p *pricer) setPrices(actions []float32) {
 		mean += a / float32(len(actions))
 	}
 	for i, l := range p.live {
-		p.prices[l] = math.Exp(priceRange*float64(actions[i])) * p.perBit[l]
+		p.prices[l] = math.Exp(p.boldness*priceRange*float64(actions[i])) * p.perBit[l]
 		if p.drained[l] {
 			p.prices[l] *= drainedPrice
 		}

@@ -92,7 +92,7 @@ func (r *removal) allowsAll(before, after []float64) bool {
 	if r.scenarios != nil && r.target() == 0 {
 		return r.meter.cost <= r.costBefore+r.atOnce*r.threshold
 	}
-	if r.scenarios != nil && r.scenarios.quantile(r.scenarios.peaks(), 1-releaseRareShare) > releaseShare*r.target() {
+	if r.scenarios != nil && r.scenarios.quantile(r.scenarios.peaks(), 1-releasedRisk) > releaseShare*r.target() {
 		return false
 	}
 	if r.target() == 0 {

@@ -8,10 +8,11 @@ import (
 )
 
 const (
-	// rareShare is the weight of the scenarios that may have a link over the target, with the target still met.
-	rareShare = 0.1
-	// releaseRareShare is the same for taking a detour out. It is smaller, so that nothing flaps.
-	releaseRareShare = 0.02
+	// These are weights of the scenarios in which some link is over the target. Above the first a plan is due, and it aims
+	// for the second. A detour is taken out only under the third, so that nothing flaps.
+	borneRisk, aimedRisk, releasedRisk = 0.1, 0.03, 0.02
+	// scenarioMiss is missedTarget for a scenario. It is larger, since a risk has to be worth a change before it comes true.
+	scenarioMiss = 0.05
 	// coolest is how far under a scenario's peak a link still counts towards it.
 	coolest = 0.6
 	// A scenario's soft peak is the 64-norm. A sharper one would fit the scenarios, and not the traffic to come.

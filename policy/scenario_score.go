@@ -8,14 +8,14 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-func (b *scenarioLedger) meetsTarget() bool {
-	missed := 0.0
+// risk is the weight of the scenarios in which some link is over the target.
+func (b *scenarioLedger) risk() (risk float64) {
 	for k, over := range b.cellsOver {
 		if over > 0 {
-			missed += b.weights[k]
+			risk += b.weights[k]
 		}
 	}
-	return missed <= rareShare
+	return risk
 }
 
 // score is the mean of what the ledger's would have for the peak and the target in each scenario.
@@ -29,7 +29,7 @@ func (b *scenarioLedger) score() float64 {
 	}
 	for cell, utilization := range b.cells {
 		if b.isOver(utilization) {
-			score += b.weights[cell%len(b.weights)] * (overWeight*(utilization-b.target()) + missedTarget)
+			score += b.weights[cell%len(b.weights)] * (overWeight*(utilization-b.target()) + scenarioMiss)
 		}
 	}
 	return score
@@ -41,7 +41,7 @@ func (b *scenarioLedger) relief() (relief float64) {
 		if !b.isOver(utilization) {
 			return 0
 		}
-		return utilization - b.target() + missedTarget
+		return utilization - b.target() + scenarioMiss
 	}
 	for cell, utilization := range b.cells {
 		relief += b.weights[cell%len(b.weights)] * (harm(b.installed[cell]) - harm(utilization))
@@ -58,7 +58,7 @@ func (b *scenarioLedger) fillsAny(staged *ledger, limit float64) bool {
 				over += b.weights[k]
 			}
 		}
-		return over > releaseRareShare
+		return over > releasedRisk
 	})
 }
 

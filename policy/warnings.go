@@ -94,7 +94,12 @@ func (p *Planner) warnOfForgoneGain(ctx context.Context, plan *twin.Plan, end dr
 	lacksWaypoints := func(n twin.Node) bool {
 		return n.Split != twin.SplitNone && n.Kind != twin.Satellite && (!p.options.mayDetour(&n) || p.options.maxWaypoints(&n) == 0)
 	}
+	// On a larger network, these episodes would take longer than the plan.
+	const quickWork = 200_000
 	o := p.options
+	if len(s.Nodes)*len(s.Links) > quickWork {
+		return
+	}
 	if !o.SurviveFailures || o.Objective != Balance || peak <= o.target()+clearGain || !slices.ContainsFunc(s.Nodes, lacksWaypoints) {
 		return
 	}

@@ -83,8 +83,18 @@ func (f *Forecast) Reset(s *Snapshot, loads *Loads) {
 	f.Warnings = f.Warnings[:0]
 	f.Flows = reuse.Zeroed(f.Flows, len(s.Flows))
 	f.Links = reuse.Resized(f.Links, len(s.Links))
+	missing := 0
+	for i := range s.Links {
+		if cap(f.Links[i].Queues) < len(s.Links[i].Queues) {
+			missing += len(s.Links[i].Queues)
+		}
+	}
+	fresh := make([]QueueForecast, missing)
 	for i := range s.Links {
 		link := &f.Links[i]
+		if queues := len(s.Links[i].Queues); cap(link.Queues) < queues {
+			link.Queues, fresh = fresh[:queues:queues], fresh[queues:]
+		}
 		link.Utilization = float64(loads.Link(LinkID(i)) / s.Links[i].Capacity)
 		link.Queues = reuse.Zeroed(link.Queues, len(s.Links[i].Queues))
 		f.PeakUtilization = max(f.PeakUtilization, link.Utilization)

@@ -16,8 +16,9 @@ const mostTopologies = 32
 // future is a network over one interval.
 type future struct {
 	*Options
-	present     *twin.Snapshot
-	connections []twin.Connection
+	// present has only the links that matter in the interval, and whole the later ones too.
+	present, whole *twin.Snapshot
+	connections    []twin.Connection
 	// ends has the links that are up and will not last, each with its end, which is zero if that has passed.
 	ends map[twin.LinkID]time.Time
 	// needed has those of them without which the network falls apart.
@@ -28,9 +29,9 @@ type future struct {
 	now func() *twin.Forwarding
 }
 
-func newFuture(s *twin.Snapshot, o *Options) *future {
+func newFuture(s, whole *twin.Snapshot, o *Options) *future {
 	f := &future{
-		Options: o, present: s, connections: s.Connections(),
+		Options: o, present: s, whole: whole, connections: s.Connections(),
 		ends: make(map[twin.LinkID]time.Time), needed: make(map[twin.LinkID]bool),
 	}
 	f.now = sync.OnceValue(s.WithoutSteering().Forwarding)

@@ -2,6 +2,7 @@ package lookahead
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/twinroute/twinroute/internal/analysis/failure"
@@ -122,8 +123,8 @@ func (h *detourHolder) cleared(d *twin.Detour, path twin.DetourPath) (best twin.
 	if path.Link != twin.NoLink || found && len(best.Via) == len(path.Via) {
 		return best, found
 	}
-	if first := h.wanted.NextHops(d.Node, append(slices.Clip(path.Via), d.To)[0]); len(first) > 0 {
-		path.Link = first[0].Link
+	if end := append(slices.Clip(path.Via), d.To)[0]; len(h.wanted.NextHops(d.Node, end)) > 0 {
+		path.Link = h.nextLink(d, d.Node, end)
 		if named, fits := h.withWaypoints(d, path); fits && (!found || len(named.Via) < len(best.Via)) {
 			return named, true
 		}
@@ -139,7 +140,7 @@ func (h *detourHolder) withWaypoints(d *twin.Detour, path twin.DetourPath) (held
 	}
 	for _, end := range append(slices.Clip(path.Via), d.To) {
 		for at != end {
-			next := h.furthestClear(at, end)
+			next := h.furthestClear(d, at, end)
 			if next == at {
 				return held, false
 			}
@@ -158,13 +159,13 @@ func (h *detourHolder) withWaypoints(d *twin.Detour, path twin.DetourPath) (held
 }
 
 // furthestClear follows the lasting links from a node to an end, and returns the last node that it has a clear way to.
-func (h *detourHolder) furthestClear(from, end twin.NodeID) twin.NodeID {
+func (h *detourHolder) furthestClear(d *twin.Detour, from, end twin.NodeID) twin.NodeID {
 	if h.wanted.Reach(from, end) < 1 {
 		return from
 	}
 	h.along = h.along[:0]
 	for at := (milestone{node: from}); at.node != end; {
-		link := &h.present.Links[h.wanted.NextHops(at.node, end)[0].Link]
+		link := &h.present.Links[h.nextLink(d, at.node, end)]
 		at = milestone{link.To, at.distance + float64(link.Metric)}
 		if h.stated[end] {
 			// The way that was read need not be the shortest.
@@ -178,6 +179,13 @@ func (h *detourHolder) furthestClear(from, end twin.NodeID) twin.NodeID {
 		}
 	}
 	return from
+}
+
+// nextLink picks one of the lasting next hops by a hash of the pair. So the pairs that are held still spread over a grid as ECMP does.
+func (h *detourHolder) nextLink(d *twin.Detour, node, end twin.NodeID) twin.LinkID {
+	hops := h.wanted.NextHops(node, end)
+	pick := rand.NewPCG(uint64(d.Node)<<32|uint64(d.To), uint64(node)).Uint64()
+	return hops[pick%uint64(len(hops))].Link
 }
 
 // milestone is a node on a way, and its distance from the start.

@@ -30,15 +30,30 @@ type Options struct {
 	RoutesOnly, FirstHopOnly bool
 	// AllowUnsafe lets a drain add routes that a failure could make loop.
 	AllowUnsafe bool
+	// Forecast, if it is set, fills in the figures of a plan for the links that are up, where the planner's would not do.
+	Forecast func(*twin.Snapshot, *twin.Plan)
 }
 
 func (o *Options) horizon() time.Time { return o.Now.Add(o.Interval + o.Guard) }
 
 // Plan returns the changes for a snapshot whose routes need no repair. With no planner, it only drains
-// links and keeps loops away. The forecasts are of the links that last, and are empty without a planner.
+// links and keeps loops away.
 func Plan(ctx context.Context, planner Planner, s *twin.Snapshot, o Options) (*twin.Plan, error) {
-	future := newFuture(s, &o)
-	start := future.start()
+	narrow := s.Narrow(func(link *twin.Link) bool { return link.Down && len(link.Windows) > 0 && !o.coming(link) })
+	plan, err := planFor(ctx, planner, newFuture(narrow.Snapshot, s, &o))
+	if err != nil {
+		return nil, err
+	}
+	plan.Warnings = append(plan.Warnings, Blind(s, o.Now)...)
+	// The planner's own figures are of the links that last, which say nothing new if those are all there are.
+	if o.Forecast != nil && (planner == nil || len(plan.Drains) > 0) {
+		o.Forecast(narrow.Snapshot, plan)
+	}
+	return narrow.Widen(plan), nil
+}
+
+func planFor(ctx context.Context, planner Planner, future *future) (*twin.Plan, error) {
+	s, start := future.present, future.start()
 	plan := new(twin.Plan)
 	if planner != nil {
 		var err error
@@ -105,5 +120,5 @@ func (f *future) explain(plan *twin.Plan, optimised bool) {
 	case !optimised && plan.Changes() > 0:
 		plan.Reason = "to keep traffic on its paths as links come and go"
 	}
-	plan.Warnings = slices.Concat(plan.Warnings, f.surprises(), Blind(s, f.Now))
+	plan.Warnings = slices.Concat(plan.Warnings, f.surprises())
 }

@@ -25,7 +25,7 @@ func (f *future) describeLoss(drain twin.Drain) string {
 	switch {
 	case f.needed[drain.Link]:
 		why = "there is no other way"
-		next := nextStart(s, drain.End, link.From, link.To)
+		next := nextStart(f.whole, drain.End, link.From, link.To)
 		if drain.End.IsZero() || next.IsZero() {
 			return text + ", since " + why + "; all of that will be lost"
 		}
