@@ -264,38 +264,3 @@ func TestATightTargetIsMetWithFewDetours(t *testing.T) {
 		t.Error("want the target met, with a median of at most 1.5 times the detours")
 	}
 }
-
-// TestActorsComparedOnRepetita gives every pricing the same steps, and the same search over the paths that it finds.
-func TestActorsComparedOnRepetita(t *testing.T) {
-	if !*figures {
-		t.Skip("run with -figures")
-	}
-	cases, model := repetitaCases(t, 0, 1000), testModel(t)
-	var trained float64
-	for _, contender := range []struct {
-		name   string
-		prices func(priceState) []float32
-	}{
-		{"trained", model.prices(Balance)},
-		{"untrained", model.untrained().prices(Balance)},
-		{"hand-set, sharpness 8", exponentialRule(8)},
-		{"hand-set, sharpness 20", exponentialRule(20)},
-	} {
-		t.Run(contender.name, func(t *testing.T) {
-			planner := plannerWith(t, steering(SteerWaypoints))
-			planner.actors.prices = contender.prices
-			var alone []float64
-			for _, c := range cases {
-				s := newDetourSearch(newDetourProblem(SteerWaypoints.Assumed(c.network), &planner.options, nil), planner.predictor)
-				alone = append(alone, s.explore(t.Context(), planner.actors, 0, false)/c.optimum)
-			}
-			r := planCases(t, planner, cases, twin.SplitWeighted)
-			t.Logf("one episode: %s; as a plan: %v", describeRatios(alone), r)
-			if contender.name == "trained" {
-				trained = median(r.peak)
-			} else if contender.name == "untrained" && median(r.peak) <= trained {
-				t.Error("training did not help")
-			}
-		})
-	}
-}

@@ -242,10 +242,10 @@ func (p *Planner) finish(ctx context.Context, plan *twin.Plan, start, end draft)
 		plan.Reason = cmp.Or(end.whyEmpty, "what is installed is what the plan would install")
 	}
 	plan.Before, plan.After = start.forecast.Summary, end.forecast.Summary
-	plan.Before.ComingPeak = comingPeak(start.network)
+	plan.Before.ComingPeak = start.network.ComingPeak()
 	plan.After.ComingPeak = plan.Before.ComingPeak
 	if plan.Changes() > 0 {
-		plan.After.ComingPeak = comingPeak(end.network)
+		plan.After.ComingPeak = end.network.ComingPeak()
 	}
 	for _, warning := range slices.Concat(start.forecast.Warnings, end.forecast.Warnings) {
 		if !slices.Contains(plan.Warnings, warning) {

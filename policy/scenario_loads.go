@@ -94,17 +94,3 @@ func (loader *scenarioLoader) add(i int) {
 		loader.forwarding.Spread(loader.forwarding.Ways(flow), visit)
 	}
 }
-
-// comingPeak returns what a network's peak may be over its scenarios.
-func comingPeak(s *twin.Snapshot) twin.PeakRange {
-	const high = 0.95
-	if len(s.Scenarios) == 0 {
-		return twin.PeakRange{}
-	}
-	loader, o := newScenarioLoader(s), oddsOf(s)
-	for i := range s.Flows {
-		loader.add(i)
-	}
-	peaks := o.peaksOf(loader.cells)
-	return twin.PeakRange{Mean: o.meanOf(peaks), High: o.quantile(peaks, high)}
-}

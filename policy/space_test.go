@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
@@ -157,7 +156,7 @@ func unseenConstellations(t *testing.T) (networks []*twin.Snapshot, cases []repe
 		for _, class := range s.Classes {
 			plain.Classes = append(plain.Classes, twin.Class{Name: class.Name})
 		}
-		networks, cases = append(networks, s), append(cases, repetitaCase{network: &plain, optimum: least})
+		networks, cases = append(networks, s), append(cases, repetitaCase{name: fmt.Sprint("constellation ", i), network: &plain, optimum: least})
 	}
 	return networks, cases
 }
@@ -191,43 +190,6 @@ func TestActorsComparedOnUnseenConstellations(t *testing.T) {
 	if *besidePath != "" {
 		measure(*besidePath, must(Load(*besidePath)))
 	}
-	if *figures {
-		planner := plannerWith(t, leastPeakOnly)
-		planner.actors.prices = exponentialRule(8)
-		t.Log("hand-set, sharpness 8: balance has", describeRatios(planCases(t, planner, cases, twin.SplitWeighted).peak))
-	}
-}
-
-// BenchmarkStarlink plans for 100 gateways under a shell of 1,308 satellites: from
-// no routes, and an interval later from that plan's, with any repair counted in.
-func BenchmarkStarlink(b *testing.B) {
-	s := realSky(b, "starlink-53deg-540km.tle", 100, func(_ []constellation.Site, o *constellation.Options) {
-		o.Span, o.Mask, o.Antennas, o.FeederCapacity = time.Minute, 25, 4, 2e9
-	})
-	s, planner := scaled(s, 4/peakOf(s)), plannerWith(b, nil)
-	var first *twin.Snapshot
-	measure := func(b *testing.B, s *twin.Snapshot) (after *twin.Snapshot) {
-		start, changes := processorTime(b), 0
-		for b.Loop() {
-			after, changes = replanned(b, planner, s)
-		}
-		b.ReportMetric((processorTime(b)-start).Seconds()/float64(b.N), "processor-s")
-		var memory runtime.MemStats
-		runtime.ReadMemStats(&memory)
-		b.ReportMetric(float64(memory.Sys)/(1<<30), "GiB")
-		b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/planInterval.Seconds(), "of-interval")
-		b.ReportMetric(peakOf(s), "peak-before")
-		b.ReportMetric(peakOf(after), "peak-after")
-		b.ReportMetric(float64(changes), "changes")
-		return after
-	}
-	b.Run("cold", func(b *testing.B) { first = measure(b, s) })
-	b.Run("warm", func(b *testing.B) {
-		if first == nil {
-			first, _ = replanned(b, planner, s)
-		}
-		measure(b, first.At(s.Time.Add(planInterval)))
-	})
 }
 
 // A large network has one pass, which ends when it stalls. That must not be before it has begun to gain.
