@@ -303,3 +303,26 @@ func TestARefreshFollowsPrefixesAndLimits(t *testing.T) {
 		t.Error("the new prefix has no rule")
 	}
 }
+
+func TestAmongManyDevicesADetourAsksOnlyItsOwn(t *testing.T) {
+	network := labtest.Square()
+	for i := range 130 {
+		network.Nodes = append(network.Nodes, twin.Node{Name: fmt.Sprint("far", i), Kind: twin.Satellite})
+	}
+	b := benchOn(t, labtest.StartInMemory, network)
+	for node := range twin.NodeID(len(network.Nodes)) {
+		if node != labtest.A {
+			b.Silence(node)
+		}
+	}
+	detour := detourOf(labtest.A, labtest.D, twin.AllClasses, b.path(1, "A-C"))
+	if err := b.steer(detour); err != nil || len(b.Network().Detours) != 1 {
+		t.Fatalf("%v, with detours %v", err, b.Network().Detours)
+	}
+	if err := b.apply(b.detour...); err == nil {
+		t.Error("routes were sent though most devices do not answer")
+	}
+	if b.Silence(labtest.A); b.steer() == nil {
+		t.Error("a device that does not answer was taken to have lost its detour")
+	}
+}

@@ -42,12 +42,12 @@ func NewCommand(loadModels daemon.ModelLoader) *cobra.Command {
 				signal.Notify(hangups, syscall.SIGHUP)
 				defer signal.Stop(hangups)
 			}
-			daemon.TightenHeap()
 			c, a, err := command.OpenApp(cmd)
 			if err != nil {
 				return err
 			}
 			defer a.Close()
+			daemon.TightenHeap(len(c.Devices))
 			log, level := command.ConfiguredLog(cmd, c.Log)
 			printer := command.CyclePrinter{Cmd: cmd, OutputFlags: output}
 			if c.Log.Format == "json" {

@@ -50,6 +50,9 @@ type labConfig struct {
 		SampleInterval string `json:"sample_interval" yaml:"sample_interval"`
 		StaleAfter     string `json:"stale_after,omitempty" yaml:"stale_after,omitempty"`
 	} `json:"telemetry"`
+	Schedule struct {
+		Guard string `json:"guard"`
+	} `json:"schedule,omitzero" yaml:",omitempty"`
 	Queues struct {
 		TakeOver bool `json:"take_over" yaml:"take_over"`
 	} `json:"queues"`
@@ -137,6 +140,7 @@ func (f *ConfigFile) writeDevices(networkPath string, devices []config.Device, s
 	if sampleInterval >= largeLabStep {
 		// So many devices share the machine with the controller, and are slow to answer all at once.
 		file.Interval, file.GNMI.Timeout, file.Telemetry.StaleAfter = sampleInterval.String(), "1m", "3m"
+		file.Schedule.Guard = sampleInterval.String()
 	}
 	// Each lab is a new network, so it must not inherit the journal of another in the same folder.
 	file.Store.Path = strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path)) + "-" + strings.ToLower(rand.Text()[:6]) + ".db"
