@@ -197,7 +197,7 @@ func (b *baselineReader) take(m *Member, addressed []dialect.NextHop) {
 	if slices.Equal(live, expected) {
 		return
 	}
-	b.hops[m.ID] = slices.Clone(live)
+	b.hops[m.ID] = append([]twin.NextHop(nil), live...)
 	for _, hop := range live {
 		if !slices.ContainsFunc(expected, func(h twin.NextHop) bool { return h.Link == hop.Link }) {
 			b.unexpected = cmp.Or(b.unexpected, m)
