@@ -186,7 +186,8 @@ func (w *watcher) update() {
 		w.links.Store(nil)
 	}
 	w.alarmed = w.latest.unsafe && w.canDoWithoutUnread()
-	linksMoved := before != nil && before.err == nil && w.latest.err == nil && !fleet.SameLinksDown(before.snapshot.Links, w.latest.snapshot.Links)
+	linksMoved := before != nil && before.err == nil && w.latest.err == nil &&
+		!fleet.SameLinksDown(before.snapshot.Links, w.latest.snapshot.Links)
 	w.failed = w.failed || w.latest.unsafe || linksMoved && !slices.EqualFunc(before.snapshot.Links, w.latest.snapshot.Links, func(was, is twin.Link) bool {
 		return was.Down || !is.Down
 	})

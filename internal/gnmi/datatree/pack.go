@@ -214,11 +214,12 @@ func (c *cursor) number() uint64 {
 
 func (u *unpacker) text() (s string) {
 	code := int(u.values.number())
-	if code < len(commonTexts) {
+	switch {
+	case code < len(commonTexts):
 		return commonTexts[code]
-	} else if code == keyCode {
+	case code == keyCode:
 		return u.key
-	} else if code == memberCode {
+	case code == memberCode:
 		var space [len(memberStart) + 20]byte
 		u.member = u.values.number()
 		return string(strconv.AppendUint(append(space[:0], memberStart...), u.member, 10))

@@ -36,7 +36,10 @@ type form struct {
 func formOf(n *Node) form { return form{n.text, n.number, n.clock - n.time} }
 
 func (e *shelved) node() Node {
-	return Node{id: e.id.Value(), holds: packed, text: e.form.text, number: e.form.nodes, time: e.time, clock: e.time + e.form.lead, seen: e.seen}
+	return Node{
+		id: e.id.Value(), holds: packed, text: e.form.text, number: e.form.nodes,
+		time: e.time, clock: e.time + e.form.lead, seen: e.seen,
+	}
 }
 
 // onShelf returns nil if a node has no such child there.

@@ -55,7 +55,8 @@ type notificationWriter struct {
 }
 
 func (w *notificationWriter) write(n *gnmi.Notification) {
-	w.notification = protowire.AppendVarint(protowire.AppendTag(w.notification[:0], notificationStamp, protowire.VarintType), uint64(n.GetTimestamp()))
+	w.notification = protowire.AppendTag(w.notification[:0], notificationStamp, protowire.VarintType)
+	w.notification = protowire.AppendVarint(w.notification, uint64(n.GetTimestamp()))
 	if n.GetPrefix() != nil {
 		w.notification = appendField(w.notification, notificationPrefix, w.paths.write(n.GetPrefix()))
 	}

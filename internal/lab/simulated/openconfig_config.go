@@ -75,7 +75,7 @@ func (c *ocConfig) edited(edits *gnmi.SetRequest, network *twin.Snapshot) (confi
 		forDetours = []datatree.Path{policyForwardingPath, nextHopGroupsPath}
 	}
 	if !server.Within(edits, forDetours...) {
-		writable := append(forDetours, server.StaticPath, enabledPath, server.PoliciesPath, server.BindingPath)
+		writable := append([]datatree.Path{server.StaticPath, enabledPath, server.PoliciesPath, server.BindingPath}, forDetours...)
 		if err := server.OnlyUnder(c.settings, settings, onlySimulated, writable...); err != nil {
 			return nil, err
 		}

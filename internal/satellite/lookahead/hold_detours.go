@@ -212,7 +212,8 @@ func (h *detourHolder) shortestClear(d *twin.Detour) twin.DetourPath {
 		out := h.lastingFrom(first.far)
 		for waypoint := range twin.NodeID(len(onward)) {
 			length := float64(first.metric) + out[waypoint] + onward[waypoint]
-			if length < least && waypoint != d.To && h.isClear(waypoint, d.To, onward[waypoint]) && h.isClear(first.far, waypoint, out[waypoint]) {
+			if length < least && waypoint != d.To && h.isClear(waypoint, d.To, onward[waypoint]) &&
+				h.isClear(first.far, waypoint, out[waypoint]) {
 				best, least = twin.DetourPath{Link: first.link, Via: []twin.NodeID{waypoint}, Weight: 1}, length
 			}
 		}

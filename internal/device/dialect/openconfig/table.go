@@ -67,7 +67,8 @@ type aftEntry struct {
 }
 
 func statedBy(state *datatree.Node) aftEntry {
-	return aftEntry{state.At("next-hop-group").Text(), state.At(inactiveGroup).Text(), datatree.Unqualified(state.At("origin-protocol").Text())}
+	protocol := datatree.Unqualified(state.At("origin-protocol").Text())
+	return aftEntry{state.At("next-hop-group").Text(), state.At(inactiveGroup).Text(), protocol}
 }
 
 func (e aftEntry) resolve(afts *datatree.Node) *dialect.Entry {
