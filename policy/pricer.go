@@ -132,8 +132,11 @@ func (p *pricer) run(ctx context.Context, a actors, t *tuner, w walk, keep func(
 		if ctx.Err() != nil {
 			return
 		}
-		if p.forecastDue() && (!p.large() || p.step == firstStep+16 && p.lastStep == episodeSteps) {
-			if a.queues != nil && len(t.ports) > 0 {
+		tunes := a.queues != nil && len(t.ports) > 0
+		// A short episode for the peak hardly leans on the curves.
+		mindsForecasts := tunes || p.options.Objective == Latency || p.lastStep == episodeSteps
+		if mindsForecasts && p.forecastDue() && (!p.large() || p.step == firstStep+16) {
+			if tunes {
 				t.act(a.queues(t.observe(w.linkLoads())))
 			}
 			p.refresh(w)

@@ -93,7 +93,8 @@ func (p *pricer) describe(loads, drawn []float64) priceState {
 	}
 	peakMatters := p.peak * now.peak / (1 + math.Exp((p.quiet-now.softPeak)/0.03)) / p.scale(now)
 	for i, l := range p.live {
-		x, utilization := p.state.Row(i), p.utilization(loads, l)
+		// Rounding can leave a link that was emptied just under zero, which has no logarithm.
+		x, utilization := p.state.Row(i), max(0, p.utilization(loads, l))
 		x[priceUtilization], x[priceOfPeak] = float32(min(utilization, 2)), float32(2*utilization/peak-1)
 		for f, squarings := range [...]int{3, 5} {
 			x[priceOfPeak8+f] = float32(2 * squared(utilization/peak, squarings))
@@ -132,6 +133,6 @@ func (p *pricer) describeForecast(x []float32, loads []float64, l twin.LinkID, u
 		slope += share*(low+part*(high-low)) + max(0, rate*p.perBit[l]*(high-low)/(knotLoad(knot+1)-knotLoad(knot)))
 	}
 	// A price is for each unit of capacity, so these are too.
-	x[priceDelay], x[priceSlope] = float32(delay/p.perBit[l]), float32(slope/p.perBit[l])
+	x[priceDelay], x[priceSlope] = float32(delay/p.perBit[l]), float32(max(slope, 0)/p.perBit[l])
 	x[priceJitter], x[priceLoss] = float32(min(jitter/delay, 2)), float32(math.Log1p(loss/1e-3)/3)
 }

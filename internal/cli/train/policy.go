@@ -24,7 +24,7 @@ type trainPolicyFlags struct {
 	network            command.NetworkFlags
 	networkPath, model string
 	validation         int
-	groundOnly, large  bool
+	groundOnly         bool
 }
 
 func newTrainPolicyCommand() *cobra.Command {
@@ -46,7 +46,6 @@ func newTrainPolicyCommand() *cobra.Command {
 	flags.StringVar(&f.networkPath, "network", "", "fine-tune for the network in `FILE`")
 	flags.StringVar(&f.model, "model", "", "take rewards from the predictor in `FILE` instead of the built-in one")
 	flags.BoolVar(&f.groundOnly, "ground-only", false, "leave constellations out of the generated networks")
-	flags.BoolVar(&f.large, "large", false, "make every second generated network a large one, which is slower")
 	flags.StringSliceVar(&f.training.Only, "only", nil, "train only these `ACTORS`: balance, latency or queues")
 	flags.IntVar(&f.training.Rounds, "rounds", 12, "train for `N` rounds, validating after each")
 	flags.IntVar(&f.training.StepsInRound, "steps", 2500, "take `N` steps with each actor in a round")
@@ -131,10 +130,6 @@ func (f *trainPolicyFlags) prepare(cmd *cobra.Command) error {
 
 func (f *trainPolicyFlags) generated(i int) *twin.Snapshot {
 	switch inSpace := !f.groundOnly && i%constellationEvery == 0; {
-	case f.large && i%2 == 0 && inSpace:
-		return synth.Constellation(f.seed, i, 200, 600)
-	case f.large && i%2 == 0:
-		return synth.Backbone(f.seed, i, 90, 160)
 	case inSpace && i < 0:
 		return synth.Constellation(f.seed, i, 40, 400)
 	case inSpace:
@@ -142,6 +137,6 @@ func (f *trainPolicyFlags) generated(i int) *twin.Snapshot {
 	case i < 0:
 		return synth.Backbone(f.seed, i, 6, 60)
 	default:
-		return synth.Backbone(f.seed, i, 4, 48)
+		return synth.Backbone(f.seed, i, 7, 56)
 	}
 }

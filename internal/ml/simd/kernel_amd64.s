@@ -1721,16 +1721,16 @@ TEXT ·leastSumAVX2(SB), NOSPLIT, $0-40
 block:
 	VMOVUPS      (AX)(DX*4), Y3
 	VADDPS       (CX)(DX*4), Y3, Y3
-	VMINPS       Y3, Y1, Y1
+	VMINPS       Y1, Y3, Y1
 	VMOVUPS      32(AX)(DX*4), Y3
 	VADDPS       32(CX)(DX*4), Y3, Y3
-	VMINPS       Y3, Y2, Y2
+	VMINPS       Y2, Y3, Y2
 	VMOVUPS      64(AX)(DX*4), Y3
 	VADDPS       64(CX)(DX*4), Y3, Y3
-	VMINPS       Y3, Y1, Y1
+	VMINPS       Y1, Y3, Y1
 	VMOVUPS      96(AX)(DX*4), Y3
 	VADDPS       96(CX)(DX*4), Y3, Y3
-	VMINPS       Y3, Y2, Y2
+	VMINPS       Y2, Y3, Y2
 	ADDQ         $0x20, DX
 	DECQ         BX
 	JNZ          block
@@ -1744,6 +1744,7 @@ block:
 	MOVQ         $-1, DX
 	VUCOMISS     X0, X2
 	JCC          done
+	JPS          done
 	VBROADCASTSS X2, Y0
 	MOVQ         $-8, DX
 
@@ -2735,10 +2736,10 @@ TEXT ·leastSumAVX512(SB), NOSPLIT, $0-40
 block:
 	VMOVUPS       (AX)(DX*4), Z3
 	VADDPS        (CX)(DX*4), Z3, Z3
-	VMINPS        Z3, Z1, Z1
+	VMINPS        Z1, Z3, Z1
 	VMOVUPS       64(AX)(DX*4), Z3
 	VADDPS        64(CX)(DX*4), Z3, Z3
-	VMINPS        Z3, Z2, Z2
+	VMINPS        Z2, Z3, Z2
 	ADDQ          $0x20, DX
 	DECQ          BX
 	JNZ           block
@@ -2754,6 +2755,7 @@ block:
 	MOVQ          $-1, DX
 	VUCOMISS      X0, X2
 	JCC           done
+	JPS           done
 	VBROADCASTSS  X2, Z0
 	MOVQ          $-16, DX
 

@@ -44,8 +44,11 @@ var cases = map[string]func(m maker, rows int) []Matrix{
 		return []Matrix{dots, pooled}
 	},
 	"least sums": func(m maker, rows int) []Matrix {
-		a, b, found := m.matrix(rows, Width), m.matrix(rows, Width), m.matrix(3, 1)
-		for i, toBeat := range []float32{100, -3.5, -100} {
+		a, b, found := m.matrix(rows, Width), m.matrix(rows, Width), m.matrix(4, 1)
+		for i := 0; i < len(a.Data); i += 7 {
+			a.Data[i] = float32(math.NaN())
+		}
+		for i, toBeat := range []float32{100, -3.5, -100, float32(math.NaN())} {
 			found.Data[i] = float32(LeastSum(a.Data, b.Data, toBeat))
 		}
 		return []Matrix{found}

@@ -1,7 +1,7 @@
 package simd
 
 // LeastSum returns the first position at which a[i] + b[i] is least, or -1 unless that sum is under toBeat.
-// The length must be a multiple of Width. No sum may be NaN.
+// The length must be a multiple of Width. NaN is under nothing.
 func LeastSum(a, b []float32, toBeat float32) int {
 	need(len(a) == len(b) && len(a)%Width == 0, "lengths of a least sum differ")
 	switch {

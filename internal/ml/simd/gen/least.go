@@ -22,7 +22,8 @@ func (s isa) leastSum() {
 	repeat("block", argument("blocks"), func() {
 		s.eachVector(func(offset int) {
 			half := least[offset/s.lanes%2]
-			VMINPS(sumAt(position, offset), half, half)
+			// In this order, a sum that is NaN is passed over.
+			VMINPS(half, sumAt(position, offset), half)
 		})
 		ADDQ(U8(width), position)
 	})
@@ -30,6 +31,7 @@ func (s isa) leastSum() {
 	MOVQ(I32(-1), position)
 	VUCOMISS(toBeat, lowest)
 	JCC(LabelRef("done"))
+	JPS(LabelRef("done"))
 
 	wanted, lanes := s.broadcast(lowest), GP64()
 	MOVQ(I32(-s.lanes), position)
