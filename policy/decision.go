@@ -61,7 +61,7 @@ func (d *decision) decide(ctx context.Context) *twin.Plan {
 	d.installed, d.noise = slices.Clone(b.loads), linkNoise(d.snapshot)
 	installedCost, threshold := b.judge(d.before), d.threshold()
 	if b.needsNothing() && len(d.options.Drain) == 0 {
-		return d.tidyOnly(ctx, threshold, underTarget(&d.options, d.describeBusiest()))
+		return d.tidyOnly(ctx, threshold, describeUnderTarget(&d.options, d.describeBusiest()))
 	}
 	d.search.choose(ctx, d.actors, threshold)
 	plan, gain := d.search.plan(), installedCost-(b.score()-d.drainPenalty())
@@ -253,7 +253,7 @@ func (d *decision) describeBusiest() string {
 	return describeBusiest(d.snapshot, d.before)
 }
 
-func underTarget(o *Options, busiest string) string {
+func describeUnderTarget(o *Options, busiest string) string {
 	return fmt.Sprintf("no link is over the target of %.3g%%; %s", 100*o.target(), busiest)
 }
 

@@ -22,7 +22,6 @@ type effort struct {
 // chooseInBulk is chooseOneByOne for a large network. From the last plan it takes a short episode of small steps,
 // and then touches only what a change has made hot.
 func (s *detourSearch) chooseInBulk(ctx context.Context, a actors) {
-	const underReach = 0.975
 	if s.meetsTarget() {
 		return
 	}
@@ -38,10 +37,12 @@ func (s *detourSearch) chooseInBulk(ctx context.Context, a actors) {
 	}
 	if s.hidesLinks() {
 		s.explore(ctx, a, 0, true)
-		s.measure(s.outlook)
+		s.pressDownTo(underTarget * s.target())
+		s.growInBulk(ctx, 0)
+		s.pressDownTo(0)
 	}
 	if s.target() > 0 || s.options.Objective == Latency {
-		s.growInBulk(ctx)
+		s.growInBulk(ctx, s.priceOfChange())
 	}
 }
 
@@ -57,7 +58,7 @@ func (s *detourSearch) hidesLinks() bool {
 
 // pressInBulk brings the peak down to a level, and lowers a level that is nearly met.
 func (s *detourSearch) pressInBulk(ctx context.Context, level float64, e effort) {
-	const underTarget, maxRounds, patience = 0.99, 30, 2
+	const maxRounds, patience = 30, 2
 	// A round is slow if the peak falls by less than this share, or than this part of the growth in changes.
 	const leastFall, ofGrowth = 0.003, 0.1
 	// The next level lies as far under the peak as so many rounds like the last would take it.
@@ -101,13 +102,13 @@ func (b *ledger) typicalPeak() float64 {
 	return b.peakOf(b.loads)
 }
 
-// growInBulk takes rounds under the cost itself, until they stop gaining or their changes stop earning their price.
-func (s *detourSearch) growInBulk(ctx context.Context) {
+// growInBulk takes rounds under the cost as it is, until they stop gaining or their changes stop earning a price.
+func (s *detourSearch) growInBulk(ctx context.Context, price float64) {
 	const maxRounds, patience = 20, 2
 	r, slow := s.newRounds(), 0
+	r.least = max(r.least, price)
 	for round := 0; round < maxRounds && slow < patience && !s.meetsTarget() && ctx.Err() == nil; round++ {
 		before := s.meter.cost
-		r.least = max(leastStep, s.priceOfChange())
 		r.take()
 		slow++
 		if before-s.meter.cost > s.budget {

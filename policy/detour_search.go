@@ -122,7 +122,22 @@ func (s *detourSearch) priceOfChange() float64 {
 	if s.target() == 0 || busiest < 0 || s.options.endingLoss {
 		return 0
 	}
-	return min(most, ofMeanPair*sum(s.classRate)/float64(s.steerablePairs)*s.perBit[busiest])
+	perBit := s.perBit[busiest]
+	if s.inBulk() {
+		perBit = min(perBit, s.usualPerBit())
+	}
+	return min(most, ofMeanPair*sum(s.classRate)/float64(s.steerablePairs)*perBit)
+}
+
+// usualPerBit is the mean over the baseline's traffic on links over the target. One thin link must not set the price for thousands.
+func (p *problem) usualPerBit() float64 {
+	utilizations, loads := 0.0, 1.0
+	for _, l := range p.live {
+		if load := float64(p.baselineLoads.Link(l)); p.isOver(load * p.perBit[l]) {
+			utilizations, loads = utilizations+load*p.perBit[l], loads+load
+		}
+	}
+	return utilizations / loads
 }
 
 func (s *detourSearch) trim(ctx context.Context, g *greedy[spot]) {

@@ -113,7 +113,7 @@ func (s *detourSearch) recover(ctx context.Context) {
 	g := newGreedy(s, s.budget)
 	g.most -= len(s.tuner.changes())
 	if s.inBulk() {
-		s.growInBulk(ctx)
+		s.growInBulk(ctx, s.priceOfChange())
 	} else {
 		g.grow(ctx)
 	}

@@ -59,10 +59,11 @@ func newGreedy[Site any](m moves[Site], budget float64) *greedy[Site] {
 // leastStep is the least gain of one step, and leastOffer of one more change.
 const leastStep, leastOffer = 1e-7, 2e-6
 
+// A level lies under its aim, since a square leaves some excess.
+const underReach, underTarget = 0.975, 0.99
+
 // settle grows towards a peak that the actor has shown to be within reach, and then for the cost itself.
 func (g *greedy[Site]) settle(ctx context.Context, reachable float64) {
-	// A level lies under its aim, since a square leaves some excess.
-	const underReach, underTarget = 0.975, 0.99
 	if g.options.Objective != Latency && g.scenarios == nil {
 		g.press(ctx, max(underReach*reachable, underTarget*g.target()))
 	}

@@ -176,7 +176,7 @@ func whyIdle(d draft, o *Options) string {
 	case !slices.ContainsFunc(s.Nodes, func(n twin.Node) bool { return n.Split != twin.SplitNone }):
 		return "every node is unmanaged"
 	case bare && o.Objective != Resilient && !isNoisy(s) && len(s.Scenarios) == 0 && d.forecast.PeakUtilization <= o.target():
-		return underTarget(o, describeBusiest(s, d.forecast))
+		return describeUnderTarget(o, describeBusiest(s, d.forecast))
 	}
 	return ""
 }

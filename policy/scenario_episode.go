@@ -51,13 +51,13 @@ func (w *scenarioWalk) peak() float64 { return w.layout.meanOf(w.peaks) }
 
 // show works out the shares, and what the actor sees: the 16-norm, over the scenarios, of a link's part of the peak.
 func (w *scenarioWalk) show() {
-	const squarings, underTarget = 4, 0.05
+	const squarings, whenUnderTarget = 4, 0.05
 	w.peaks = w.layout.peaksOf(w.cells)
 	weights, perPeak := slices.Clone(w.layout.weights), make([]float64, len(w.peaks))
 	for k, peak := range w.peaks {
 		perPeak[k] = 1 / (peak + slight)
 		if peak < (1-leadIn)*w.target() {
-			weights[k] *= underTarget
+			weights[k] *= whenUnderTarget
 		}
 	}
 	total, meanPeak := sum(weights), 0.0
