@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/training/synth"
+	"github.com/twinroute/twinroute/twin"
 )
 
-// contender is a way to price links. A hand-set rule needs no features and no network, which take up to a third of a step,
-// so it gets half as many steps again.
+// contender is a way to price links. A hand-set rule needs no features and no network, so it gets more steps in the same time.
 type contender struct {
 	name   string
 	prices func(priceState) []float32
@@ -64,7 +64,7 @@ func (c contender) run(t *testing.T, cases []repetitaCase) (r standing) {
 		begin := func() *detourSearch {
 			s := newDetourSearch(newDetourProblem(SteerWaypoints.Assumed(one.network), &planner.options, nil), planner.predictor)
 			if c.isRule {
-				s.steps += s.steps / 2
+				s.steps = one.ruleSteps
 			}
 			return s
 		}
@@ -74,14 +74,37 @@ func (c contender) run(t *testing.T, cases []repetitaCase) (r standing) {
 		r.took += processorTime(t) - start
 		r.whole, r.changes = append(r.whole, s.peakOf(s.loads)/one.optimum), r.changes+len(s.changedSites())
 		if *eachCase {
-			t.Logf("%-26s %.4f, and as a plan %.4f", one.name, r.episode[len(r.episode)-1], r.whole[len(r.whole)-1])
+			t.Logf("%-26s (%d steps for a rule) %.4f, and as a plan %.4f", one.name, one.ruleSteps, r.episode[len(r.episode)-1], r.whole[len(r.whole)-1])
 		}
 	}
 	return r
 }
 
+// stepsOfARule times the actor's own part of an episode, and returns how many steps a rule can take in the whole time.
+func stepsOfARule(t *testing.T, network *twin.Snapshot) int {
+	const episodes = 2
+	planner := plannerWith(t, steering(SteerWaypoints))
+	s := newDetourSearch(newDetourProblem(SteerWaypoints.Assumed(network), &planner.options, nil), planner.predictor)
+	var pricing, moving []float64
+	for range episodes {
+		w, pricer := s.startEpisode(0, false)
+		for drawn := []float64(nil); pricer.step < pricer.lastStep; pricer.step++ {
+			began := time.Now()
+			pricer.setPrices(planner.actors.prices(pricer.describe(w.linkLoads(), drawn)))
+			priced := time.Now()
+			drawn = w.move(pricer.prices, pricer.share())
+			s.outlook.costOf(w.linkLoads(), peakNorm)
+			pricing, moving = append(pricing, priced.Sub(began).Seconds()), append(moving, time.Since(priced).Seconds())
+		}
+	}
+	return int(math.Round(float64(s.steps) * (1 + median(pricing)/median(moving))))
+}
+
 func compareActors(t *testing.T, cases []repetitaCase) {
 	var trained standing
+	for i := 0; *figures && i < len(cases); i++ {
+		cases[i].ruleSteps = stepsOfARule(t, cases[i].network)
+	}
 	for _, c := range contenders(t) {
 		r := c.run(t, cases)
 		t.Logf("%-26s one episode: %s; as a plan: %s, %d changes, %.1f s",

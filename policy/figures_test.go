@@ -77,6 +77,8 @@ type repetitaCase struct {
 	name    string
 	network *twin.Snapshot
 	optimum float64
+	// ruleSteps is the length of a hand-set rule's episode.
+	ruleSteps int
 }
 
 func readTable(t testing.TB, name ...string) [][]string {

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -10,13 +9,13 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-var priceSettings = evolution.Settings{Noise: 0.05, Trials: 48, Rate: 0.003, Slight: 0.01}
+var priceSettings = evolution.Settings{Noise: 0.03, Trials: 32, Rate: 0.003, Slight: 0.01}
 
 const (
 	// Laying a network out takes as long as several episodes, so some are kept, and one is replaced after so many trials.
 	keptArenas, trialsInArena = 24, 48
 	// routesEvery makes some episodes route hop by hop, if they have fewer than manyFlows.
-	routesEvery, manyFlows = 17, 600
+	routesEvery, manyFlows = 11, 1500
 )
 
 // priceLearner trains a price actor.
@@ -34,8 +33,6 @@ type priceLearner struct {
 type arena struct {
 	*outlook
 	begin func() (walk, *pricer)
-	// unit is about how much cost is left after an episode. It is 0 until one has been played.
-	unit float64
 }
 
 // newArena returns nil if there is nothing to steer.
@@ -66,17 +63,15 @@ func (l *priceLearner) newArena(s *twin.Snapshot, number int) *arena {
 		}
 		w, pricer := search.startEpisode(0, false)
 		// A later pass takes the smaller steps.
-		if number%7 == 0 {
+		if number%4 == 0 {
 			pricer.lastStep += laterFirstStep
 		}
 		return w, pricer
 	}}
 }
 
-// outcome has the fall in cost at an episode's best step and over its second half, and the cost's scale at its start and its end.
-type outcome struct{ best, late, began, left float64 }
-
-func (a *arena) play(act func(priceState) []float32) outcome {
+// play returns the fall in cost at an episode's best step and over its second half, as shares of what there was to remove.
+func (a *arena) play(act func(priceState) []float32) (best, late float64) {
 	w, pricer := a.begin()
 	start := a.costPartsOf(w.linkLoads(), peakNorm)
 	var costs, drawn []float64
@@ -86,8 +81,8 @@ func (a *arena) play(act func(priceState) []float32) outcome {
 			costs = append(costs, a.costOf(w.linkLoads(), peakNorm))
 		}
 	}
-	before, end := a.cost(start.softPeak, start.sums), a.costPartsOf(w.linkLoads(), peakNorm)
-	return outcome{best: before - slices.Min(costs), late: before - sum(costs)/float64(len(costs)), began: a.scale(start), left: a.scale(end)}
+	before, scale := a.cost(start.softPeak, start.sums), a.scale(start)
+	return (before - slices.Min(costs)) / scale, (before - sum(costs)/float64(len(costs))) / scale
 }
 
 func (l *priceLearner) learn(ctx context.Context, pace float64) error {
@@ -102,10 +97,8 @@ func (l *priceLearner) learn(ctx context.Context, pace float64) error {
 		a := l.arenas[random.IntN(len(l.arenas))]
 		err := l.Try(random, pace, func(params []float32) float64 {
 			l.actor.params = params
-			r := a.play(l.actor.act)
-			// A point counts as much where the baseline was far off as where it was near.
-			a.unit = cmp.Or(a.unit, r.left)
-			return (r.best + r.late) / 2 / a.unit
+			best, late := a.play(l.actor.act)
+			return (best + late) / 2
 		})
 		if err != nil {
 			return err
@@ -130,8 +123,8 @@ func (l *priceLearner) validate(ctx context.Context) (float64, error) {
 	var total, count float64
 	for i, network := range l.training.Validation {
 		if a := l.newArena(network, i+1); a != nil && ctx.Err() == nil {
-			r := a.play(l.actor.act)
-			total, count = total+r.best/r.began, count+1
+			best, _ := a.play(l.actor.act)
+			total, count = total+best, count+1
 		}
 	}
 	return total / max(count, 1), ctx.Err()

@@ -137,6 +137,6 @@ func (f *trainPolicyFlags) generated(i int) *twin.Snapshot {
 	case i < 0:
 		return synth.Backbone(f.seed, i, 6, 60)
 	default:
-		return synth.Backbone(f.seed, i, 7, 56)
+		return synth.Backbone(f.seed, i, 4, 48)
 	}
 }
