@@ -11,6 +11,7 @@ import (
 	"github.com/twinroute/twinroute/internal/daemon/history"
 	"github.com/twinroute/twinroute/internal/journal/report"
 	"github.com/twinroute/twinroute/internal/training/corpus"
+	"github.com/twinroute/twinroute/internal/training/steered"
 	"github.com/twinroute/twinroute/internal/training/synth"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -23,7 +24,7 @@ func NewDatasetCommand() *cobra.Command {
 		out, past                   string
 		samples, minProbes          int
 		seed                        uint64
-		asJSON                      bool
+		asJSON, isSteered           bool
 	)
 	cmd := &cobra.Command{
 		Use:   "dataset -o FILE",
@@ -41,17 +42,26 @@ func NewDatasetCommand() *cobra.Command {
 			if spec.Constellations && !cmd.Flags().Changed("min-nodes") && !cmd.Flags().Changed("max-nodes") {
 				spec.MinNodes, spec.MaxNodes = 16, 120
 			}
-			var errs [4]error
+			if isSteered && !cmd.Flags().Changed("min-nodes") && !cmd.Flags().Changed("max-nodes") {
+				spec.MinNodes, spec.MaxNodes = 6, 14
+			}
+			var errs [5]error
 			spec.Schedulers, errs[0] = command.Choices("scheduler", schedulers, twin.LeastServed)
 			spec.Arrivals, errs[1] = command.Choices("arrivals", arrivals, twin.Modulated)
 			spec.Sizes, errs[2] = command.Choices("sizes", sizes, twin.Listed)
 			errs[3] = spec.Validate()
+			if isSteered {
+				errs[4] = checkSteeredFlags(cmd, spec)
+			}
 			if err := errors.Join(errs[:]...); err != nil {
 				return command.UsageError{Err: err}
 			} else if samples < 1 {
 				return command.Usagef("--samples must be at least 1")
 			}
 			stream, total, activity := corpus.Generate(cmd.Context(), spec, seed, samples), samples, "simulating"
+			if isSteered {
+				stream = corpus.GenerateWith(cmd.Context(), steered.Sample, spec, seed, samples)
+			}
 			err := checkHistoryFlags(cmd, minProbes)
 			if err == nil && cmd.Flags().Changed("history") {
 				activity = "reading"
@@ -80,6 +90,7 @@ func NewDatasetCommand() *cobra.Command {
 	flags.BoolVar(&spec.Constellations, "constellations", false, "draw satellites, gateways and a backbone, of 16 to 120 nodes unless told otherwise")
 	flags.BoolVar(&spec.DeepBuffers, "deep-buffers", false, "draw chains and small meshes of fast links, with deep buffers and packets of very different sizes")
 	flags.BoolVar(&spec.TCP, "tcp", false, "draw chains and small meshes that carry TCP")
+	flags.BoolVar(&isSteered, "steered", false, "draw backbones as a plan for latency leaves them, with on/off traffic or with --tcp")
 	flags.IntVar(&spec.PacketsPerFlow, "packets-per-flow", 2500, "simulate about `N` packets for each flow")
 	flags.StringSliceVar(&schedulers, "scheduler", nil, "use only these schedulers: "+strings.Join(command.NamesUpTo(twin.LeastServed), ", "))
 	flags.StringSliceVar(&arrivals, "arrivals", nil, "use only these arrival processes: "+strings.Join(command.NamesUpTo(twin.Modulated), ", "))
@@ -88,6 +99,18 @@ func NewDatasetCommand() *cobra.Command {
 	flags.IntVar(&minProbes, "min-probes", 50, "with --history, take a flow's delay and jitter only from at least `N` probes")
 	flags.BoolVar(&asJSON, "json", false, "print the counts as JSON")
 	return cmd
+}
+
+func checkSteeredFlags(cmd *cobra.Command, spec synth.Spec) error {
+	for _, name := range []string{"constellations", "deep-buffers", "scheduler", "arrivals", "sizes"} {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s does not go with --steered", name)
+		}
+	}
+	if spec.MaxNodes > steered.MaxNodes {
+		return fmt.Errorf("--steered draws networks of at most %d nodes", steered.MaxNodes)
+	}
+	return nil
 }
 
 func checkHistoryFlags(cmd *cobra.Command, minProbes int) error {
@@ -99,7 +122,8 @@ func checkHistoryFlags(cmd *cobra.Command, minProbes int) error {
 		return nil
 	}
 	for _, name := range []string{
-		"samples", "seed", "min-nodes", "max-nodes", "constellations", "deep-buffers", "tcp", "packets-per-flow", "scheduler", "arrivals", "sizes",
+		"samples", "seed", "min-nodes", "max-nodes", "constellations", "deep-buffers", "tcp", "steered",
+		"packets-per-flow", "scheduler", "arrivals", "sizes",
 	} {
 		if flags.Changed(name) {
 			return command.Usagef("--%s is for simulated samples, and does not go with --history", name)

@@ -17,6 +17,17 @@ import (
 // Generate draws networks and simulates them on all cores. The samples and
 // their order depend only on the spec and the seed.
 func Generate(ctx context.Context, spec synth.Spec, seed uint64, count int) iter.Seq2[*sample.Sample, error] {
+	draw := func(_ context.Context, spec synth.Spec, seed uint64, index int) (*twin.Snapshot, error) {
+		return synth.Sample(spec, seed, index), nil
+	}
+	return GenerateWith(ctx, draw, spec, seed, count)
+}
+
+// Draw returns one of many networks for a seed. It is called on several cores at once.
+type Draw func(ctx context.Context, spec synth.Spec, seed uint64, index int) (*twin.Snapshot, error)
+
+// GenerateWith is Generate with another way to draw the networks.
+func GenerateWith(ctx context.Context, draw Draw, spec synth.Spec, seed uint64, count int) iter.Seq2[*sample.Sample, error] {
 	type made struct {
 		sample *sample.Sample
 		err    error
@@ -33,7 +44,11 @@ func Generate(ctx context.Context, spec synth.Spec, seed uint64, count int) iter
 				index, result := next, make(chan made, 1)
 				pending = append(pending, result)
 				workers.Go(func() {
-					network := synth.Sample(spec, seed, index)
+					network, err := draw(ctx, spec, seed, index)
+					if err != nil {
+						result <- made{nil, err}
+						return
+					}
 					s, err := Label(ctx, network, packetsim.Options{Packets: spec.Packets(network), Seed: seed<<32 + uint64(index)})
 					if err == nil {
 						s.Name = fmt.Sprint("generated sample ", index+1)
