@@ -2,6 +2,7 @@ package predictor
 
 import (
 	"math"
+	"slices"
 
 	"github.com/twinroute/twinroute/internal/base/reuse"
 	"github.com/twinroute/twinroute/internal/ml/nn"
@@ -66,7 +67,7 @@ func (e *encoder) describePaths(s *twin.Snapshot, paths *twin.PathSet) {
 			info := &e.paths[row]
 			rate := float64(s.Flows[flow].Rate) * path.Share
 			*info = pathInfo{flow: int32(flow), share: path.Share, rate: rate, most: rate}
-			e.describeHops(s, info, path, steps, i)
+			e.describeHops(s, info, paths, int(e.pathOrder[row]), steps, i)
 			if e.elastic && s.Flows[flow].IsTCP() && rate > 0 {
 				sender := &e.tcp.Senders[e.pathOrder[row]]
 				describeSender(e.path.Row(row), &s.Flows[flow], sender)
@@ -89,7 +90,8 @@ func (e *encoder) describePath(x []float32, flow *twin.Flow, index int, share fl
 }
 
 // describeHops fills in the hops of the path at some place in a block.
-func (e *encoder) describeHops(s *twin.Snapshot, info *pathInfo, path twin.Path, steps []nn.Step, place int) {
+func (e *encoder) describeHops(s *twin.Snapshot, info *pathInfo, paths *twin.PathSet, index int, steps []nn.Step, place int) {
+	_, path := paths.At(index)
 	flow, moments := &s.Flows[info.flow], &e.formula.Flows[info.flow]
 	// A share above 1 stands for several flows, each with bursts of its own.
 	share, copies := min(path.Share, 1), max(path.Share, 1)
@@ -115,12 +117,18 @@ func (e *encoder) describeHops(s *twin.Snapshot, info *pathInfo, path twin.Path,
 			x[hopSlowdown] = softClip(upstream.logCapacity - link.logCapacity)
 			x[hopUpstreamLoad], x[hopUpstreamWait] = float32(2*upstream.carried), 2*upstreamWait
 		}
+		// The paths of a flow burst together, so a packet meets those of the others wherever they share a link.
+		ownShare, ownBits := share, bits
+		if flow.Arrivals != twin.Poisson && share < 1 && !e.formula.Plain {
+			ownShare = shareOfFlowOn(paths, index, l)
+			ownBits = float64(flow.Rate) * ownShare * surviving
+		}
 		if moments.Pacing > 0 {
-			x[hopOwnSteadyShare] = float32(2 * math.Sqrt(min(1, bits*queue.inverseLoad)) * share)
+			x[hopOwnSteadyShare] = float32(2 * math.Sqrt(min(1, ownBits*queue.inverseLoad)) * ownShare)
 		}
 		if period > 0 {
 			// A bursty flow's packets mostly arrive during its own bursts.
-			extra := bits * queue.secondsPerBit * moments.Bursts.Variance
+			extra := ownBits * queue.secondsPerBit * moments.Bursts.Variance
 			x[hopOwnBurst] = float32(3 * extra / (extra + 0.2))
 			x[hopOwnSlowBurst] = x[hopOwnBurst] * float32(period/(period+queue.memory))
 		}
@@ -144,6 +152,26 @@ func (e *encoder) describeHops(s *twin.Snapshot, info *pathInfo, path twin.Path,
 		upstream, upstreamWait, slot = link, queue.relativeWait, e.feeders.slot[l]
 	}
 	info.bitsLost = bitOdds / packetOdds
+}
+
+// shareOfFlowOn is how much of a path's flow crosses a link, by all of its paths. Those are listed in a row.
+func shareOfFlowOn(paths *twin.PathSet, index int, l twin.LinkID) (share float64) {
+	flow, _ := paths.At(index)
+	for ; index > 0; index-- {
+		if owner, _ := paths.At(index - 1); owner != flow {
+			break
+		}
+	}
+	for ; index < paths.Len(); index++ {
+		owner, path := paths.At(index)
+		if owner != flow {
+			break
+		}
+		if slices.Contains(path.Links, l) {
+			share += path.Share
+		}
+	}
+	return min(share, 1)
 }
 
 // softClip is near x for small values and stays within ±3.

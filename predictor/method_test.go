@@ -28,6 +28,25 @@ func TestStep1FeaturesHaveNoUnits(t *testing.T) {
 	}
 }
 
+func TestStep1AFlowBurstsAsOneOnALinkThatItsPathsShare(t *testing.T) {
+	whole := chain(2, 0.5)
+	whole.Flows[0].Arrivals, whole.Flows[0].On, whole.Flows[0].Off = twin.OnOff, 0.01, 0.03
+	split := cloned(whole)
+	beside := split.Links[1]
+	beside.Name = "beside"
+	split.Links = append(split.Links, beside)
+	want, in := encoded(t, whole).hop.Row(0)[hopOwnSteadyShare:], encoded(t, split)
+	if len(in.paths) != 2 {
+		t.Fatalf("the flow has %d paths", len(in.paths))
+	}
+	for row := range in.hop.Rows {
+		hop := in.hop.Row(row)
+		if isShared := hop[hopFirst] == 1; allNear(hop[hopOwnSteadyShare:], want, 1e-4) != isShared {
+			t.Errorf("hop %d has %v, and the whole flow %v; they should be alike only on the first link", row, hop[hopOwnSteadyShare:], want)
+		}
+	}
+}
+
 func TestStep1NumbersAreZScoredAndHeldInRange(t *testing.T) {
 	set := taughtSet(t, chain(1, 0.1), chain(1, 1), chain(1, 3))
 	m := randomModel(set, true)
