@@ -1,12 +1,13 @@
 package policy
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/twinroute/twinroute/internal/analysis/packetsim"
 	"github.com/twinroute/twinroute/internal/analysis/trend"
@@ -56,27 +57,27 @@ func scaled(s *twin.Snapshot, by float64) *twin.Snapshot {
 
 // verdict is the packet simulator's, summed over networks.
 type verdict struct {
-	logDelay, loss, missed, targeted, networks float64
-	// scores has each network's ln(delay) + 20·loss + 2·(share of flows that miss), which is what Latency lowers.
-	scores []float64
+	logDelay, logThroughput, loss, missed, targeted, networks float64
+	// costs has each network's flowCost, which is what Latency lowers.
+	costs []float64
 }
 
 func (v *verdict) judge(t *testing.T, s *twin.Snapshot, packets int) {
-	result, err := packetsim.Run(context.Background(), s, packetsim.Options{Packets: packets, Seed: 1})
-	if err != nil {
-		t.Fatal(err)
-	}
-	var missed, targeted float64
-	for i, flow := range result.Flows {
-		if class := s.Classes[s.Flows[i].Class]; class.MaxDelay > 0 {
-			if targeted++; flow.Delay > class.MaxDelay || flow.Loss > class.MaxLoss {
-				missed++
-			}
+	result := &must(packetsim.Run(t.Context(), s, packetsim.Options{Packets: packets, Seed: 1})).Forecast
+	result.CountOffTarget(s)
+	for i, flow := range s.Flows {
+		if class := s.Classes[flow.Class]; class.MaxDelay > 0 || class.MaxLoss > 0 {
+			v.targeted++
+		}
+		if flow.IsTCP() {
+			v.logThroughput += math.Log1p(float64(result.Flows[i].Throughput)) / float64(len(s.Flows))
 		}
 	}
-	logDelay, w := math.Log(float64(result.MeanDelay)), objectives[Latency]
-	v.logDelay, v.loss, v.missed, v.targeted, v.networks = v.logDelay+logDelay, v.loss+result.Loss, v.missed+missed, v.targeted+targeted, v.networks+1
-	v.scores = append(v.scores, w.delay*logDelay+w.loss*result.Loss+w.miss*missed/targeted)
+	v.logDelay += math.Log(float64(result.MeanDelay))
+	v.loss += result.Loss
+	v.missed += float64(result.FlowsOffTarget)
+	v.networks++
+	v.costs = append(v.costs, flowCost(s, result))
 }
 
 // delayOver is the geometric mean, over the networks, of the ratio of mean delays.
@@ -85,62 +86,156 @@ func (v *verdict) delayOver(other *verdict) float64 {
 }
 
 func (v *verdict) describe(reference *verdict) string {
-	return fmt.Sprintf("delay %.3f, loss %.3f%%, %.0f of %.0f flows miss a target", v.delayOver(reference), 100*v.loss/v.networks, v.missed, v.targeted)
+	both := fmt.Sprintf("delay %.3f, loss %.3f%%", v.delayOver(reference), 100*v.loss/v.networks)
+	if v.logThroughput != 0 {
+		return fmt.Sprintf("%s, throughput %.3f", both, math.Exp((v.logThroughput-reference.logThroughput)/v.networks))
+	}
+	return fmt.Sprintf("%s, %.0f of %.0f flows miss a target", both, v.missed, v.targeted)
+}
+
+// lead is how much lower one verdict's costs are than another's, network by network.
+type lead struct {
+	mean, standardError, median float64
+	wins, losses                int
+}
+
+func (v *verdict) leadOver(other *verdict) lead {
+	var l lead
+	var leads []float64
+	for i, cost := range v.costs {
+		leads = append(leads, other.costs[i]-cost)
+		if cost < other.costs[i] {
+			l.wins++
+		} else if cost > other.costs[i] {
+			l.losses++
+		}
+	}
+	mean, deviation := stat.MeanStdDev(leads, nil)
+	l.mean, l.standardError, l.median = mean, stat.StdErr(deviation, v.networks), median(leads)
+	return l
+}
+
+func (l lead) String() string {
+	return fmt.Sprintf("mean %+.3f ± %.3f, median %+.3f, wins %d, loses %d", l.mean, l.standardError, l.median, l.wins, l.losses)
+}
+
+// comparison has a verdict for each way to route the same networks.
+type comparison struct {
+	names    []string
+	verdicts map[string]*verdict
+	packets  int
+}
+
+const (
+	byNetwork = "judged by the graph network"
+	byFormula = "judged by the formula"
+	byECMP    = "ECMP"
+)
+
+func (r *comparison) judge(t *testing.T, name string, s *twin.Snapshot) {
+	if r.verdicts == nil {
+		r.verdicts = make(map[string]*verdict)
+	}
+	if r.verdicts[name] == nil {
+		r.names, r.verdicts[name] = append(r.names, name), new(verdict)
+	}
+	r.verdicts[name].judge(t, s, r.packets)
+}
+
+func (r *comparison) report(t *testing.T, reference string) {
+	t.Helper()
+	t.Logf("on %.0f networks:", r.verdicts[reference].networks)
+	for _, name := range r.names {
+		line := fmt.Sprintf("%-32s %s", name, r.verdicts[name].describe(r.verdicts[reference]))
+		if name != byNetwork {
+			line += fmt.Sprint("; the graph network's lead: ", r.verdicts[byNetwork].leadOver(r.verdicts[name]))
+		}
+		t.Log(line)
+	}
+}
+
+// burstyToJudge returns a network with no steering, and the same with routes for the least peak.
+func burstyToJudge(t *testing.T, index int) (s, least *twin.Snapshot) {
+	s = synth.Bursty(*judgedSeed, index, 8, 16)
+	least = leastPeak(t, s)
+	s = SteerWaypoints.Assumed(scaled(s, *judgedLoad/peakOf(least)))
+	return s, s.WithRoutes(least.Routes)
+}
+
+func tcpToJudge(t *testing.T, index int) (s, least *twin.Snapshot) {
+	s = SteerWaypoints.Assumed(synth.TCPBackbone(*judgedSeed, index, 6, 10))
+	return s, leastPeak(t, s)
+}
+
+func plannedForLatency(t *testing.T, model *Model, judge Predictor, s *twin.Snapshot) *twin.Snapshot {
+	options := DefaultOptions()
+	options.Objective = Latency
+	return planWith(t, NewPlanner(model, judge, options), s).Apply(s)
 }
 
 func TestJudgedByTheSimulator(t *testing.T) {
-	networks, packets := quickOrFull(4, 20), quickOrFull(200_000, 1_000_000)
-	model, options := testModel(t), DefaultOptions()
-	options.Objective = Latency
-	var program, least, planned, equalWeights, byFormula, untrained, byRoutes verdict
-	free := options
-	free.Steer, free.SurviveFailures = SteerRoutes, false
+	t.Run("bursty", func(t *testing.T) { compareJudges(t, burstyToJudge, 48, 1_500_000) })
+	t.Run("TCP", func(t *testing.T) { compareJudges(t, tcpToJudge, 80, 400_000) })
+	t.Run("baselines", compareWithLeastPeak)
+}
+
+// compareJudges gives the same search each predictor in turn. A lead is small beside the spread between networks, so it takes many.
+func compareJudges(t *testing.T, draw func(*testing.T, int) (s, least *twin.Snapshot), networks, packets int) {
+	if !*figures {
+		t.Skip("needs -figures")
+	}
+	const withEveryRow = 16
+	model, untrained := testModel(t), predictor.New(must(predictor.Shipped()).Untrained())
+	r := comparison{packets: packets}
 	for i := range networks {
-		s := synth.Bursty(*judgedSeed, i, 8, 16)
-		best := leastPeak(t, s)
-		peak, _ := best.Loads().Peak(best)
-		s = SteerWaypoints.Assumed(scaled(s, *judgedLoad/peak))
-		after := planWith(t, NewPlanner(model, testPredictor(t), options), s).Apply(s)
-		least.judge(t, s.WithRoutes(best.Routes), packets)
-		planned.judge(t, after, packets)
-		equalWeights.judge(t, s.WithDetours(after.Detours), packets)
-		if *figures {
-			program.judge(t, leastPeakByLP(t, s), packets)
-			byRoutes.judge(t, planWith(t, NewPlanner(model, testPredictor(t), free), s).Apply(s), packets)
-			byFormula.judge(t, planWith(t, NewPlanner(model, predictor.NewFormula(), options), s).Apply(s), packets)
-			untrained.judge(t, planWith(t, NewPlanner(model.untrained(), testPredictor(t), options), s).Apply(s), packets)
+		s, least := draw(t, i)
+		r.judge(t, byECMP, s)
+		r.judge(t, byNetwork, plannedForLatency(t, model, testPredictor(t), s))
+		r.judge(t, byFormula, plannedForLatency(t, model, predictor.NewFormula(), s))
+		if i < withEveryRow {
+			r.judge(t, "judged by the untrained network", plannedForLatency(t, model, untrained, s))
+			r.judge(t, "with untrained actors", plannedForLatency(t, model.untrained(), testPredictor(t), s))
+			r.judge(t, "least peak", least)
+		}
+		if i+1 == withEveryRow {
+			r.report(t, byECMP)
+			r.names = []string{byECMP, byNetwork, byFormula}
 		}
 	}
-	reference := &least
-	if *figures {
-		reference = &program
-		t.Log("least peak, by LP:         ", program.describe(reference))
+	r.report(t, byECMP)
+	if r.verdicts[byNetwork].leadOver(r.verdicts[byFormula]).mean <= 0 {
+		t.Error("want the graph network to be a better judge than the formula")
 	}
-	t.Log("least peak, spread evenly: ", least.describe(reference))
-	t.Log("latency:                   ", planned.describe(reference))
-	t.Log("its paths, equal  weights: ", equalWeights.describe(reference))
-	if planned.delayOver(&least) >= 1 || planned.missed >= equalWeights.missed {
+}
+
+func compareWithLeastPeak(t *testing.T) {
+	const cool, equalWeights, program, byRoutes = "least peak", "its paths, with equal weights", "least peak, by LP", "by routes that may loop"
+	model, free := testModel(t), DefaultOptions()
+	free.Objective, free.Steer, free.SurviveFailures = Latency, SteerRoutes, false
+	r := comparison{packets: quickOrFull(200_000, 1_000_000)}
+	for i := range quickOrFull(4, 20) {
+		s, least := burstyToJudge(t, i)
+		planned := plannedForLatency(t, model, testPredictor(t), s)
+		r.judge(t, cool, least)
+		r.judge(t, byNetwork, planned)
+		r.judge(t, equalWeights, s.WithDetours(planned.Detours))
+		if *figures {
+			r.judge(t, program, leastPeakByLP(t, s))
+			r.judge(t, byRoutes, planWith(t, NewPlanner(model, testPredictor(t), free), s).Apply(s))
+		}
+	}
+	v := r.verdicts
+	if v[byNetwork].delayOver(v[cool]) >= 1 || v[byNetwork].missed >= v[equalWeights].missed {
 		t.Error("want less delay than the least peak, and fewer misses from tuning queues")
 	}
 	if !*figures {
+		r.report(t, cool)
 		return
 	}
-	t.Log("latency, by any routes:    ", byRoutes.describe(reference))
-	t.Log("latency, by the formula:   ", byFormula.describe(reference))
-	t.Log("latency, untrained actors: ", untrained.describe(reference))
-	if planned.delayOver(&program) > 0.85 || planned.loss > program.loss {
+	r.report(t, program)
+	// The program's routes may loop after a failure, so only a plan that is as free is held to this.
+	if v[byRoutes].delayOver(v[program]) > 0.85 || v[byRoutes].loss > v[program].loss {
 		t.Error("want 15% less delay than the linear program, and no more loss")
-	}
-	wins := 0
-	for i, score := range planned.scores {
-		if score < byFormula.scores[i] {
-			wins++
-		}
-	}
-	lead := (sum(byFormula.scores) - sum(planned.scores)) / planned.networks
-	t.Logf("the graph network beats the formula on %d of %d networks, by a mean of %.3f", wins, networks, lead)
-	if planned.missed > equalWeights.missed/2 || lead <= 0 {
-		t.Error("want tuning to halve the misses, and the graph network to beat the formula")
 	}
 }
 

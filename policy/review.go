@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/analysis/queueing"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -30,6 +31,30 @@ func flowCost(s *twin.Snapshot, f *twin.Forecast) float64 {
 	w := &objectives[Latency]
 	return w.cost(f.PeakUtilization*(1-min(tcp, 1)), unit{delay: float64(f.MeanDelay), penalty: w.loss * f.Loss}) +
 		w.miss*float64(f.FlowsOffTarget)/max(targeted, 1) - throughputWeight*logThroughput/max(tcp, 1)
+}
+
+// expectedCost is flowCost with each flow's chance of missing a target, since no forecast is exact.
+// A search that counted only the misses would leave many flows just inside their targets, and half of those would miss.
+func expectedCost(s *twin.Snapshot, f *twin.Forecast) float64 {
+	// A flow that is forecast at its target has an even chance, and the odds go with these powers of the ratio.
+	const delaySharpness, lossSharpness = 16, 3
+	within := func(value, target, sharpness float64) float64 {
+		if target == 0 {
+			return 1
+		}
+		return 1 / (1 + math.Pow(value/target, sharpness))
+	}
+	var targeted, misses float64
+	for i, flow := range f.Flows {
+		if class := &s.Classes[s.Flows[i].Class]; s.Flows[i].Rate > 0 && (class.MaxDelay > 0 || class.MaxLoss > 0) {
+			targeted++
+			misses++
+			if flow.Delivered {
+				misses -= within(float64(flow.Delay), float64(class.MaxDelay), delaySharpness) * within(flow.Loss, class.MaxLoss, lossSharpness)
+			}
+		}
+	}
+	return flowCost(s, f) + objectives[Latency].miss*(misses-float64(f.FlowsOffTarget))/max(targeted, 1)
 }
 
 // withTCPSettled has each TCP flow send a little more than it gets, and not all that it would.
@@ -86,10 +111,19 @@ func (p *Planner) bestReviewed(ctx context.Context, installed *twin.Snapshot, st
 	balanced.purpose, balanced.whyEmpty = start.purpose, start.whyEmpty
 	found := []draft{p.relieveInPasses(ctx, installed, start), other.relieveInPasses(ctx, installed, start), p.relieveInPasses(ctx, installed, balanced)}
 	costOf := func(d draft) float64 {
-		return flowCost(d.network, d.forecast) + priceOfEdit(&p.options)*float64(twin.Diff(installed, d.network).Changes())
+		return expectedCost(d.network, d.forecast) + priceOfEdit(&p.options)*float64(twin.Diff(installed, d.network).Changes())
 	}
-	best := p.review(ctx, installed, slices.MinFunc(found, func(a, b draft) int { return cmp.Compare(costOf(a), costOf(b)) }))
-	if flowCost(start.network, start.forecast)-flowCost(best.network, best.forecast) > p.options.MinGain {
+	leastCostFirst := func(a, b draft) int { return cmp.Compare(costOf(a), costOf(b)) }
+	starts, left := slices.SortedStableFunc(slices.Values(found), leastCostFirst), forecastsFor(start.network)
+	// The search is a poor guide to TCP, so there the other starts get what time is left.
+	if !queueing.HasTCP(start.network) {
+		starts = starts[:1]
+	}
+	for i := 0; i < len(starts) && left > 0; i++ {
+		starts[i], left = p.review(ctx, installed, starts[i], left)
+	}
+	best := slices.MinFunc(starts, leastCostFirst)
+	if expectedCost(start.network, start.forecast)-expectedCost(best.network, best.forecast) > p.options.MinGain {
 		best.purpose = cmp.Or(best.purpose, "to cut delay and loss")
 		return best
 	}
@@ -104,15 +138,16 @@ func (p *Planner) bestReviewed(ctx context.Context, installed *twin.Snapshot, st
 // priceOfEdit is what each change, and each edit of one, has to earn.
 func priceOfEdit(o *Options) float64 { return o.MinGain / 10 }
 
-// review improves a draft of an installed network, as far as there is time.
-func (p *Planner) review(ctx context.Context, installed *twin.Snapshot, d draft) draft {
+// review improves a draft of an installed network, with at most so many forecasts, and says how many are left.
+func (p *Planner) review(ctx context.Context, installed *twin.Snapshot, d draft, forecasts int) (best draft, left int) {
 	s, options := d.network, p.options
 	r := &reviewer{
 		detourSearch: newDetourSearch(newDetourProblem(s, &options, d.forecast), p.predictor),
-		planner:      p, installed: installed, from: s, best: d, cost: flowCost(s, d.forecast),
+		planner:      p, installed: installed, from: s, best: d, cost: expectedCost(s, d.forecast),
 	}
 	r.explore(ctx, actors{prices: p.actors.prices}, 0, false)
-	for left, gained := forecastsFor(s), true; gained; {
+	left = forecasts
+	for gained := true; gained; {
 		gained = false
 		// After a gain the rest are out of date, so each round takes only some.
 		edits := r.edits()
@@ -121,7 +156,7 @@ func (p *Planner) review(ctx context.Context, installed *twin.Snapshot, d draft)
 			gained = ctx.Err() == nil && r.keeps(e) || gained
 		}
 	}
-	return r.best
+	return r.best, left
 }
 
 // keeps tries an edit, and keeps it if the flows gain and the bounds hold.
@@ -131,7 +166,7 @@ func (r *reviewer) keeps(e edit) bool {
 	changes, before := twin.Diff(r.installed, next).Changes(), twin.Diff(r.installed, r.best.network).Changes()
 	if next := r.planner.draftOf(next); changes <= max(before, r.options.changeLimit()) {
 		price := priceOfEdit(r.options) * float64(1+changes-before)
-		cost := flowCost(next.network, next.forecast)
+		cost := expectedCost(next.network, next.forecast)
 		if cost < r.cost-price && len(harmedFlows(r.from, r.options, r.best.reference, next.forecast)) == 0 {
 			r.best.network, r.best.forecast, r.cost = next.network, next.forecast, cost
 			return true
