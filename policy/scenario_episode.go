@@ -88,7 +88,7 @@ func (w *scenarioWalk) show() {
 
 // showAs gives a link the loads of some utilisation, with the network's mix of classes.
 func (p *problem) showAs(loads []float64, l twin.LinkID, utilization float64) {
-	load := utilization / p.perBit[l] / sum(p.classRate)
+	load := utilization / p.perBit[l] / max(sum(p.classRate), 1)
 	for class, rate := range p.classRate {
 		ofLink(loads, l, p.classes)[class] = load * rate
 	}

@@ -94,3 +94,13 @@ func TestAPeakToComeIsPlannedForAndARareOneIsNot(t *testing.T) {
 		}
 	}
 }
+
+func TestScenariosOfNoTrafficLeaveNothingInstalled(t *testing.T) {
+	s := varying(triangle(1.4), 3, rand.New(rand.NewPCG(1, 1)))
+	for _, set := range []func(*Options){nil, leastPeakOnly} {
+		idle := scaled(planWith(t, plannerWith(t, set), s).Apply(s), 0)
+		if left := planWith(t, plannerWith(t, set), idle).Apply(idle).Detours; len(idle.Detours) == 0 || len(left) > 0 {
+			t.Errorf("of %v, %v are left", idle.Detours, left)
+		}
+	}
+}

@@ -39,7 +39,7 @@ type formatVersions struct {
 }
 
 // writtenFormats is held by a test to the files themselves, since most packages keep their number private.
-var writtenFormats = formatVersions{Network: 2, Config: config.Version, AgentConfig: agent.ConfigVersion, DataSet: 1, Journal: 1, Predictor: 2, Policy: 1}
+var writtenFormats = formatVersions{Network: 2, Config: config.Version, AgentConfig: agent.ConfigVersion, DataSet: 1, Journal: 1, Predictor: 2, Policy: 2}
 
 // pseudoVersion ends in a commit, which is all that a module's download knows of it.
 var pseudoVersion = regexp.MustCompile(`[-.]\d{14}-([0-9a-f]{12})$`)

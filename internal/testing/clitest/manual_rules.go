@@ -33,6 +33,8 @@ var Rules = []Rule{
 	{Command: `^sudo python3 network\.py|localhost:8181`, NotRun: "it needs ONOS; see TestAnONOSURLIsEnoughToWatchImportAndCheck"},
 	{Command: `^sudo twinroute agent\b`, NotRun: "it would steer this machine; agents run in TestKernelRoutesWinOverOSPFAndGiveWayToIt"},
 	{Command: `^twinroute (demo|lab) .*--kernel`, NotRun: "real packets need a quiet machine; see TestKernelLabsPageCanBeFollowed"},
+	{Command: ` big(-lab)?\.json`, NotRun: "it takes minutes and gigabytes; see BenchmarkConstellation"},
+	{Command: `^twinroute train policy --from (first|a)\.model`, NotRun: "it starts from the first release's model"},
 	{Command: `^nsenter `, NotRun: "its process is an example"},
 	{Command: `^go run \./examples/`, NotRun: "see TestTheEmbedExampleRelievesALabAndCleansUp and TestThePolicyExampleRelievesALabAndObeysAnOperator"},
 
