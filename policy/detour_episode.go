@@ -40,6 +40,9 @@ func (s *detourSearch) startEpisode(firstStep int, levelled bool) (walk, *pricer
 	if s.large() {
 		const usualHops = 8
 		pricer.boldness = max(1, math.Sqrt(sum(s.loads)/sum(s.classRate)/usualHops))
+	} else if firstStep > 0 {
+		// What the first pass left is what needs a long way round.
+		pricer.boldness = 1.5
 	}
 	if s.scenarios != nil {
 		return newScenarioWalk(s.newWalk(), s.scenarios, &pricer), &pricer

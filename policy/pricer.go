@@ -32,7 +32,7 @@ type pricer struct {
 	// levelled shows the actor every link over the target as about equally full. It minds the peak,
 	// so a link that cannot be relieved would otherwise hide the rest.
 	levelled bool
-	// boldness is a power of the prices. Where paths are longer than those that the actor learned on, a busy link has to outweigh more idle ones.
+	// boldness is a power of the prices. Above 1, a busy link outweighs more idle ones, which finds longer ways round.
 	boldness float64
 
 	// These are by live link.
