@@ -127,8 +127,11 @@ func (p *Planner) bestReviewed(ctx context.Context, installed *twin.Snapshot, st
 		best.purpose = cmp.Or(best.purpose, "to cut delay and loss")
 		return best
 	}
-	// What only takes detours out needs no gain.
-	if first := found[0]; len(first.network.Detours)+len(first.network.Routes) < len(start.network.Detours)+len(start.network.Routes) {
+	// What takes detours out needs no gain, as long as they did not earn their price.
+	first := found[0]
+	removed := len(start.network.Detours) + len(start.network.Routes) - len(first.network.Detours) - len(first.network.Routes)
+	loss := expectedCost(first.network, first.forecast) - expectedCost(start.network, start.forecast)
+	if removed > 0 && loss < priceOfEdit(&p.options)*float64(removed) {
 		return first
 	}
 	start.whyEmpty = cmp.Or(found[0].whyEmpty, "by the forecast for each flow, no plan that was found is worth a change")

@@ -96,7 +96,10 @@ func (h *detourHolder) hold(d *twin.Detour) (paths []twin.DetourPath) {
 	if cleared, found := h.cleared(d, baseline); found {
 		return []twin.DetourPath{cleared}
 	}
-	return []twin.DetourPath{h.shortestClear(d)}
+	if shortest := h.shortestClear(d); !shortest.IsBaseline() {
+		return []twin.DetourPath{shortest}
+	}
+	return []twin.DetourPath{h.anyClear(d)}
 }
 
 func (h *detourHolder) with(paths []twin.DetourPath, d *twin.Detour, path twin.DetourPath) []twin.DetourPath {

@@ -231,3 +231,32 @@ func TestALinkEndsWithItsOwnReverse(t *testing.T) {
 		t.Errorf("the drains are %+v, want %+v", plan.Drains, want)
 	}
 }
+
+// Links that end are a short cut past each node of the shortest way, which would take five waypoints. A long way round takes two.
+func TestALongWayRoundIsTakenWhereWaypointsAreShort(t *testing.T) {
+	s := &twin.Snapshot{
+		Nodes:   []twin.Node{{Name: "West", Kind: twin.Gateway, MaxWaypoints: 2}, {Name: "East", Kind: twin.Gateway}},
+		Classes: []twin.Class{{Name: "all"}},
+		Flows:   []twin.Flow{{From: 0, To: 1, Rate: 8e6, PacketBytes: 1000}},
+	}
+	for i := range 12 {
+		s.Nodes = append(s.Nodes, twin.Node{Name: fmt.Sprint("S", i), Kind: twin.Satellite})
+	}
+	short, long, ending := []twin.NodeID{0, 2, 3, 4, 5, 6, 7, 1}, []twin.NodeID{0, 8, 9, 10, 11, 12, 13, 1}, twin.Window{End: after(10)}
+	for i := range len(short) - 1 {
+		connect(s, short[i], short[i+1], 10)
+		connect(s, long[i], long[i+1], 100)
+		if i > 0 {
+			connect(s, short[i-1], short[i+1], 5, ending)
+		}
+	}
+	connect(s, long[2], long[4], 5, ending)
+	s = s.At(noon)
+	plan, err := lookahead.Plan(t.Context(), nil, s, lookahead.Options{Now: noon, Interval: 15 * time.Second})
+	if err != nil || len(plan.Drains) == 0 || slices.ContainsFunc(plan.Drains, func(d twin.Drain) bool { return d.After > 0 }) {
+		t.Fatalf("%v: %+v", err, plan)
+	}
+	if err := plan.Apply(s).Validate(); err != nil {
+		t.Error(err)
+	}
+}
