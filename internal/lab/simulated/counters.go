@@ -60,8 +60,11 @@ func (l *Lab) count(m *Measurement, seconds float64) {
 			for _, queue := range m.QueueCounts[p.out] {
 				sent += queue.SentBytes
 			}
-			// Chance must not make a full link count more than it can carry.
-			linkScale := min(scale, seconds*float64(m.Network.Links[p.out].Capacity)/sent.Bits())
+			linkScale := scale
+			if sent > 0 {
+				// Chance must not make a full link count more than it can carry.
+				linkScale = min(scale, seconds*float64(m.Network.Links[p.out].Capacity)/sent.Bits())
+			}
 			for q, queue := range m.QueueCounts[p.out] {
 				p.sent[q].sent.add(queue.SentBytes, float64(queue.Sent), linkScale)
 				p.sent[q].dropped.add(queue.DroppedBytes, float64(queue.Dropped), linkScale)
