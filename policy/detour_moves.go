@@ -111,13 +111,13 @@ func (s *detourSearch) offers(wanted func(at spot, gain float64) bool) []offer[s
 		})
 	}
 	// Of two that gain alike, the one for all classes is the simpler, so it comes first.
-	offers := s.offered[:0]
+	s.offered = s.offered[:0]
 	for i, gain := range forAll {
 		if at := (spot{i, s.classes}); gain > 0 && wanted(at, gain) {
-			offers = append(offers, offer[spot]{at, gain})
+			s.offered = append(s.offered, offer[spot]{at, gain})
 		}
 	}
-	s.offered = append(offers, slices.Concat(forOne...)...)
+	s.offered = append(s.offered, slices.Concat(forOne...)...)
 	return s.offered
 }
 

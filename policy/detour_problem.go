@@ -34,9 +34,8 @@ type detourProblem struct {
 	// delays is a table of propagation. It is empty if no flow has a limit.
 	delays priceTable
 
-	// shares is by link, and all zero between uses. traced is what trace has found so far.
-	shares []float64
-	traced []arc
+	// tracers has one for each part of the work.
+	tracers []tracer
 }
 
 var baselinePath = twin.DetourPath{Link: twin.NoLink}
@@ -79,7 +78,7 @@ type course struct {
 // newDetourProblem leaves alone the destinations that have routes. The forecast is the snapshot's.
 func newDetourProblem(s *twin.Snapshot, options *Options, before *twin.Forecast) *detourProblem {
 	d := &detourProblem{
-		baseline: new(twin.Forwarding), shares: make([]float64, len(s.Links)), firstLinks: failure.NewFirstLinks(s), timetable: s.HasTimetable(),
+		baseline: new(twin.Forwarding), firstLinks: failure.NewFirstLinks(s), timetable: s.HasTimetable(),
 	}
 	if options.Objective == Latency && before != nil {
 		s = withTCPSettled(s, before)
@@ -98,6 +97,7 @@ func newDetourProblem(s *twin.Snapshot, options *Options, before *twin.Forecast)
 	d.segments = &segments{problem: p}
 	members := d.listMembers()
 	d.segments = newSegments(p, d.baseline, d.findEnds(members))
+	d.tracers = d.newTracers()
 	d.layOutPairs(members)
 	for i := range s.Detours {
 		if detour := &s.Detours[i]; d.maySteer(detour.Node, detour.To) {
@@ -205,31 +205,4 @@ func (p *pair) makeRoom(classes int) {
 	if p.splits == nil {
 		p.installed, p.splits = make([]split, classes+1), make([]split, classes+1)
 	}
-}
-
-// trace works out the links of a course, when they are first needed.
-func (d *detourProblem) trace(p *pair, c *course) []arc {
-	if c.links != nil {
-		return c.links
-	}
-	way, _ := d.baseline.WayOf(&twin.Detour{Node: p.from, To: p.to}, c.DetourPath)
-	way.Share = 1
-	d.traced = d.traced[:0]
-	d.baseline.Spread([]twin.Way{way}, func(l twin.LinkID, share float64) {
-		if d.shares[l] == 0 && share > 0 {
-			d.traced = append(d.traced, arc{link: l})
-		}
-		d.shares[l] += share
-	})
-	c.links = slices.Clone(d.traced)
-	for i := range c.links {
-		a := &c.links[i]
-		a.share = float32(d.shares[a.link])
-		d.shares[a.link] = 0
-		c.delay += a.share * d.propagation[a.link]
-		if d.drained[a.link] {
-			c.drained += a.share
-		}
-	}
-	return c.links
 }

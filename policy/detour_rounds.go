@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -32,19 +33,55 @@ func (r *rounds) take() {
 	if r.classes > 1 {
 		r.priceBySlopes()
 	}
-	for _, o := range offers {
-		isNew, price := !r.changed(o.at), r.priceAt(o.at)
-		if r.meetsTarget() || isNew && r.spare <= 0 || o.gain < price || !r.stillPromises(o.at, price) {
+	for len(offers) > 0 && !r.meetsTarget() {
+		offers = offers[r.visit(offers[:min(len(offers), batch)], betweenTables):]
+	}
+}
+
+// batch is how many offers are made ready at a time.
+const batch = 512
+
+// visit takes the steps that some offers still promise, until the table is due again. It returns how many it got through.
+func (r *rounds) visit(offers []offer[spot], betweenTables int) int {
+	promising := r.makeReady(offers)
+	for i, o := range offers {
+		if !promising[i] || r.meetsTarget() {
 			continue
 		}
-		if r.step(o.at, price) && isNew {
+		isNew := !r.changed(o.at)
+		if isNew && r.spare <= 0 {
+			continue
+		}
+		if r.step(o.at, r.priceAt(o.at)) && isNew {
 			r.spare--
 		}
 		r.visits++
 		if r.visits%betweenTables == 0 {
 			r.priceBySlopes()
+			return i + 1
 		}
 	}
+	return len(offers)
+}
+
+// makeReady does on all cores the part of a visit that changes no load: it says which offers still promise, and traces their courses.
+func (r *rounds) makeReady(offers []offer[spot]) (promising [batch]bool) {
+	parts := len(r.tracers)
+	parallel.Each(parts, func(part int) {
+		for i, o := range offers {
+			// A pair may have several offers, and only one part may touch it.
+			if o.at.pair%parts != part {
+				continue
+			}
+			price := r.priceAt(o.at)
+			promising[i] = o.gain >= price && r.stillPromises(o.at, price)
+			if p := &r.pairs[o.at.pair]; promising[i] && len(p.courses) > 1 {
+				r.tracers[part].follow(p, p.courses[0])
+				r.tracers[part].follow(p, r.cheapestKnown(p, unaffordable))
+			}
+		}
+	})
+	return promising
 }
 
 // priceAt is what a step must gain. At a spot that the plan changes anyway, that only has to be worth the time.
@@ -85,22 +122,27 @@ func (s *detourSearch) shortlist(p *pair) []*course {
 	if !s.inBulk() || len(p.courses) <= len(s.listed) {
 		return p.courses
 	}
-	least := unaffordable
-	s.listed = [...]*course{p.courses[0], p.courses[1]}
+	s.listed = [...]*course{p.courses[0], s.cheapestKnown(p, s.tightestLimit(p))}
+	return s.listed[:]
+}
+
+// cheapestKnown returns the cheapest of a pair's courses besides the baseline, within a limit on delay if any is.
+func (s *detourSearch) cheapestKnown(p *pair, limit float32) *course {
+	cheapest, least := p.courses[1], unaffordable
 	for _, c := range p.courses[1:] {
 		price := s.priceCourse(&s.table, p, c)
-		if price < least && (p.limits == nil || s.priceCourse(&s.delays, p, c) <= s.tightestLimit(p)) {
-			s.listed[1], least = c, price
+		if price < least && (limit == unaffordable || s.priceCourse(&s.delays, p, c) <= limit) {
+			cheapest, least = c, price
 		}
 	}
-	return s.listed[:]
+	return cheapest
 }
 
 // tightestLimit is the longest path that all of the caught traffic may take.
 func (s *detourSearch) tightestLimit(p *pair) float32 {
 	limit := unaffordable
 	for class, rate := range s.caught {
-		if rate > 0 {
+		if rate > 0 && p.limits != nil {
 			limit = min(limit, p.limits[class].each)
 		}
 	}

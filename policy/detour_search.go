@@ -234,8 +234,9 @@ func (s *detourSearch) plan() *twin.Plan {
 	for i := range s.snapshot.Detours {
 		stored[s.snapshot.Detours[i].Key()] = s.snapshot.Detours[i].Paths
 	}
-	plan := &twin.Plan{Queues: s.tuner.changes()}
-	for _, at := range s.changedSites() {
+	plan, changed := &twin.Plan{Queues: s.tuner.changes()}, s.changedSites()
+	plan.Detours = slices.Grow(plan.Detours, len(changed))
+	for _, at := range changed {
 		p := &s.pairs[at.pair]
 		change := twin.DetourChange{Node: p.from, To: p.to, Class: twin.ClassID(at.slot), After: s.own(at).paths()}
 		if at.slot == s.classes {

@@ -21,6 +21,8 @@ type failureProblem struct {
 	// downIn is by link: the outages that take it down.
 	downIn [][]int32
 	sent   dispatch
+	// shares is by link, and all zero between uses.
+	shares []float64
 }
 
 type outageRates struct {
@@ -44,7 +46,7 @@ type cellShare struct {
 func newFailureProblem(d *detourProblem, outages []*outage) *failureProblem {
 	f := &failureProblem{
 		detourProblem: d, outages: outages, cellPerBit: make([]float64, len(d.head)*len(outages)),
-		otherRates: make([][]outageRates, len(d.pairs)), downIn: make([][]int32, len(d.head)),
+		otherRates: make([][]outageRates, len(d.pairs)), downIn: make([][]int32, len(d.head)), shares: make([]float64, len(d.head)),
 	}
 	nodes := len(d.into)
 	pairAt := slices.Repeat([]int32{-1}, nodes*nodes)

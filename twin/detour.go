@@ -82,7 +82,8 @@ func (c *DetourChange) Key() DetourKey { return DetourKey{c.Node, c.To, c.Class}
 
 // DiffDetours returns the changes that turn one set of detours into another, in the order of their keys.
 func DiffDetours(before, after []Detour) []DetourChange {
-	var changes []DetourChange
+	// There are at least so many.
+	changes := slices.Grow([]DetourChange(nil), max(len(after)-len(before), len(before)-len(after)))
 	eachKey(sortedByKey(before), sortedByKey(after), func(key DetourKey, was, is *Detour) {
 		if !SamePaths(was.paths(), is.paths()) {
 			changes = append(changes, DetourChange{Node: key.Node, To: key.To, Class: key.Class, Before: was.paths(), After: is.paths()})
