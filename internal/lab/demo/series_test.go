@@ -36,7 +36,7 @@ type record struct {
 	changes, plans, rolledBack int
 }
 
-func (s measuredTraffic) steer(t *testing.T, steer policy.Steering, target float64, foresee bool) (r record) {
+func (s measuredTraffic) steer(t *testing.T, target float64, foresee bool) (r record) {
 	if !*wholeSeries {
 		t.Skip("this takes some minutes, and runs only with -series")
 	}
@@ -46,7 +46,7 @@ func (s measuredTraffic) steer(t *testing.T, steer policy.Steering, target float
 	}
 	c := config.Default()
 	c.Policy.TargetUtilization, c.Policy.Foresee = target, foresee
-	network = steer.Assumed(network)
+	network = policy.SteerWaypoints.Assumed(network)
 	traffic := must(importer.ReadTraffic(publicData+s.folder+"traffic.csv.gz", network))
 	// The peak comes from exact loads, so a short simulation only makes the loss less precise.
 	d := must(Start(t.Context(), Options{
@@ -105,7 +105,7 @@ func TestSeriesNearTheOptimum(t *testing.T) {
 	} {
 		for _, foresee := range []bool{true, false} {
 			t.Run(fmt.Sprint(filepath.Base(want.folder), ",foresee=", foresee), func(t *testing.T) {
-				r := want.steer(t, policy.SteerWaypoints, 0, foresee)
+				r := want.steer(t, 0, foresee)
 				mean, high := want.overOptimum(r.peaks, want.skipped)
 				t.Logf("over the optimum, the mean is %.3f and the 99th percentile %.3f; %v", mean, high, r)
 				if foresee && (mean > want.mean || high > want.high) {
@@ -118,18 +118,17 @@ func TestSeriesNearTheOptimum(t *testing.T) {
 
 func TestSeriesOfAbilene(t *testing.T) {
 	abilene, usual := measuredTraffic{"abilene/", "topology.graph", 12}, config.Default().Policy.TargetUtilization
-	steer := func(t *testing.T, steer policy.Steering, target float64, foresee bool) record {
-		r := abilene.steer(t, steer, target, foresee)
+	steer := func(t *testing.T, target float64, foresee bool) record {
+		r := abilene.steer(t, target, foresee)
 		t.Logf("foresee %v: %d cycles over %v, and %d with ECMP; %v", foresee, countOver(r.peaks, usual), usual, countOver(r.ecmpPeaks, usual), r)
 		if countOver(r.peaks, usual) >= countOver(r.ecmpPeaks, usual) {
 			t.Error("steering has not cut the time over the target")
 		}
 		return r
 	}
-	t.Run("least-peak", func(t *testing.T) { steer(t, policy.SteerWaypoints, 0, true) })
-	t.Run("first-hop", func(t *testing.T) { steer(t, policy.SteerFirstHop, usual, true) })
+	t.Run("least-peak", func(t *testing.T) { steer(t, 0, true) })
 	t.Run("target", func(t *testing.T) {
-		ahead, reacting := steer(t, policy.SteerWaypoints, usual, true), steer(t, policy.SteerWaypoints, usual, false)
+		ahead, reacting := steer(t, usual, true), steer(t, usual, false)
 		if countOver(ahead.peaks, usual) >= countOver(reacting.peaks, usual) || ahead.changes > reacting.changes {
 			t.Error("want less time over the target than a planner that only reacts, with no more changes")
 		}
