@@ -46,6 +46,8 @@ type Verify struct {
 type Store struct {
 	Path      string
 	Retention time.Duration
+	// MaxMegabytes bounds the decisions with their snapshots.
+	MaxMegabytes int
 	// Replica names this controller to the others.
 	Replica string
 	Etcd    Etcd
@@ -97,6 +99,7 @@ func (c *Config) serviceSettings() []setting {
 		{key: "verify.window", otherwise: "24h", parse: duration(&c.Verify.Window)},
 		{key: "store.path", path: true, parse: text(&c.Store.Path)},
 		{key: "store.retention", otherwise: "720h", parse: duration(&c.Store.Retention)},
+		{key: "store.max_megabytes", otherwise: "1024", parse: whole(&c.Store.MaxMegabytes, 1, math.MaxInt32)},
 		{key: "store.replica", parse: text(&c.Store.Replica)},
 		{key: "store.etcd.endpoints", names: &etcd.Endpoints, check: checkEndpoint},
 		{key: "store.etcd.prefix", otherwise: "/twinroute", parse: name(&etcd.Prefix)},

@@ -44,6 +44,8 @@ type Settings struct {
 	ApprovalExpiry time.Duration
 	// Retention is how long the store keeps a decision, or 0 for ever.
 	Retention time.Duration
+	// MaxStoredBytes bounds the stored decisions with their snapshots, unless it is 0. The oldest go first, but none in force or open.
+	MaxStoredBytes int64
 }
 
 func (settings *Settings) approvalExpiry() time.Duration {

@@ -23,14 +23,17 @@ const (
 type storage struct {
 	// journal is over a store that is never waited for past a deadline.
 	journal Journal
-	pruned  time.Time
+	// sized is that store.
+	sized  *journal.Sized
+	pruned time.Time
 }
 
 // begin starts a turn. It takes up the fields that a program may have set, and does what no turn has managed yet.
 func (c *Controller) begin(ctx context.Context, wait time.Duration) {
 	c.settings.Mode, c.settings.Planner, c.settings.Predictor = c.Mode, c.Planner, c.Predictor
 	if c.storage.journal.Store == nil {
-		c.storage.journal.Store = journal.Impatient(c.Journal().Store)
+		c.storage.sized = journal.NewSized(journal.Impatient(c.Journal().Store))
+		c.storage.journal.Store = c.storage.sized
 	}
 	if !c.state.loaded {
 		if err := c.load(ctx, wait); err != nil {
@@ -140,22 +143,29 @@ func (c *Controller) recall(ctx context.Context, id DecisionID) (*Decision, erro
 	return c.storage.journal.Decision(ctx, id)
 }
 
-// prune drops some of the decisions that are past the retention, and goes on in the next cycle if there are more.
+// prune drops some of the decisions that are past the store's limits, and goes on in the next cycle if there are more.
 func (c *Controller) prune(ctx context.Context) {
-	const keptInMemory, pruneEvery = 100, time.Hour
-	if c.state.failure != nil {
+	const keptInMemory, pruneEvery, spend = 100, time.Hour, urgentWait / 2
+	if c.state.failure != nil || ctx.Err() != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, urgentWait)
-	defer cancel()
+	ctx, stop := c.storeContext(ctx, failingWait)
+	defer stop()
 	if c.Store == nil {
-		_ = c.Journal().PruneTo(ctx, &c.state.State, keptInMemory)
+		_ = c.storage.journal.PruneTo(ctx, &c.state.State, keptInMemory)
 		return
+	}
+	needed := func(id DecisionID) bool { return c.state.Names(id) || c.state.decisions[id] != nil }
+	if most := c.settings.MaxStoredBytes; most > 0 {
+		if err := c.storage.sized.Trim(ctx, most, needed, spend); err != nil {
+			c.log().Warn("keeping the journal within its size will be tried again", "error", err)
+			return
+		}
 	}
 	if c.settings.Retention == 0 || c.now().Sub(c.storage.pruned) < pruneEvery {
 		return
 	}
-	more, err := c.storage.journal.PruneBefore(ctx, &c.state.State, c.now().Add(-c.settings.Retention))
+	more, err := c.storage.journal.PruneBefore(ctx, c.now().Add(-c.settings.Retention), needed, spend)
 	if err != nil {
 		c.log().Debug("pruning the journal will be tried again", "error", err)
 	} else if !more {

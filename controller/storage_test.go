@@ -91,3 +91,27 @@ func TestARepeatedProposalWritesNextToNothing(t *testing.T) {
 		t.Errorf("%d bytes were written", written)
 	}
 }
+
+func TestTheOldestDecisionsGoPastTheSizeButNoneInForce(t *testing.T) {
+	p := newPlant(t, labtest.Square(), controller.Auto)
+	p.cycle()
+	for range 3 {
+		sure(p.Pause(t.Context()))
+		sure(p.Resume(t.Context()))
+	}
+	// What an earlier process stored counts too.
+	p.restart()
+	var most int64
+	for _, key := range []string{"decisions/%020d", "snapshots/%020d"} {
+		for _, id := range []int{1, 6, 7} {
+			most += int64(len(sure(p.disk.Get(t.Context(), fmt.Sprintf(key, id)))))
+		}
+	}
+	p.set(func(s *controller.Settings) { s.MaxStoredBytes = most + 20 })
+	p.cycle()
+	p.expect(1, "plan applied, pause applied, resume applied")
+	p.set(func(s *controller.Settings) { s.MaxStoredBytes = 1 })
+	sure(p.Resume(t.Context()))
+	p.cycle()
+	p.expect(1, "plan applied, resume applied")
+}

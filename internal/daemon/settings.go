@@ -41,7 +41,7 @@ func (s *settings) forController(now func() time.Time) controller.Settings {
 	settings := controller.Settings{
 		Mode: modes[s.Mode], Planner: s.models.Planner, Predictor: s.models.Predictor, Interval: s.Interval,
 		Guards: s.guards, ApprovalExpiry: s.Approval.Expiry, Retention: s.Store.Retention, CheckFailures: s.Policy.CheckFailures,
-		Calibrate: s.Predictor.Calibrate, OnlyReact: !s.Policy.Foresee,
+		Calibrate: s.Predictor.Calibrate, OnlyReact: !s.Policy.Foresee, MaxStoredBytes: int64(s.Store.MaxMegabytes) * 1e6,
 	}
 	if v := s.Verify; v.Enabled {
 		settings.Verify = &controller.Verify{PeakMargin: v.PeakMargin, LossMargin: v.LossMargin, MaxRollbacks: v.MaxRollbacks, Window: v.Window}
@@ -59,7 +59,7 @@ func reloaded(old, read *config.Config) (next *config.Config, restart []string) 
 	next = new(*old)
 	next.Mode, next.Interval, next.Predictor, next.Policy, next.Schedule = read.Mode, read.Interval, read.Predictor, read.Policy, read.Schedule
 	next.Approval, next.Guards, next.Verify = read.Approval, read.Guards, read.Verify
-	next.Store.Retention, next.Log.Level = read.Store.Retention, read.Log.Level
+	next.Store.Retention, next.Store.MaxMegabytes, next.Log.Level = read.Store.Retention, read.Store.MaxMegabytes, read.Log.Level
 	return next, differences("", reflect.ValueOf(*next), reflect.ValueOf(*read))
 }
 

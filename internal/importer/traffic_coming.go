@@ -32,12 +32,19 @@ func (t *Traffic) forecast(when time.Time) (*twin.Snapshot, string, error) {
 		return nil, "", fmt.Errorf("a forecast takes a series, and the file holds %s", t.Span())
 	}
 	var memory trend.Memory
-	for i := range t.Len() {
-		memory.Observe(t.Snapshot(i, 1))
+	matrices, gaps := t.withoutGaps()
+	for _, m := range matrices {
+		memory.Observe(t.snapshot(m, 1))
 	}
 	s, assumed, err := memory.Forecast(t.snapshot(t.everyFlow(), 1), when)
 	if err != nil {
 		return nil, "", err
+	}
+	if gaps > 0 {
+		assumed += fmt.Sprintf("; a source that has no rows in a matrix is taken to have sent as usual (in %d of %d)", gaps, t.Len())
+	}
+	if glitches := memory.Glitches(); glitches > 0 {
+		assumed += fmt.Sprintf("; rates far over what their source's links can carry are left out (%d)", glitches)
 	}
 	s.Flows = slices.DeleteFunc(s.Flows, func(f twin.Flow) bool { return f.Rate == 0 })
 	for i := range s.Flows {

@@ -65,7 +65,7 @@ func (t *Traffic) Step() time.Duration {
 
 // at takes the matrix whose interval holds a time, or forecasts one that comes later.
 func (t *Traffic) at(when time.Time) (*twin.Snapshot, string, error) {
-	i, exact := slices.BinarySearchFunc(t.matrices, when, func(m matrix, when time.Time) int { return m.time.Compare(when) })
+	i, exact := slices.BinarySearchFunc(t.matrices, when, compareTime)
 	if !exact {
 		i--
 	}

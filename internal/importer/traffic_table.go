@@ -63,6 +63,8 @@ func parseTraffic(name string, text []byte, s *twin.Snapshot) (*Traffic, error) 
 	slices.SortFunc(r.matrices, func(a, b matrix) int { return a.time.Compare(b.time) })
 	traffic := newTraffic(s, r.matrices)
 	traffic.Assumed = append(t.Notes(), r.marks.notes(name)...)
+	traffic.noteRepeats(name)
+	traffic.joinPolls(name)
 	return traffic, traffic.check(name)
 }
 

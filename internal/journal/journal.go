@@ -33,6 +33,10 @@ func decisionKey(id DecisionID) string { return fmt.Sprintf("%s%020d", decisionP
 func snapshotKey(id DecisionID) string { return fmt.Sprintf("snapshots/%020d", id) }
 func repeatsKey(id DecisionID) string  { return fmt.Sprintf("repeats/%020d", id) }
 
+func keysOf(id DecisionID) []string {
+	return []string{decisionKey(id), snapshotKey(id), repeatsKey(id)}
+}
+
 // repeats is kept apart from its decision, since it is written in every cycle and the decision may be large.
 type repeats struct {
 	Count int       `json:"count"`

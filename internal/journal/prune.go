@@ -10,8 +10,10 @@ import (
 // prunedAtOnce keeps one write small.
 const prunedAtOnce = 25
 
-// PruneBefore drops some of the decisions that ended before a time, but none that the state names. It reports whether more may be left.
-func (j Journal) PruneBefore(ctx context.Context, state *State, cutoff time.Time) (more bool, err error) {
+// PruneBefore drops some of the decisions that ended before a time, but none that is needed. It reports whether more may be left.
+// Large decisions are slow to read, so once the time is spent it drops those that it has found.
+func (j Journal) PruneBefore(ctx context.Context, cutoff time.Time, needed func(DecisionID) bool, spend time.Duration) (bool, error) {
+	began := time.Now()
 	ids, err := j.ids(ctx)
 	if err != nil {
 		return true, err
@@ -19,7 +21,7 @@ func (j Journal) PruneBefore(ctx context.Context, state *State, cutoff time.Time
 	// A damaged entry has no time of its own, so it goes with the next one that does.
 	var old, damaged []DecisionID
 	for _, id := range ids {
-		if state.Names(id) {
+		if needed(id) {
 			continue
 		}
 		d, err := j.stored(ctx, id)
@@ -35,8 +37,8 @@ func (j Journal) PruneBefore(ctx context.Context, state *State, cutoff time.Time
 		}
 		old = append(append(old, damaged...), id)
 		damaged = nil
-		if len(old) >= prunedAtOnce {
-			return true, j.drop(ctx, old[:prunedAtOnce])
+		if len(old) >= prunedAtOnce || time.Since(began) >= spend {
+			return true, j.drop(ctx, old[:min(len(old), prunedAtOnce)])
 		}
 	}
 	return false, j.drop(ctx, old)
@@ -60,7 +62,9 @@ func (j Journal) drop(ctx context.Context, ids []DecisionID) error {
 	}
 	var entries []Entry
 	for _, id := range ids {
-		entries = append(entries, Entry{Key: decisionKey(id)}, Entry{Key: snapshotKey(id)}, Entry{Key: repeatsKey(id)})
+		for _, key := range keysOf(id) {
+			entries = append(entries, Entry{Key: key})
+		}
 	}
 	return j.Store.Write(ctx, entries...)
 }

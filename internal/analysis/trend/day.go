@@ -35,6 +35,17 @@ type profile struct {
 	Usual [slots]float32 `json:"usual"`
 	Sum   float64        `json:"sum"`
 	Faith faith          `json:"faith"`
+	// Began is the first slot of a flow that sent nothing before. The days before that say nothing of it.
+	Began time.Time `json:"began,omitzero"`
+}
+
+// daysAt counts the whole days from the profile's start to a time.
+func (p *profile) daysAt(t time.Time) int { return max(0, int(t.Sub(p.Began)/(24*time.Hour))) }
+
+// hasSeen reports whether a slot has passed since the profile began. current is the start of the one that is being summed.
+func (p *profile) hasSeen(slot int, current time.Time) bool {
+	age := current.Sub(p.Began)
+	return age >= 24*time.Hour || time.Duration((slot+slots-slotOf(p.Began))%slots)*slotTime < age
 }
 
 // faith is a regression of what a flow's share of the traffic did, on what its profile said it would.
@@ -82,12 +93,12 @@ func (d *day) observe(now time.Time, flows []*flow) {
 	d.Count++
 }
 
-// newProfile takes a flow that has just begun to have sent nothing before, and one that has grown to have followed the network.
+// newProfile knows no past of a flow that has just begun, and takes one that has grown to have followed the network.
 func (d *day) newProfile(f *flow, total float64) *profile {
-	share := 0.0
-	if f.Cycles > 1 && f.Idle == 0 {
-		share = f.Guesses[len(paces)-1] / total
+	if f.Cycles <= 1 || f.Idle > 0 {
+		return &profile{Began: d.Began}
 	}
+	share := f.Guesses[len(paces)-1] / total
 	p := &profile{Sum: share * d.Sum}
 	for slot, usual := range d.Usual {
 		p.Usual[slot] = float32(share * usual)
@@ -108,13 +119,14 @@ func (d *day) closeSlot(flows []*flow) {
 			continue
 		}
 		own := p.Sum / float64(d.Count)
-		if judged {
+		days := p.daysAt(d.Began)
+		if judged && days > 0 {
 			share := sum(p.Usual[:]) / whole
 			said, did := float64(p.Usual[slot])/d.Usual[slot]-share, own/mean-share
 			p.Faith.add(said, did, fading)
 			d.Faith.add(said, did, 1)
 		}
-		p.Usual[slot] += float32(pace * (own - float64(p.Usual[slot])))
+		p.Usual[slot] += float32(max(pace, 1/float64(days+1)) * (own - float64(p.Usual[slot])))
 		p.Sum = 0
 	}
 	d.Usual[slot] += pace * (mean - d.Usual[slot])
@@ -141,13 +153,18 @@ func (d *day) trustIn(p *profile) float64 {
 }
 
 // carried returns what becomes of a flow's rate from one slot to another.
-func (d *day) carried(f *flow, rate float64, from, to int) float64 {
+// total is the network's present traffic.
+func (d *day) carried(f *flow, rate, total float64, from, to int) float64 {
+	const beyondUsual, farBeyond = 1.2, 1.5
 	ratio := d.Usual[to] / d.Usual[from]
-	if f.Profile == nil {
+	if total > farBeyond*d.Usual[from] {
+		// The slot may have had an outage on an earlier day. The way back from that is no rise to expect today.
+		ratio = min(ratio, max(1, beyondUsual*d.Usual[to]/total))
+	}
+	if f.Profile == nil || !f.Profile.hasSeen(from, d.Began) || !f.Profile.hasSeen(to, d.Began) {
 		return rate * ratio
 	}
 	// A peak that has begun within this slot must not be added a second time.
-	const beyondUsual = 1.2
 	later := float64(f.Profile.Usual[to])
 	own := later - ratio*float64(f.Profile.Usual[from])
 	return max(0, min(rate*ratio+d.trustIn(f.Profile)*own, max(rate*ratio, beyondUsual*later)))
@@ -157,6 +174,13 @@ func (d *day) carried(f *flow, rate float64, from, to int) float64 {
 func (d *day) usual(f *flow, share float64, slot int) float64 {
 	if f.Profile == nil {
 		return share * d.Usual[slot]
+	}
+	if !f.Profile.hasSeen(slot, d.Began) {
+		return f.Expected
+	}
+	if f.Profile.daysAt(d.Began) < min(d.Seen[slot]-1, dayMemory) {
+		// The network's shape is mostly of the days before this flow began.
+		return float64(f.Profile.Usual[slot])
 	}
 	following := sum(f.Profile.Usual[:]) / sum(d.Usual[:]) * d.Usual[slot]
 	return following + d.trustIn(f.Profile)*(float64(f.Profile.Usual[slot])-following)

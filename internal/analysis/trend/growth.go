@@ -7,6 +7,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
+const mostDays = 400
+
 // growth has the network's traffic over each whole day since it was first seen, up to about a year of them.
 type growth struct {
 	Days []dayTotal `json:"days"`
@@ -19,7 +21,7 @@ type dayTotal struct {
 }
 
 func (g *growth) add(slot time.Time, traffic float64) {
-	const mostDays, oneDay = 400, 24 * time.Hour
+	const oneDay = 24 * time.Hour
 	if len(g.Days) == 0 {
 		g.Days = []dayTotal{{Began: slot}}
 	}

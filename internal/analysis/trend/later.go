@@ -106,7 +106,7 @@ func (m *Memory) later(now draft, slot int, lasts, grown float64) draft {
 		usual := grown * m.Day.usual(f, f.Expected/max(now.total, 1), slot)
 		carried := f.Expected
 		if known {
-			carried = m.Day.carried(f, f.Expected, from, slot)
+			carried = m.Day.carried(f, f.Expected, now.total, from, slot)
 		}
 		d.expected[i] = usual + lasts*(carried-usual)
 	}

@@ -13,8 +13,9 @@ import (
 // Memory holds what has been learned. Its zero value has seen nothing. It is not safe for concurrent use.
 type Memory struct {
 	// index finds a flow by the numbers of its names. Positions mean nothing across snapshots.
-	index   map[key]*flow
-	numbers map[string]int32
+	index    map[key]*flow
+	numbers  map[string]int32
+	glitches int
 	memory
 }
 
@@ -53,6 +54,8 @@ type flow struct {
 
 	// rate is the latest.
 	rate float64
+	// doubts counts the observations in a row whose rate was not believed.
+	doubts int
 }
 
 const (
@@ -68,12 +71,17 @@ func (m *Memory) Observe(s *twin.Snapshot) {
 	for _, f := range m.Flows {
 		f.rate = 0
 	}
-	for i, f := range m.flowsOf(s, true) {
+	flows := m.flowsOf(s, true)
+	for i, f := range flows {
 		f.rate += float64(s.Flows[i].Rate)
+	}
+	believed := m.doubtRates(s, flows)
+	if m.clockWasSet(s.Time) {
+		m.forgetDays(s.Time)
 	}
 	afterGap := m.keepTime(s.Time)
 	m.learnLevels(afterGap)
-	if !s.Time.IsZero() {
+	if !s.Time.IsZero() && believed {
 		m.Day.observe(s.Time, m.Flows)
 	}
 	m.forgetIdle()
@@ -81,7 +89,7 @@ func (m *Memory) Observe(s *twin.Snapshot) {
 
 // Clone returns a memory that shares nothing with this one.
 func (m *Memory) Clone() *Memory {
-	c := &Memory{memory: m.memory, numbers: maps.Clone(m.numbers), index: make(map[key]*flow, len(m.Flows))}
+	c := &Memory{memory: m.memory, glitches: m.glitches, numbers: maps.Clone(m.numbers), index: make(map[key]*flow, len(m.Flows))}
 	c.Names, c.Day.Growth.Days, c.Flows = slices.Clone(m.Names), slices.Clone(m.Day.Growth.Days), make([]*flow, len(m.Flows))
 	for i, f := range m.Flows {
 		own := *f

@@ -77,7 +77,7 @@ func (m *Memory) leadsOf(d draft) (leads []lead) {
 		}
 		l := lead{after: at.Sub(m.Last), weight: weight, rates: make([]float64, len(m.Flows))}
 		for j, f := range m.Flows {
-			l.rates[j] = m.Day.carried(f, f.Expected, now, slot)
+			l.rates[j] = m.Day.carried(f, f.Expected, d.total, now, slot)
 			l.rise += max(0, l.rates[j]-f.Expected)
 		}
 		leads, moves = append(leads, l), moves || l.rise > noticed*d.total
