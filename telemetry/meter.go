@@ -2,7 +2,6 @@ package telemetry
 
 import (
 	"cmp"
-	"maps"
 	"time"
 
 	"github.com/twinroute/twinroute/internal/gnmi/datatree"
@@ -14,17 +13,8 @@ type counterID struct {
 	owner, queue string
 }
 
-type (
-	readings map[counterID]datatree.Counter
-	// rates are per second.
-	rates map[counterID]float64
-)
-
-func (r readings) addIfPresent(id counterID, counter datatree.Counter) {
-	if counter.Reports > 0 {
-		r[id] = counter
-	}
-}
+// rates are per second.
+type rates map[counterID]float64
 
 const (
 	// shortestWindow is the least that is timed by our own clock, since messages can arrive in a bunch.
@@ -48,14 +38,6 @@ type meter struct {
 	joined  map[counterID]bool
 }
 
-func (r readings) newest() int64 {
-	var newest int64
-	for _, counter := range r {
-		newest = max(newest, counter.Time, counter.Clock)
-	}
-	return newest
-}
-
 func (m *meter) restart(now readings) {
 	clock := now.newest()
 	m.start, m.clock, m.stood = now, clock, m.stampsChanges && clock == m.clock
@@ -64,31 +46,34 @@ func (m *meter) restart(now readings) {
 
 // rates reports whether every counter has a rate. One that is new, or was reset, starts again from here.
 func (m *meter) rates(now readings) (rates, bool) {
-	if m.start == nil {
-		m.start = make(readings)
-	}
+	measured := make(rates, len(now))
+	return measured, m.measure(now, func(id counterID, rate float64) { measured[id] = rate })
+}
+
+// ready is rates for a caller that has no use for them.
+func (m *meter) ready(now readings) bool { return m.measure(now, func(counterID, float64) {}) }
+
+func (m *meter) measure(now readings, found func(counterID, float64)) (all bool) {
 	if m.growing && m.joined == nil {
 		m.joined = make(map[counterID]bool)
 	}
-	maps.DeleteFunc(m.start, func(id counterID, _ datatree.Counter) bool { return now[id].Reports == 0 })
-	measured := make(rates, len(now))
-	excused := 0
-	for id, counter := range now {
-		if start := m.start[id]; !m.comparable(start, counter) {
-			m.start[id] = counter
+	m.start, all = m.start.alignedWith(now), true
+	for i := range now {
+		id, counter, start := now[i].id, now[i].Counter, &m.start[i].Counter
+		if !m.comparable(*start, counter) {
+			*start = counter
 			if m.growing {
 				m.joined[id] = true
 			}
-		} else if rate, ok := m.rate(start, counter); ok {
-			measured[id] = rate
+		} else if rate, ok := m.rate(*start, counter); ok {
+			found(id, rate)
 			continue
 		}
 		// A new rule may take an old one's number, and its counter then seems to fall.
-		if m.joined[id] || m.growing && counter.Reports != m.start[id].Reports {
-			excused++
-		}
+		excused := m.joined[id] || m.growing && counter.Reports != start.Reports
+		all = all && excused
 	}
-	return measured, len(measured)+excused == len(now)
+	return all
 }
 
 func (m *meter) comparable(start, now datatree.Counter) bool {

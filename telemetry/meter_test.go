@@ -35,11 +35,11 @@ func (m *metered) send(name string, value uint64, stamp int64) {
 }
 
 func (m *metered) readings() readings {
-	r := make(readings)
+	var r readings
 	for _, port := range m.tree.Children() {
 		r.addIfPresent(counterID{owner: port.Name()}, port.At("octets").Counter())
 	}
-	return r
+	return r.sorted()
 }
 
 // take does as a stream does: it starts again only once every counter has a rate.
@@ -151,7 +151,7 @@ func TestASampleSentTwiceIsNotIdlenessOnceTheNextPassBegins(t *testing.T) {
 func TestTheMeterForgetsCountersThatHaveGone(t *testing.T) {
 	var m meter
 	for i := range 100 {
-		m.rates(readings{{owner: strconv.Itoa(i)}: {Reports: 1}})
+		m.rates(readings{{counterID{owner: strconv.Itoa(i)}, datatree.Counter{Reports: 1}}})
 	}
 	if len(m.start) != 1 {
 		t.Errorf("it holds %d", len(m.start))
@@ -203,7 +203,7 @@ func TestAnIdleDeviceThatStampsChangesIsIdleAndNotStale(t *testing.T) {
 	id := counterID{owner: "port"}
 	const hour = int64(time.Hour)
 	reading := func(reports, value uint64, stamp int64, received time.Duration) readings {
-		return readings{id: {Value: value, Time: stamp, Changed: stamp, Clock: stamp, Reports: reports, Received: received, Repeated: value == 5}}
+		return readings{{id, datatree.Counter{Value: value, Time: stamp, Changed: stamp, Clock: stamp, Reports: reports, Received: received, Repeated: value == 5}}}
 	}
 	for _, known := range []bool{false, true} {
 		m := meter{stampsChanges: known}

@@ -2,35 +2,13 @@ package telemetry
 
 import (
 	"cmp"
-	"context"
 	"net/netip"
 	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/twinroute/twinroute/internal/device/fleet"
 	"github.com/twinroute/twinroute/twin"
 )
-
-// task is a goroutine that can be stopped.
-type task struct {
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-}
-
-func (c *Collector) start(run func(context.Context)) *task {
-	ctx, cancel := c.life()
-	t := &task{cancel: cancel}
-	t.running.Go(func() { run(ctx) })
-	return t
-}
-
-func (t *task) stop() {
-	if t != nil {
-		t.cancel()
-		t.running.Wait()
-	}
-}
 
 // Restart takes another topology. A device that is reached and wired as before keeps its streams and rates; the others' are
 // measured from the next sample. If the devices do not fit the network, nothing changes. No other call may run meanwhile.
@@ -112,7 +90,7 @@ func (c *Collector) runStreams() {
 			if s.main && len(c.devices) > 4*tablesAtOnce {
 				s.turns = c.turns
 			}
-			c.streams[s] = c.start(s.run)
+			c.streams[s] = c.repeat(s.run)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package telemetry
 
 import (
-	"maps"
+	"slices"
 	"time"
 )
 
@@ -39,13 +39,13 @@ func (s *span) settle(now readings) {
 	if s.before == nil {
 		return
 	}
-	for id, counter := range now {
-		if counter.Reports == s.before[id].Reports {
+	for i := range now {
+		if now[i].Reports == s.before.of(now[i].id).Reports {
 			return
 		}
 	}
 	s.before, s.clean = nil, &meter{stampsChanges: s.whole.stampsChanges, growing: s.whole.growing}
-	s.clean.restart(maps.Clone(now))
+	s.clean.restart(slices.Clone(now))
 }
 
 // take starts the next span, if every counter has a rate.

@@ -220,8 +220,7 @@ func (s *stream) nextSampleDue() (due time.Time, synced bool) {
 
 func (s *stream) fresh() bool {
 	now := s.counters(s.tree)
-	_, ok := s.span.whole.rates(now)
-	return ok && (len(now) == 0 || time.Since(s.heard) <= s.config.StaleAfter)
+	return s.span.whole.ready(now) && (len(now) == 0 || time.Since(s.heard) <= s.config.StaleAfter)
 }
 
 // take hands over the tree and the rates, if all are known, and measures the next rates from here.

@@ -39,11 +39,11 @@ var (
 // syncTimeout is how long a new subscription may say nothing.
 func (s *stream) syncTimeout() time.Duration { return max(s.config.StaleAfter/4, 250*time.Millisecond) }
 
-// run keeps the stream open until the context ends.
-func (s *stream) run(ctx context.Context) {
+// run keeps the stream open until the context ends, or the device refuses an optional topic. It then says when to ask again.
+func (s *stream) run(ctx context.Context) (again time.Duration) {
 	if len(s.watched)+len(s.sampled) == 0 {
 		s.fail(errNoPaths)
-		return
+		return never
 	}
 	retry := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(firstRetry), backoff.WithMaxInterval(slowestRetry), backoff.WithMaxElapsedTime(0))
@@ -57,12 +57,11 @@ func (s *stream) run(ctx context.Context) {
 		if wasUp && time.Since(started) > slowestRetry {
 			retry.Reset()
 		}
-		pause := retry.NextBackOff()
 		if !s.main && !wasUp && dialect.Refused(err) {
-			pause = refusedRetry
+			return refusedRetry
 		}
-		if !sleep.For(ctx, pause) {
-			return
+		if !sleep.For(ctx, retry.NextBackOff()) {
+			return never
 		}
 	}
 }

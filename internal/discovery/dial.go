@@ -102,7 +102,7 @@ func (d *dialer) dial(a inventory.Access) (*connection, error) {
 		grpc.WithTransportCredentials(counting{transport, conn}),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: d.timeout}),
 	}
-	options = append(options, d.windows()...)
+	options = append(options, d.buffers()...)
 	if l.username != "" {
 		options = append(options, grpc.WithPerRPCCredentials(login{l}))
 	}
@@ -114,14 +114,18 @@ func (d *dialer) dial(a inventory.Access) (*connection, error) {
 	return conn, err
 }
 
-// windows bound what a large fleet may send ahead. All its tables come at once, and gRPC would hold them until they were read.
-func (d *dialer) windows() []grpc.DialOption {
-	const many, inAll, least, streams = 256, 128 << 20, 64 << 10, 4
+// buffers bound what a large fleet may send ahead. All its tables come at once, and gRPC would hold them until they were read.
+// All its samples come at once too, and each connection then has a buffer for reading and one for writing.
+func (d *dialer) buffers() []grpc.DialOption {
+	const many, inAll, least, streams, buffer = 256, 128 << 20, 64 << 10, 4, 4 << 10
 	if d.devices <= many {
 		return nil
 	}
 	window := int32(max(least, inAll/d.devices))
-	return []grpc.DialOption{grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(streams * window)}
+	return []grpc.DialOption{
+		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(streams * window),
+		grpc.WithReadBufferSize(buffer), grpc.WithWriteBufferSize(buffer),
+	}
 }
 
 func (d *dialer) close() {

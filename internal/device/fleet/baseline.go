@@ -42,10 +42,18 @@ const (
 
 // Below returns the next hops that a device would use for a prefix without our route.
 func (r *Report) Below(prefix netip.Prefix) ([]dialect.NextHop, Visibility) {
+	return r.below(nil, prefix)
+}
+
+// hopMemory has room for the next hops of most entries. Reading every baseline would otherwise make garbage by the square of the nodes.
+type hopMemory [16]dialect.NextHop
+
+// below may write the next hops over some memory.
+func (r *Report) below(memory []dialect.NextHop, prefix netip.Prefix) ([]dialect.NextHop, Visibility) {
 	if r.Table == nil {
 		return nil, Unread
 	}
-	entry, exact := r.Table.Match(prefix)
+	entry, exact := matchIn(r.Table, memory, prefix)
 	if hops, recalled := r.Recalled[prefix]; recalled {
 		entry.Inactive = new(hops)
 	}
@@ -119,8 +127,9 @@ func (s *State) Prepare() {
 
 // KeepsToKnownLinks reports whether every device shows its baseline for a prefix, and none of it leaves the network.
 func (s *State) KeepsToKnownLinks(to twin.NodeID, prefix netip.Prefix) bool {
+	var memory hopMemory
 	for i, m := range s.fleet.Members {
-		hops, visibility := s.reports[i].Below(prefix)
+		hops, visibility := s.reports[i].below(memory[:], prefix)
 		if _, astray := m.linked(nil, hops); m.ID != to && (visibility != Seen || astray) {
 			return false
 		}
@@ -140,8 +149,9 @@ type baselineReader struct {
 // readerMemory is used again by the next reader.
 type readerMemory struct {
 	// hops is by node.
-	hops   [][]twin.NextHop
-	linked []twin.NextHop
+	hops      [][]twin.NextHop
+	linked    []twin.NextHop
+	addressed hopMemory
 }
 
 func (b *baselineReader) uncertainf(format string, args ...any) {
@@ -151,7 +161,7 @@ func (b *baselineReader) uncertainf(format string, args ...any) {
 }
 
 func (b *baselineReader) read(m *Member, report *Report) {
-	addressed, visibility := report.Below(b.fleet.unsteeredPrefix(m, report.Table, b.to, b.prefix))
+	addressed, visibility := report.below(b.addressed[:], b.fleet.unsteeredPrefix(m, report.Table, b.to, b.prefix))
 	switch visibility {
 	case Hidden:
 		b.hidden = cmp.Or(b.hidden, m)

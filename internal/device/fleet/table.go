@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/base/column"
 	"github.com/twinroute/twinroute/internal/device/dialect"
 )
 
@@ -42,50 +43,117 @@ func (c *Covering) Has(prefix netip.Prefix) bool {
 	return ok
 }
 
-// CompactTable takes four bytes for each prefix. Every device has a route to every node, and all their tables are kept.
+// CompactTable takes a byte or two for each prefix, and has each next hop once.
+// Every device has a route to every node, and all their tables are kept.
 type CompactTable struct {
 	covering *Covering
-	// places is by the prefixes' numbers. It counts into entries from 1, and has 0 for no route.
-	places  []uint32
-	entries []dialect.Entry
+	// places is by the prefixes' numbers. It counts the entries from 1, and has 0 for no route.
+	places  column.Ints
+	entries int
+	// kind and end are by place. The first counts into kinds, and the second says where the entry's members end.
+	kind, end column.Ints
+	// members count into hops.
+	members column.Ints
+	kinds   []entryKind
+	hops    []dialect.NextHop
+}
+
+// entryKind is all of a dialect.Entry but its next hops.
+type entryKind struct {
+	static, bgp, unresolved, unprogrammed bool
+	inactive                              *[]dialect.NextHop
+}
+
+// numbering lists distinct values in the order that they came.
+type numbering[T comparable] struct {
+	numbers map[T]int64
+	values  []T
+}
+
+func (n *numbering[T]) of(value T) int64 {
+	if n.numbers == nil {
+		n.numbers = make(map[T]int64)
+	}
+	number, known := n.numbers[value]
+	if !known {
+		number = int64(len(n.values))
+		n.numbers[value], n.values = number, append(n.values, value)
+	}
+	return number
 }
 
 // Compact keeps a table's entries for the covering prefixes.
 func (c *Covering) Compact(table dialect.Table) *CompactTable {
-	t := &CompactTable{covering: c, places: make([]uint32, len(c.prefixes))}
-	places := make(map[*dialect.Entry]uint32)
+	var entries numbering[*dialect.Entry]
+	places := make([]int64, len(c.prefixes))
 	for prefix, entry := range table {
-		number, covers := c.numbers[prefix]
-		if !covers {
-			continue
+		if number, covers := c.numbers[prefix]; covers {
+			places[number] = 1 + entries.of(entry)
 		}
-		place := places[entry]
-		if place == 0 {
-			t.entries = append(t.entries, *entry)
-			place = uint32(len(t.entries))
-			places[entry] = place
-		}
-		t.places[number] = place
 	}
-	t.entries = slices.Clone(t.entries)
-	return t
+	var kinds numbering[entryKind]
+	var hops numbering[dialect.NextHop]
+	var members []int64
+	kind, end := make([]int64, 1+len(entries.values)), make([]int64, 1+len(entries.values))
+	for i, e := range entries.values {
+		for _, hop := range e.NextHops {
+			members = append(members, hops.of(hop))
+		}
+		kind[1+i] = kinds.of(entryKind{e.Static, e.BGP, e.Unresolved, e.Unprogrammed, e.Inactive})
+		end[1+i] = int64(len(members))
+	}
+	return &CompactTable{
+		covering: c, places: column.Of(places), entries: len(entries.values),
+		kind: column.Of(kind), end: column.Of(end), members: column.Of(members), kinds: kinds.values, hops: hops.values,
+	}
+}
+
+func (t *CompactTable) placeOf(number int) int { return int(t.places.At(number)) }
+
+// entry writes the next hops over some memory, which may be nil.
+func (t *CompactTable) entry(memory []dialect.NextHop, place int) dialect.Entry {
+	start, end := int(t.end.At(place-1)), int(t.end.At(place))
+	hops := slices.Grow(memory[:0], end-start)
+	for member := start; member < end; member++ {
+		hops = append(hops, t.hops[t.members.At(member)])
+	}
+	k := &t.kinds[t.kind.At(place)]
+	return dialect.Entry{
+		Static: k.static, BGP: k.bgp, Unresolved: k.unresolved, Unprogrammed: k.unprogrammed, Inactive: k.inactive, NextHops: hops,
+	}
 }
 
 // Match is dialect.Table's.
 func (t *CompactTable) Match(prefix netip.Prefix) (entry dialect.Entry, exact bool) {
+	return t.match(nil, prefix)
+}
+
+func (t *CompactTable) match(memory []dialect.NextHop, prefix netip.Prefix) (entry dialect.Entry, exact bool) {
 	for bits := prefix.Bits(); bits >= 0; bits-- {
-		if number, ok := t.covering.numbers[netip.PrefixFrom(prefix.Addr(), bits).Masked()]; ok && t.places[number] > 0 {
-			return t.entries[t.places[number]-1], bits == prefix.Bits()
+		if number, ok := t.covering.numbers[netip.PrefixFrom(prefix.Addr(), bits).Masked()]; ok && t.placeOf(number) > 0 {
+			return t.entry(memory, t.placeOf(number)), bits == prefix.Bits()
 		}
 	}
 	return dialect.Entry{}, false
 }
 
+// matchIn is a table's Match, which may write the next hops over some memory.
+func matchIn(table Table, memory []dialect.NextHop, prefix netip.Prefix) (entry dialect.Entry, exact bool) {
+	if compact, ok := table.(*CompactTable); ok {
+		return compact.match(memory, prefix)
+	}
+	return table.Match(prefix)
+}
+
 // All yields the entries in no order.
 func (t *CompactTable) All() iter.Seq2[netip.Prefix, *dialect.Entry] {
 	return func(yield func(netip.Prefix, *dialect.Entry) bool) {
-		for number, place := range t.places {
-			if place > 0 && !yield(t.covering.prefixes[number], &t.entries[place-1]) {
+		entries := make([]dialect.Entry, t.entries)
+		for i := range entries {
+			entries[i] = t.entry(nil, 1+i)
+		}
+		for number, prefix := range t.covering.prefixes {
+			if place := t.placeOf(number); place > 0 && !yield(prefix, &entries[place-1]) {
 				return
 			}
 		}
@@ -94,12 +162,23 @@ func (t *CompactTable) All() iter.Seq2[netip.Prefix, *dialect.Entry] {
 
 // Equal reports whether two tables of one Covering forward alike.
 func (t *CompactTable) Equal(other *CompactTable) bool {
-	return t.covering == other.covering && slices.EqualFunc(t.places, other.places, func(a, b uint32) bool {
-		if a == 0 || b == 0 {
-			return a == b
+	if t.covering != other.covering {
+		return false
+	}
+	var ours, theirs dialect.Entry
+	for number := range t.covering.prefixes {
+		a, b := t.placeOf(number), other.placeOf(number)
+		if (a == 0) != (b == 0) {
+			return false
+		} else if a == 0 {
+			continue
 		}
-		return t.entries[a-1].Equal(&other.entries[b-1])
-	})
+		ours, theirs = t.entry(ours.NextHops, a), other.entry(theirs.NextHops, b)
+		if !ours.Equal(&theirs) {
+			return false
+		}
+	}
+	return true
 }
 
 // SameRoutes is true only if a report shows the routes that another does. It knows that of a table only if they share it.

@@ -47,8 +47,8 @@ func find[T chars](n *Node, id T) *Node {
 	if child := findNode(n, id); child != nil {
 		return child
 	}
-	if entry := onShelf(n, id); entry != nil {
-		return new(entry.node())
+	if entry, found := onShelf(n, id); found {
+		return new(n.branch.many.shelf.node(entry))
 	}
 	return nil
 }
@@ -58,7 +58,7 @@ func findToChange(n *Node, id []byte) *Node {
 	if child := findNode(n, id); child != nil {
 		return child
 	}
-	if entry := onShelf(n, id); entry != nil {
+	if entry, found := onShelf(n, id); found {
 		return n.takeOff(entry)
 	}
 	return nil

@@ -100,7 +100,7 @@ func TestShelvingChangesNothingThatCanBeRead(t *testing.T) {
 			tight.Tidy()
 		}
 		table := tight.At("table")
-		if onShelf(table, "route\x00prefix\x00p0") != nil {
+		if _, found := onShelf(table, "route\x00prefix\x00p0"); found {
 			sawShelved++
 			checkAlike(t, table.Entry("route", "prefix", "p0"), plain.At("table").Entry("route", "prefix", "p0"))
 		}

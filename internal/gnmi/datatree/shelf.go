@@ -5,25 +5,23 @@ import (
 	"strings"
 	"time"
 	"unique"
+
+	"github.com/twinroute/twinroute/internal/base/column"
 )
 
-// shelf holds a node's packed children in a fifth of the memory that nodes would take. Every router has an entry for
+// shelf holds a node's packed children in a tenth of the memory that nodes would take. Every router has an entry for
 // every other, so these are most of what a large network costs. Entries share their ids with those of other trees,
 // and their text with those beside them. One that is to change is taken off, and becomes a node again.
 type shelf struct {
-	// entries are in the order of their ids, and held counts those that have not been taken off.
-	entries []shelved
-	held    int
+	// ids are in order, and the columns are by entry, as they are. form counts into forms.
+	ids              []unique.Handle[string]
+	form, time, seen column.Ints
+	forms            []form
+	// gone marks the entries that have been taken off, and is nil until one is. held counts the others.
+	gone []bool
+	held int
 	// waiting counts the children that were packed since the shelf was last filled.
 	waiting int
-}
-
-// shelved is a packed node. Its form is nil once it has been taken off.
-type shelved struct {
-	id   unique.Handle[string]
-	form *form
-	time int64
-	seen time.Duration
 }
 
 // form is a packed node's text, how many nodes that stands for, and how far the device's clock was ahead of its stamp.
@@ -35,39 +33,44 @@ type form struct {
 
 func formOf(n *Node) form { return form{n.text, n.number, n.clock - n.time} }
 
-func (e *shelved) node() Node {
+func (s *shelf) holds(entry int) bool { return s.gone == nil || !s.gone[entry] }
+
+func (s *shelf) node(entry int) Node {
+	f, stamp := &s.forms[s.form.At(entry)], s.time.At(entry)
 	return Node{
-		id: e.id.Value(), holds: packed, text: e.form.text, number: e.form.nodes,
-		time: e.time, clock: e.time + e.form.lead, seen: e.seen,
+		id: s.ids[entry].Value(), holds: packed, text: f.text, number: f.nodes,
+		time: stamp, clock: stamp + f.lead, seen: time.Duration(s.seen.At(entry)),
 	}
 }
 
-// onShelf returns nil if a node has no such child there.
-func onShelf[T chars](n *Node, id T) *shelved {
+// onShelf finds the entry for a child of a node.
+func onShelf[T chars](n *Node, id T) (entry int, found bool) {
 	if n == nil || n.branch == nil || n.branch.many == nil || n.branch.many.shelf.held == 0 {
-		return nil
+		return 0, false
 	}
-	entries := n.branch.many.shelf.entries
-	low, high := 0, len(entries)
+	s := &n.branch.many.shelf
+	low, high := 0, len(s.ids)
 	for low < high {
-		if middle := (low + high) / 2; entries[middle].id.Value() < string(id) {
+		if middle := (low + high) / 2; s.ids[middle].Value() < string(id) {
 			low = middle + 1
 		} else {
 			high = middle
 		}
 	}
-	if low == len(entries) || entries[low].form == nil || entries[low].id.Value() != string(id) {
-		return nil
-	}
-	return &entries[low]
+	return low, low < len(s.ids) && s.holds(low) && s.ids[low].Value() == string(id)
 }
 
 // takeOff turns an entry of the node's shelf into a child.
-func (n *Node) takeOff(entry *shelved) *Node {
-	child, s := new(entry.node()), &n.branch.many.shelf
-	entry.form = nil
-	if s.held--; s.held == 0 {
-		s.entries = nil
+func (n *Node) takeOff(entry int) *Node {
+	s := &n.branch.many.shelf
+	child := new(s.node(entry))
+	if s.gone == nil {
+		s.gone = make([]bool, len(s.ids))
+	}
+	s.gone[entry] = true
+	s.held--
+	if s.held == 0 {
+		*s = shelf{waiting: s.waiting}
 	}
 	n.attach(child)
 	return child
@@ -75,10 +78,10 @@ func (n *Node) takeOff(entry *shelved) *Node {
 
 // emptyShelf makes children of all its entries.
 func (n *Node) emptyShelf() {
-	entries := n.branch.many.shelf.entries
-	for i := range entries {
-		if entries[i].form != nil {
-			n.takeOff(&entries[i])
+	s := &n.branch.many.shelf
+	for entry := 0; s.held > 0; entry++ {
+		if s.holds(entry) {
+			n.takeOff(entry)
 		}
 	}
 }
@@ -118,44 +121,55 @@ func (x *index) fillShelf() {
 		}
 	}
 	slices.SortFunc(fresh, compareIDs)
-	forms := make(map[form]*form, len(fresh))
-	for _, child := range fresh {
-		forms[formOf(child)] = nil
-	}
-	old := slices.DeleteFunc(x.shelf.entries, func(e shelved) bool { return e.form == nil })
-	for _, entry := range old {
-		if _, wanted := forms[*entry.form]; wanted {
-			forms[*entry.form] = entry.form
-		}
-	}
-	entries := make([]shelved, 0, len(old)+len(fresh))
-	for _, child := range fresh {
-		for len(old) > 0 && old[0].id.Value() < child.id {
-			entries, old = append(entries, old[0]), old[1:]
-		}
-		own := formOf(child)
-		if forms[own] == nil {
-			forms[own] = new(own)
-		}
-		entries = append(entries, shelved{unique.Make(child.id), forms[own], child.time, child.seen})
-	}
-	entries = append(entries, old...)
-	x.byID, x.peak, x.shelf = others, len(others), shelf{entries: entries, held: len(entries)}
+	x.byID, x.peak, x.shelf = others, len(others), x.shelf.with(fresh)
 	x.sorted.Store(nil)
+}
+
+// with returns a shelf that also has some packed nodes, which are sorted.
+func (s *shelf) with(fresh []*Node) shelf {
+	count := s.held + len(fresh)
+	next := shelf{ids: make([]unique.Handle[string], 0, count), held: count}
+	forms, times, seens := make([]int64, 0, count), make([]int64, 0, count), make([]int64, 0, count)
+	numbers := make(map[form]int64)
+	put := func(id unique.Handle[string], n *Node) {
+		own := formOf(n)
+		number, known := numbers[own]
+		if !known {
+			number = int64(len(next.forms))
+			numbers[own], next.forms = number, append(next.forms, own)
+		}
+		next.ids = append(next.ids, id)
+		forms, times, seens = append(forms, number), append(times, n.time), append(seens, int64(n.seen))
+	}
+	for entry, id := range s.ids {
+		for len(fresh) > 0 && fresh[0].id < id.Value() {
+			put(unique.Make(fresh[0].id), fresh[0])
+			fresh = fresh[1:]
+		}
+		if s.holds(entry) {
+			old := s.node(entry)
+			put(id, &old)
+		}
+	}
+	for _, n := range fresh {
+		put(unique.Make(n.id), n)
+	}
+	next.forms = slices.Clone(next.forms)
+	next.form, next.time, next.seen = column.Of(forms), column.Of(times), column.Of(seens)
+	return next
 }
 
 // among merges copies of the shelf's entries with some sorted nodes.
 func (s *shelf) among(sorted []*Node) []*Node {
 	all, copies := make([]*Node, 0, len(sorted)+s.held), make([]Node, 0, s.held)
-	for i := range s.entries {
-		entry := &s.entries[i]
-		if entry.form == nil {
+	for entry, id := range s.ids {
+		if !s.holds(entry) {
 			continue
 		}
-		for len(sorted) > 0 && sorted[0].id < entry.id.Value() {
+		for len(sorted) > 0 && sorted[0].id < id.Value() {
 			all, sorted = append(all, sorted[0]), sorted[1:]
 		}
-		copies = append(copies, entry.node())
+		copies = append(copies, s.node(entry))
 		all = append(all, &copies[len(copies)-1])
 	}
 	return append(all, sorted...)
@@ -201,9 +215,9 @@ func (n *Node) EachEntry(list string, visit func(*Listed)) {
 		for _, child := range many.byID {
 			offer(*child)
 		}
-		for i := range many.shelf.entries {
-			if many.shelf.entries[i].form != nil {
-				offer(many.shelf.entries[i].node())
+		for i := range many.shelf.ids {
+			if many.shelf.holds(i) {
+				offer(many.shelf.node(i))
 			}
 		}
 	}
