@@ -46,20 +46,29 @@ func newDevice(f *fleet.Fleet, m *fleet.Member, config Config, news chan<- struc
 	agreed := newAgreement()
 	open := func(t topic) *stream { return newStream(m, t, agreed, config) }
 	d.openMain(f, agreed, config)
-	d.rules = open(topic{name: RulesTopic, sampled: m.Dialect.RulePaths(), counters: func(tree *datatree.Node) readings { return ruleReadings(m.Dialect.Rules(tree)) }})
-	d.queues = open(topic{name: QueuesTopic, sampled: m.Dialect.QueuePaths(), counters: func(tree *datatree.Node) readings { return queueReadings(m.Dialect.Queues(tree)) }})
-	d.probes = open(topic{name: ProbesTopic, sampled: []datatree.Path{dialect.ProbesPath}, counters: func(tree *datatree.Node) readings { return probeReadings(dialect.Probes(tree)) }})
+	d.rules = open(topic{
+		name: RulesTopic, sampled: m.Dialect.RulePaths(),
+		counters: func(r readings, tree *datatree.Node) readings { return ruleReadings(r, m.Dialect.Rules(tree)) },
+	})
+	d.queues = open(topic{
+		name: QueuesTopic, sampled: m.Dialect.QueuePaths(),
+		counters: func(r readings, tree *datatree.Node) readings { return queueReadings(r, m.Dialect.Queues(tree)) },
+	})
+	d.probes = open(topic{
+		name: ProbesTopic, sampled: []datatree.Path{dialect.ProbesPath},
+		counters: func(r readings, tree *datatree.Node) readings { return probeReadings(r, dialect.Probes(tree)) },
+	})
 	d.capacities = open(topic{name: CapacitiesTopic, watched: m.Dialect.CapacityPaths(m.Interfaces()), counters: noCounters})
 	d.bundles = open(topic{name: bundlesTopic, watched: m.Dialect.BundlePaths(aggregates(f, m)), counters: noCounters})
 	d.agent = open(topic{name: agentTopic, watched: []datatree.Path{dialect.AgentPath}, moved: d.noteMoved, counters: noCounters})
 	d.detours = open(topic{
 		name: detoursTopic, sampled: ifDetours(m, m.Dialect.DetourCounterPaths()), growing: true,
-		counters: func(tree *datatree.Node) readings {
+		counters: func(r readings, tree *datatree.Node) readings {
 			if m.Offer.Colored {
 				// An SR policy catches only the routes that have its colour, so its rate is no measure of a flow.
-				return nil
+				return r
 			}
-			return ruleReadings(countedRules(d.heldDetours.Load(), m.Dialect.DetourCounters(tree)))
+			return ruleReadings(r, countedRules(d.heldDetours.Load(), m.Dialect.DetourCounters(tree)))
 		},
 	})
 	for _, paths := range m.Dialect.AdjacencyPaths() {
@@ -90,7 +99,7 @@ func (d *device) openMain(f *fleet.Fleet, agreed *agreement, config Config) {
 		rules:   onlyInterfaces(counted, packed(m.Dialect.TableRules(d.covering.Has))),
 		watched: slices.Concat(m.Dialect.ForwardingPaths(m.Interfaces()), ifDetours(m, m.Dialect.DetourPaths())),
 		table:   m.Dialect.TablePaths(), sampled: m.Dialect.PortPaths(counted),
-		counters: func(tree *datatree.Node) readings { return portReadings(m.Dialect.Ports(tree)) },
+		counters: func(r readings, tree *datatree.Node) readings { return portReadings(r, m.Dialect.Ports(tree)) },
 	}, agreed, config)
 }
 
@@ -107,12 +116,12 @@ func (d *device) hasMoved() bool {
 	return d.moved
 }
 
-func noCounters(*datatree.Node) readings { return nil }
+func noCounters(r readings, _ *datatree.Node) readings { return r }
 
 // packed keeps a table small. Each device has an entry for each node, so the tables are most of a large network's memory.
 func packed(table datatree.Rules) datatree.Rules {
 	table.Packed = append(slices.Clone(table.Filtered), "next-hop-group")
-	table.Shelved = table.Filtered
+	table.Common = table.Filtered
 	return table
 }
 

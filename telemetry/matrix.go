@@ -49,6 +49,7 @@ func (o *Observation) addMeasuredFlows(f *fleet.Fleet, measured map[cell]volume)
 			hints = append(hints, flow)
 		}
 	}
+	s.Flows = slices.Grow(s.Flows, len(measured))
 	for _, at := range slices.SortedFunc(maps.Keys(measured), compareCells) {
 		if measured[at].octets > 0 {
 			s.Flows = append(s.Flows, measured[at].flows(at, stated[at])...)

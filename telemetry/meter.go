@@ -40,7 +40,7 @@ type meter struct {
 
 func (m *meter) restart(now readings) {
 	clock := now.newest()
-	m.start, m.clock, m.stood = now, clock, m.stampsChanges && clock == m.clock
+	m.start, m.clock, m.stood = append(m.start[:0], now...), clock, m.stampsChanges && clock == m.clock
 	clear(m.joined)
 }
 

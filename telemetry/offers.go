@@ -22,8 +22,8 @@ type topic struct {
 	// watched and table are asked for on change where the device allows, and table may be refused.
 	watched, table, sampled []datatree.Path
 	rules                   datatree.Rules
-	// counters picks out what must have a new sample for the stream to be fresh.
-	counters func(*datatree.Node) readings
+	// counters picks out what must have a new sample for the stream to be fresh. It adds them to empty readings.
+	counters func(readings, *datatree.Node) readings
 	// growing says that counters come and go with our own changes, so that a new one is not waited for.
 	growing bool
 	// moved, if set, hears of what may be a change of forwarding, with its timestamp.

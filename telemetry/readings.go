@@ -91,8 +91,7 @@ func (r readings) newest() int64 {
 	return newest
 }
 
-func portReadings(ports map[string]dialect.PortCounters) readings {
-	r := make(readings, 0, 4*len(ports))
+func portReadings(r readings, ports map[string]dialect.PortCounters) readings {
 	for name, port := range ports {
 		r.addIfPresent(counterID{kind: portOctets, owner: name}, port.SentOctets)
 		r.addIfPresent(counterID{kind: portPackets, owner: name}, port.SentPackets)
@@ -102,8 +101,7 @@ func portReadings(ports map[string]dialect.PortCounters) readings {
 	return r.sorted()
 }
 
-func ruleReadings(rules []dialect.Rule) readings {
-	r := make(readings, 0, 2*len(rules))
+func ruleReadings(r readings, rules []dialect.Rule) readings {
 	for _, rule := range rules {
 		r.addIfPresent(counterID{kind: ruleOctets, owner: rule.ID}, rule.Octets)
 		r.addIfPresent(counterID{kind: rulePackets, owner: rule.ID}, rule.Packets)
@@ -111,8 +109,7 @@ func ruleReadings(rules []dialect.Rule) readings {
 	return r.sorted()
 }
 
-func queueReadings(queues map[dialect.QueueID]dialect.Queue) readings {
-	r := make(readings, 0, 4*len(queues))
+func queueReadings(r readings, queues map[dialect.QueueID]dialect.Queue) readings {
 	for id, queue := range queues {
 		r.addIfPresent(counterID{queueOctets, id.Interface, id.Name}, queue.SentOctets)
 		r.addIfPresent(counterID{queuePackets, id.Interface, id.Name}, queue.SentPackets)
@@ -126,8 +123,7 @@ func probeCounter(kind counterKind, probe *dialect.Probe) counterID {
 	return counterID{kind, probe.Address.String(), strconv.Itoa(int(probe.DSCP))}
 }
 
-func probeReadings(probes []dialect.Probe) readings {
-	r := make(readings, 0, 5*len(probes))
+func probeReadings(r readings, probes []dialect.Probe) readings {
 	for i := range probes {
 		probe := &probes[i]
 		r.addIfPresent(probeCounter(probesSent, probe), probe.Sent)

@@ -31,7 +31,7 @@ func (s *span) clock() int64 { return s.whole.clock }
 
 func (s *span) disturb(now readings) {
 	if len(now) > 0 {
-		s.disturbed, s.before, s.clean = true, now, nil
+		s.disturbed, s.before, s.clean = true, slices.Clone(now), nil
 	}
 }
 
@@ -45,7 +45,7 @@ func (s *span) settle(now readings) {
 		}
 	}
 	s.before, s.clean = nil, &meter{stampsChanges: s.whole.stampsChanges, growing: s.whole.growing}
-	s.clean.restart(slices.Clone(now))
+	s.clean.restart(now)
 }
 
 // take starts the next span, if every counter has a rate.

@@ -90,7 +90,7 @@ func (c *Collector) Intake() (total Intake) {
 				continue
 			}
 			s.read(func(tree *datatree.Node) {
-				for _, counter := range s.counters(tree) {
+				for _, counter := range s.counters(nil, tree) {
 					total.Counters, total.Samples = total.Counters+1, total.Samples+counter.Reports
 				}
 			})

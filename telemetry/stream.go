@@ -90,7 +90,7 @@ func (s *stream) sync(declared bool) {
 	s.tree.Tidy()
 	s.span = span{whole: meter{stampsChanges: s.member.Dialect.Traits().StampsChanges, growing: s.growing}}
 	s.taken = time.Now()
-	s.span.whole.restart(s.counters(s.tree))
+	s.withCounters(s.span.whole.restart)
 	if s.main {
 		s.agreed.reach(s.offer)
 	}
@@ -127,7 +127,7 @@ func (s *stream) absorb(response *gnmi.SubscribeResponse) {
 	if s.synced && s.span.before != nil && !s.settling {
 		s.settling = true
 		time.AfterFunc(roundPause, func() {
-			s.read(func(tree *datatree.Node) { s.span.settle(s.counters(tree)) })
+			s.read(func(*datatree.Node) { s.withCounters(s.span.settle) })
 			s.mu.Lock()
 			s.settling = false
 			s.mu.Unlock()
@@ -164,11 +164,21 @@ func (s *stream) read(use func(*datatree.Node)) bool {
 	return s.synced
 }
 
+var spareReadings = sync.Pool{New: func() any { return new(readings) }}
+
+// withCounters lends a function the present readings, which it must not keep. It needs the stream's lock.
+func (s *stream) withCounters(use func(readings)) {
+	now := spareReadings.Get().(*readings)
+	defer spareReadings.Put(now)
+	*now = s.counters((*now)[:0], s.tree)
+	use(*now)
+}
+
 func (s *stream) disturb() {
-	s.read(func(tree *datatree.Node) {
+	s.read(func(*datatree.Node) {
 		// Changes come in bursts, and the readings of the last are good until the stream says more.
 		if s.span.before == nil || !s.disturbedAt.Equal(s.heard) {
-			s.span.disturb(s.counters(tree))
+			s.withCounters(s.span.disturb)
 			s.disturbedAt = s.heard
 		}
 	})
@@ -218,16 +228,19 @@ func (s *stream) nextSampleDue() (due time.Time, synced bool) {
 	return due, synced
 }
 
-func (s *stream) fresh() bool {
-	now := s.counters(s.tree)
-	return s.span.whole.ready(now) && (len(now) == 0 || time.Since(s.heard) <= s.config.StaleAfter)
+func (s *stream) fresh() (ok bool) {
+	s.withCounters(func(now readings) {
+		ok = s.span.whole.ready(now) && (len(now) == 0 || time.Since(s.heard) <= s.config.StaleAfter)
+	})
+	return ok
 }
 
 // take hands over the tree and the rates, if all are known, and measures the next rates from here.
 func (s *stream) take(use func(*datatree.Node, measurement)) (ok bool) {
 	s.read(func(tree *datatree.Node) {
 		var m measurement
-		if m, ok = s.span.take(s.counters(tree)); !ok {
+		s.withCounters(func(now readings) { m, ok = s.span.take(now) })
+		if !ok {
 			return
 		}
 		m.skipped = s.skipped

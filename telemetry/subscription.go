@@ -142,9 +142,7 @@ func (s *stream) supervise(ctx context.Context) {
 	for synced := false; !synced && sleep.For(ctx, s.syncTimeout()/checks); {
 		s.mu.Lock()
 		repeats := false
-		for _, counter := range s.counters(s.tree) {
-			repeats = repeats || counter.Reports > 1
-		}
+		s.withCounters(func(now readings) { repeats = slices.ContainsFunc(now, func(r reading) bool { return r.Reports > 1 }) })
 		if !s.synced && (repeats || time.Since(s.heard) >= s.syncTimeout()) {
 			s.sync(false)
 		}

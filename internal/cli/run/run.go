@@ -47,7 +47,7 @@ func NewCommand(loadModels daemon.ModelLoader) *cobra.Command {
 				return err
 			}
 			defer a.Close()
-			daemon.TightenHeap()
+			daemon.TightenHeap(len(c.Devices))
 			log, level := command.ConfiguredLog(cmd, c.Log)
 			printer := command.CyclePrinter{Cmd: cmd, OutputFlags: output}
 			if c.Log.Format == "json" {

@@ -29,8 +29,8 @@ func (c *change) packTouched() {
 		return
 	}
 	for _, at := range c.touched[:last] {
-		if at.child.holds == nothing && c.packer.pack(at.child) && slices.Contains(c.rules.Shelved, at.child.Name()) {
-			c.notePacked(at.parent)
+		if at.child.holds == nothing && c.packer.pack(at.child) {
+			c.notePacked(at.parent, at.child.Name())
 		}
 	}
 	c.touched = append(make([]placed, 0, 2), c.touched[last])

@@ -76,9 +76,14 @@ func TestAPackedEntryAges(t *testing.T) {
 }
 
 func TestShelvingChangesNothingThatCanBeRead(t *testing.T) {
+	t.Run("shared ids", func(t *testing.T) { checkShelving(t, Rules{Packed: []string{"route"}, Common: []string{"route"}}) })
+	t.Run("own ids", func(t *testing.T) { checkShelving(t, Rules{Packed: []string{"route"}}) })
+}
+
+func checkShelving(t *testing.T, rules Rules) {
 	const prefixes = 150
 	dice := rand.New(rand.NewPCG(1, 0))
-	tight, plain := New(Rules{Packed: []string{"route"}, Shelved: []string{"route"}}), New(Rules{})
+	tight, plain := New(rules), New(Rules{})
 	var sawShelved, sawAlike int
 	for step := range int64(3000) {
 		key := "p" + strconv.Itoa(dice.IntN(prefixes))

@@ -16,8 +16,8 @@ type Rules struct {
 	Keep     func(list string, key func(name string) string) bool
 	// Packed names lists whose entries are many and seldom change. They take far less memory, and longer to read and update.
 	Packed []string
-	// Shelved names those of them whose keys are the same in many trees. They take less memory still.
-	Shelved []string
+	// Common names those of them whose keys are the same in many trees. They take less memory still.
+	Common []string
 	// MaxNodes bounds the tree; 0 means DefaultMaxNodes. A node counts once more for every 128 bytes of text.
 	MaxNodes int
 }

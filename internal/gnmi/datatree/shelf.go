@@ -4,17 +4,16 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unique"
 
 	"github.com/twinroute/twinroute/internal/base/column"
 )
 
 // shelf holds a node's packed children in a tenth of the memory that nodes would take. Every router has an entry for
-// every other, so these are most of what a large network costs. Entries share their ids with those of other trees,
-// and their text with those beside them. One that is to change is taken off, and becomes a node again.
+// every other, so these are most of what a large network costs. Entries share their text with those beside them,
+// and may share their ids with other trees. One that is to change is taken off, and becomes a node again.
 type shelf struct {
 	// ids are in order, and the columns are by entry, as they are. form counts into forms.
-	ids              []unique.Handle[string]
+	ids              idList
 	form, time, seen column.Ints
 	forms            []form
 	// gone marks the entries that have been taken off, and is nil until one is. held counts the others.
@@ -22,6 +21,8 @@ type shelf struct {
 	held int
 	// waiting counts the children that were packed since the shelf was last filled.
 	waiting int
+	// sharesIDs says that other trees are likely to have the same.
+	sharesIDs bool
 }
 
 // form is a packed node's text, how many nodes that stands for, and how far the device's clock was ahead of its stamp.
@@ -38,7 +39,7 @@ func (s *shelf) holds(entry int) bool { return s.gone == nil || !s.gone[entry] }
 func (s *shelf) node(entry int) Node {
 	f, stamp := &s.forms[s.form.At(entry)], s.time.At(entry)
 	return Node{
-		id: s.ids[entry].Value(), holds: packed, text: f.text, number: f.nodes,
+		id: s.ids.at(entry), holds: packed, text: f.text, number: f.nodes,
 		time: stamp, clock: stamp + f.lead, seen: time.Duration(s.seen.At(entry)),
 	}
 }
@@ -49,28 +50,30 @@ func onShelf[T chars](n *Node, id T) (entry int, found bool) {
 		return 0, false
 	}
 	s := &n.branch.many.shelf
-	low, high := 0, len(s.ids)
+	low, high := 0, s.ids.count
 	for low < high {
-		if middle := (low + high) / 2; s.ids[middle].Value() < string(id) {
+		if middle := (low + high) / 2; s.ids.at(middle) < string(id) {
 			low = middle + 1
 		} else {
 			high = middle
 		}
 	}
-	return low, low < len(s.ids) && s.holds(low) && s.ids[low].Value() == string(id)
+	return low, low < s.ids.count && s.holds(low) && s.ids.at(low) == string(id)
 }
 
 // takeOff turns an entry of the node's shelf into a child.
 func (n *Node) takeOff(entry int) *Node {
 	s := &n.branch.many.shelf
 	child := new(s.node(entry))
+	// The child must not keep all the shelf's ids alive.
+	child.id = strings.Clone(child.id)
 	if s.gone == nil {
-		s.gone = make([]bool, len(s.ids))
+		s.gone = make([]bool, s.ids.count)
 	}
 	s.gone[entry] = true
 	s.held--
 	if s.held == 0 {
-		*s = shelf{waiting: s.waiting}
+		*s = shelf{waiting: s.waiting, sharesIDs: s.sharesIDs}
 	}
 	n.attach(child)
 	return child
@@ -87,11 +90,12 @@ func (n *Node) emptyShelf() {
 }
 
 // notePacked fills a node's shelf once enough children wait, since that copies all of it.
-func (t *tree) notePacked(n *Node) {
+func (t *tree) notePacked(n *Node, list string) {
 	if n.branch == nil || n.branch.many == nil {
 		return
 	}
 	many := n.branch.many
+	many.shelf.sharesIDs = slices.Contains(t.rules.Common, list)
 	if many.shelf.waiting++; many.shelf.waiting > max(fewChildren, many.shelf.held/3) {
 		many.fillShelf()
 	}
@@ -107,7 +111,7 @@ func (n *Node) Tidy() {
 	for _, many := range t.untidy {
 		many.fillShelf()
 	}
-	t.untidy = nil
+	t.untidy, t.names = nil, make(map[string]string)
 }
 
 func (x *index) fillShelf() {
@@ -128,33 +132,37 @@ func (x *index) fillShelf() {
 // with returns a shelf that also has some packed nodes, which are sorted.
 func (s *shelf) with(fresh []*Node) shelf {
 	count := s.held + len(fresh)
-	next := shelf{ids: make([]unique.Handle[string], 0, count), held: count}
+	next := shelf{held: count, sharesIDs: s.sharesIDs}
+	ids := newIDWriter(count, s.sharesIDs)
 	forms, times, seens := make([]int64, 0, count), make([]int64, 0, count), make([]int64, 0, count)
-	numbers := make(map[form]int64)
-	put := func(id unique.Handle[string], n *Node) {
+	numbers := make(map[form]int64, len(s.forms)+fewChildren)
+	next.forms = make([]form, 0, len(s.forms)+fewChildren)
+	put := func(n *Node) {
 		own := formOf(n)
 		number, known := numbers[own]
 		if !known {
 			number = int64(len(next.forms))
 			numbers[own], next.forms = number, append(next.forms, own)
 		}
-		next.ids = append(next.ids, id)
 		forms, times, seens = append(forms, number), append(times, n.time), append(seens, int64(n.seen))
 	}
-	for entry, id := range s.ids {
-		for len(fresh) > 0 && fresh[0].id < id.Value() {
-			put(unique.Make(fresh[0].id), fresh[0])
+	for entry := range s.ids.count {
+		for len(fresh) > 0 && fresh[0].id < s.ids.at(entry) {
+			ids.add(fresh[0].id)
+			put(fresh[0])
 			fresh = fresh[1:]
 		}
 		if s.holds(entry) {
 			old := s.node(entry)
-			put(id, &old)
+			ids.copy(&s.ids, entry)
+			put(&old)
 		}
 	}
 	for _, n := range fresh {
-		put(unique.Make(n.id), n)
+		ids.add(n.id)
+		put(n)
 	}
-	next.forms = slices.Clone(next.forms)
+	next.ids, next.forms = ids.list(), slices.Clone(next.forms)
 	next.form, next.time, next.seen = column.Of(forms), column.Of(times), column.Of(seens)
 	return next
 }
@@ -162,11 +170,11 @@ func (s *shelf) with(fresh []*Node) shelf {
 // among merges copies of the shelf's entries with some sorted nodes.
 func (s *shelf) among(sorted []*Node) []*Node {
 	all, copies := make([]*Node, 0, len(sorted)+s.held), make([]Node, 0, s.held)
-	for entry, id := range s.ids {
+	for entry := range s.ids.count {
 		if !s.holds(entry) {
 			continue
 		}
-		for len(sorted) > 0 && sorted[0].id < id.Value() {
+		for len(sorted) > 0 && sorted[0].id < s.ids.at(entry) {
 			all, sorted = append(all, sorted[0]), sorted[1:]
 		}
 		copies = append(copies, s.node(entry))
@@ -215,7 +223,7 @@ func (n *Node) EachEntry(list string, visit func(*Listed)) {
 		for _, child := range many.byID {
 			offer(*child)
 		}
-		for i := range many.shelf.ids {
+		for i := range many.shelf.ids.count {
 			if many.shelf.holds(i) {
 				offer(many.shelf.node(i))
 			}

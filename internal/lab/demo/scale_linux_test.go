@@ -47,7 +47,7 @@ func BenchmarkScale(b *testing.B) {
 		serveScaleLab(b, *scaleLabDir)
 		return
 	}
-	daemon.TightenHeap()
+	daemon.TightenHeap(*scaleDevices)
 	configPath, startClock := startScaleLab(b)
 	c := must(config.Load(configPath, nil))
 	c.Mode, c.Interval, c.Policy.MaxChanges = config.Auto, *scaleInterval, *scaleChanges
