@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -58,7 +59,8 @@ func (s *stream) run(ctx context.Context) (again time.Duration) {
 			retry.Reset()
 		}
 		if !s.main && !wasUp && dialect.Refused(err) {
-			return refusedRetry
+			// A fleet refuses all at once, and should not be asked all at once again.
+			return refusedRetry - rand.N(refusedRetry/2)
 		}
 		if !sleep.For(ctx, retry.NextBackOff()) {
 			return never
