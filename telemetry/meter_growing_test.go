@@ -13,7 +13,8 @@ func TestARuleThatTakesAnothersNumberDoesNotHoldUpAnObservation(t *testing.T) {
 	if _, ready := m.rates(readings{{id, datatree.Counter{Value: 900, Time: 1e9, Reports: 2}}}); ready {
 		t.Error("it is ready with no new sample")
 	}
-	if measured, ready := m.rates(readings{{id, datatree.Counter{Value: 900, Time: 2e9, Reports: 3, Unsettled: true}}}); !ready || len(measured) > 0 {
+	unsettled := readings{{id, datatree.Counter{Value: 900, Time: 2e9, Reports: 3, Unsettled: true}}}
+	if measured, ready := m.rates(unsettled); !ready || len(measured) > 0 {
 		t.Errorf("ready: %v, with %v", ready, measured)
 	}
 }

@@ -203,7 +203,9 @@ func TestAnIdleDeviceThatStampsChangesIsIdleAndNotStale(t *testing.T) {
 	id := counterID{owner: "port"}
 	const hour = int64(time.Hour)
 	reading := func(reports, value uint64, stamp int64, received time.Duration) readings {
-		return readings{{id, datatree.Counter{Value: value, Time: stamp, Changed: stamp, Clock: stamp, Reports: reports, Received: received, Repeated: value == 5}}}
+		return readings{{id, datatree.Counter{
+			Value: value, Time: stamp, Changed: stamp, Clock: stamp, Reports: reports, Received: received, Repeated: value == 5,
+		}}}
 	}
 	for _, known := range []bool{false, true} {
 		m := meter{stampsChanges: known}
