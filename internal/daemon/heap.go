@@ -11,7 +11,7 @@ func TightenHeap(devices int) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	const usualPercent, largePercent, large = 60, 40, 1000
+	const usualPercent, largePercent, large = 60, 25, 1000
 	if devices > large {
 		debug.SetGCPercent(largePercent)
 	} else {
