@@ -39,7 +39,7 @@ func (m *metered) readings() readings {
 	for _, port := range m.tree.Children() {
 		r.addIfPresent(counterID{owner: port.Name()}, port.At("octets").Counter())
 	}
-	return r.sorted()
+	return r.sorted().withoutFalseLags()
 }
 
 // take does as a stream does: it starts again only once every counter has a rate.

@@ -28,6 +28,7 @@ const (
 	probesAnswered
 	probeDelays
 	probeSquares
+	counterKinds
 )
 
 type reading struct {

@@ -170,7 +170,7 @@ var spareReadings = sync.Pool{New: func() any { return new(readings) }}
 func (s *stream) withCounters(use func(readings)) {
 	now := spareReadings.Get().(*readings)
 	defer spareReadings.Put(now)
-	*now = s.counters((*now)[:0], s.tree)
+	*now = s.counters((*now)[:0], s.tree).withoutFalseLags()
 	use(*now)
 }
 
