@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -101,7 +102,7 @@ func (p Parts) routes() []route {
 	for _, verb := range []Verb{Rollback, Withdraw, Pause, Resume} {
 		routes = append(routes, route{"POST " + prefix + "/" + string(verb), patient(ordering(o, verb))})
 	}
-	return append(routes, twinRoutes(o, p.Board)...)
+	return slices.Concat(routes, twinRoutes(o, p.Board), planningRoutes(p.Board))
 }
 
 func readHistoryQuery(rawQuery string) (limit int, brief bool, _ error) {

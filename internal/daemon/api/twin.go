@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/twinroute/twinroute/controller"
-	"github.com/twinroute/twinroute/internal/analysis/whatif"
 	"github.com/twinroute/twinroute/internal/daemon/view"
 	"github.com/twinroute/twinroute/internal/journal/report"
 	"github.com/twinroute/twinroute/twin"
@@ -45,22 +44,6 @@ func twinRoutes(o Operator, board *view.Board) []route {
 			_, _ = table.WriteTo(w)
 		})},
 		{"GET " + prefix + "/twin/trend", func(w http.ResponseWriter, _ *http.Request) { answer(w, board.Trend(), nil) }},
-		{"GET " + prefix + "/whatif", patient(func(w http.ResponseWriter, r *http.Request) {
-			var outcome *whatif.Answer
-			when, scenario, err := readScenario(r.URL.RawQuery)
-			if err == nil {
-				outcome, err = board.Ask(r.Context(), when, scenario)
-			}
-			answer(w, outcome, err)
-		})},
-		{"GET " + prefix + "/whatif/failures", patient(func(w http.ResponseWriter, r *http.Request) {
-			var ranking *whatif.Ranking
-			when, scenario, err := readScenario(r.URL.RawQuery)
-			if err == nil {
-				ranking, err = board.Rank(r.Context(), when, scenario)
-			}
-			answer(w, ranking, err)
-		})},
 		{"GET " + prefix + "/decisions/{id}/picture", reading(func(ctx context.Context, id controller.DecisionID) (*view.Picture, error) {
 			d, err := o.Decision(ctx, id)
 			if err != nil {

@@ -1,8 +1,10 @@
+import { download } from './api.js';
 import { pairButton } from './choice.js';
 import { $, fill, h, leftOut, table } from './dom.js';
 import { Matrix } from './matrix.js';
+import { tell } from './orders.js';
 import { state } from './state.js';
-import { loss, rate, seconds } from './units.js';
+import { loss, rate, seconds, sentence } from './units.js';
 
 const listed = 15;
 const matrices = [
@@ -45,6 +47,7 @@ function draw() {
 }
 
 $('class').onchange = draw;
+$('download').onclick = () => download('twin/forecast.csv', 'forecast.csv').catch((error) => tell('notice', sentence(error.message)));
 
 export function showFlows() {
   if (state.twin !== shown) draw();

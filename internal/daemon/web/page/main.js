@@ -1,19 +1,24 @@
 // The frame around the views: the controller's state, the headline figures, and which view shows.
-import { download, keepToken, logIn } from './api.js';
+import { address, amend, lastAt } from './address.js';
+import { keepToken, logIn } from './api.js';
+import { showCapacity } from './capacity.js';
 import { showDevices } from './devices.js';
 import { $, button, fill, h } from './dom.js';
 import { showFlows } from './flows.js';
-import { give, tell } from './orders.js';
+import { give } from './orders.js';
 import { showOverview } from './overview.js';
 import { showPlans } from './plans.js';
 import { follow, onState, refresh, state } from './state.js';
 import { clock, count, loss, percent, rate, seconds, sentence } from './units.js';
+import { showWaiting } from './waiting.js';
+import { showWhatIf } from './whatif.js';
 
 const views = {
   map: { show: showOverview, needsTwin: true },
   flows: { show: showFlows, needsTwin: true },
   plans: { show: showPlans },
-  whatif: { needsTwin: true },
+  whatif: { show: showWhatIf, needsTwin: true },
+  capacity: { show: showCapacity, needsTwin: true },
   devices: { show: showDevices },
 };
 
@@ -71,23 +76,24 @@ function showControls() {
 function show() {
   if (location.hash.startsWith('#token=')) {
     keepToken(location.hash);
-    history.replaceState(null, '', '#map');
+    amend('map');
   }
   if (!state.status && !state.lost) return;
-  const current = Object.hasOwn(views, location.hash.slice(1)) ? location.hash.slice(1) : 'map';
+  const current = Object.hasOwn(views, address().view) ? address().view : 'map';
   showControls();
   fill($('notices'), notices().map((text) => h('div.notice', h('p', [text]))));
   showFigures();
+  showWaiting();
   for (const [name, view] of Object.entries(views)) {
-    const tab = document.querySelector(`nav a[href="#${name}"]`);
+    const tab = document.querySelector(`nav a[href^="#${name}"]`);
+    tab.href = lastAt(name);
     tab.ariaCurrent = name === current ? 'page' : null;
     $(`view-${name}`).hidden = name !== current || !state.status || (view.needsTwin && !state.twin);
   }
-  if (!$(`view-${current}`).hidden) views[current].show?.();
+  if (!$(`view-${current}`).hidden) views[current].show();
 }
 
 onState(show);
-$('download').onclick = () => download('twin/forecast.csv', 'forecast.csv').catch((error) => tell('notice', sentence(error.message)));
 addEventListener('hashchange', show);
 show();
 follow();

@@ -1,13 +1,10 @@
-// The live map, with what waits for approval above it and the trend below.
+// The live map, with the trend below.
 import { choice, choose, onChoice } from './choice.js';
-import { $, button, fill, h, list, suggest } from './dom.js';
+import { $, fill, h, list, suggest } from './dom.js';
 import { inspect } from './inspector.js';
 import { NetworkMap } from './map.js';
-import { approval } from './orders.js';
-import { openDecision } from './plans.js';
 import { state } from './state.js';
 import { showTrend } from './trend.js';
-import { count, loss, percent } from './units.js';
 
 const map = new NetworkMap($('live-map'), { onChoose: choose });
 let shown = [];
@@ -23,17 +20,7 @@ async function showMap() {
   map.show({ ...twin, ...marks, live: true, silent: new Set(status.devices?.filter((device) => !device.up).map((device) => device.node)) });
 }
 
-function showWaiting() {
-  const d = state.history.find((decision) => decision.id === state.status.waiting);
-  fill($('waiting'), d && h('div.call',
-    h('p', h('b', `Plan ${d.id} waits for approval. `),
-      `It forecasts that ${count(d.count, 'change')} will take the peak from ${percent(d.before.peak_utilization)} to ${percent(d.after.peak_utilization)}, ` +
-      `and loss from ${loss(d.before.loss)} to ${loss(d.after.loss)}.`),
-    h('div.row', button('See why', () => openDecision(d.id), '', `see ${d.id}`), approval(d.id))));
-}
-
 export function showOverview() {
-  showWaiting();
   showMap();
   showTrend(state.trend);
   const { warnings } = state.twin;

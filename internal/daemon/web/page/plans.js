@@ -2,13 +2,12 @@
 import { get } from './api.js';
 import { changeTable, figureTable, forClass, way } from './changes.js';
 import { $, button, fill, h, leftOut, list } from './dom.js';
-import { twoMaps } from './map.js';
 import { approval, give } from './orders.js';
+import { showPictures } from './pictures.js';
 import { state } from './state.js';
 import { clock, count, percent, sentence } from './units.js';
 
 const listed = 5;
-const showPictures = twoMaps($('pictures'));
 let opened;
 let shown;
 
@@ -69,10 +68,7 @@ async function showDecision(id, wanted) {
     if (shown !== wanted) return;
     fill($('decision'), describe(d), picture instanceof Error && h('p.quiet', `There is no picture of it: ${picture.message}.`));
     fill($('changes'), cautions(d), undoing(d), changeTable(d.changes));
-    $('pictures').hidden = !picture?.links;
-    if (!picture?.links) return;
-    const side = (key) => ({ ...picture, links: picture.links.map((link) => ({ ...link, utilization: link[key] })), chosen: new Set(d.changes.length <= 20 ? d.changes.map((change) => change.node) : []) });
-    showPictures(['Before', side('utilization_before')], ['After', side('utilization_after')]);
+    showPictures(d, picture);
   } catch (error) {
     shown = undefined;
     fill($('decision'), h('p', sentence(error.message)));

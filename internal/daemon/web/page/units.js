@@ -26,3 +26,10 @@ export function clock(time) {
 }
 
 export const sentence = (text) => (text ? text[0].toUpperCase() + text.slice(1).replace(/\.?$/, '.') : '');
+
+const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u202a-\u202e\u2066-\u2069]/;
+
+// named isolates a name that runs right to left, which would otherwise swap places with its neighbours.
+export const named = (name) => (rightToLeft.test(name) ? `\u2068${name}\u2069` : name);
+
+export const arrow = (names, sign = '→') => names.map(named).join(` ${sign} `);

@@ -114,3 +114,5 @@ $('ask').onsubmit = (event) => {
   forecast([...scenario.filter((part) => !replaced(part)), [kind(), value]]);
   shapeForm();
 };
+
+export function showWhatIf() {}

@@ -1,0 +1,33 @@
+// The address holds the view and what is chosen in it, as in #map?link=A-B, so that a reload or a shared link shows the same.
+const remembered = new Map();
+
+export function address() {
+  const [, view, query = ''] = location.hash.match(/^#?([^?]*)(?:\?(.*))?$/s);
+  return { view, query: new URLSearchParams(query) };
+}
+
+function fragment(view, query) {
+  const text = String(new URLSearchParams(query));
+  return text ? `#${view}?${text}` : `#${view}`;
+}
+
+// go opens a view, and Back returns from it.
+export function go(view, query) {
+  location.hash = fragment(view, query);
+}
+
+// amend changes the address and nothing else. Back skips what it replaces.
+export function amend(view, query) {
+  history.replaceState(null, '', fragment(view, query));
+  remember();
+}
+
+// lastAt is a view's address as it was left.
+export const lastAt = (view) => remembered.get(view) ?? `#${view}`;
+
+function remember() {
+  remembered.set(address().view, location.hash);
+}
+
+addEventListener('hashchange', remember);
+remember();

@@ -1,0 +1,38 @@
+package browser
+
+import (
+	"encoding/csv"
+	"strings"
+	"testing"
+
+	"github.com/twinroute/twinroute/internal/testing/clitest"
+	"github.com/twinroute/twinroute/internal/testing/labtest"
+)
+
+func TestBrowserKeepsNamesAsText(t *testing.T) {
+	t.Parallel()
+	const script, formula = "<script>alert(1)</script>", "=1+1"
+	file := strings.NewReplacer("A-B", quoted("<img src=x onerror=alert(2)>"), ": A,", ": "+quoted(script)+",", ": D,", ": "+quoted(formula)+",").Replace(labtest.SquareFile)
+	url, _ := serveDemo(t, "--network", clitest.Saved(t, "names.yaml", file))
+	b := openBrowser(t, url)
+	literal := strings.NewReplacer("(", `\(`, ")", `\)`).Replace(script)
+	b.press("<img src=x onerror=alert(2)>")
+	b.shows("#inspector", "From\\s+"+literal)
+	b.press(script)
+	b.shows("#inspector h2", literal)
+	b.press("What if it fails?")
+	b.shows("#answer", "If "+literal+" fails")
+	b.press("Rank all single failures")
+	b.shows("#ranking", literal)
+	for _, view := range [][2]string{{"Flows", "#worst-flows"}, {"Plans", "#changes"}, {"Devices", "#devices"}} {
+		b.press(view[0])
+		b.shows(view[1], literal)
+	}
+	b.look("devices")
+	b.until("!document.querySelector('main script, main img')")
+
+	b.press("Flows")
+	if rows := clitest.Must(csv.NewReader(strings.NewReader(b.download("Download CSV", "forecast.csv"))).ReadAll())(t); rows[0][3] != "'"+formula || rows[1][2] != script {
+		t.Errorf("%q", rows)
+	}
+}
