@@ -13,7 +13,7 @@ import (
 // Version is the version of the config file that this package reads.
 const Version = 1
 
-// Config holds every setting. docs/configuration.md describes them.
+// Config holds every setting. docs/reference/configuration.md describes them.
 type Config struct {
 	// File is where the config was read from.
 	File string

@@ -20,7 +20,7 @@ var quoted = regexp.MustCompile("`([^`]*)`")
 
 // referenceRows returns the cells of each key's row. In a row of several keys, ".b" after "a.x" stands for "a.b".
 func referenceRows(t *testing.T) map[string][]string {
-	_, table, _ := strings.Cut(string(must(os.ReadFile("../docs/configuration.md"))), "\n## Keys\n")
+	_, table, _ := strings.Cut(string(must(os.ReadFile("../docs/reference/configuration.md"))), "\n## Keys\n")
 	table, _, _ = strings.Cut(table, "\n## ")
 	rows := make(map[string][]string)
 	for line := range strings.Lines(table) {
@@ -89,7 +89,7 @@ func TestTheReferenceGivesTheRealDefaults(t *testing.T) {
 }
 
 func TestTheReferencesExamplesLoad(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```(yaml|toml)\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../docs/configuration.md"))), -1)
+	examples := regexp.MustCompile("(?s)```(yaml|toml)\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../docs/reference/configuration.md"))), -1)
 	if len(examples) < 2 {
 		t.Fatal("the examples were not found")
 	}

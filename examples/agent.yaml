@@ -1,4 +1,4 @@
-# A gateway with one shaped uplink. docs/agent.md describes each key.
+# A gateway with one shaped uplink. docs/reference/agent.md describes each key.
 version: 1
 listen: 127.0.0.1:9339
 lease: 60s

@@ -1,4 +1,4 @@
-# A made-up backbone of ten cities at its busy hour, for docs/planning.md.
+# A made-up backbone of ten cities at its busy hour, for docs/guides/planning.md.
 # backbone-week.csv.gz has a made-up week of its traffic, hour by hour.
 version: 2
 

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	figures    = flag.Bool("figures", false, "measure the figures of docs/benchmarks.md in full, which takes minutes")
+	figures    = flag.Bool("figures", false, "measure the figures of docs/reference/benchmarks.md in full, which takes minutes")
 	judgedLoad = flag.Float64("load", 0.9, "scale those networks' traffic until the least possible peak is this, as REPETITA does")
 	judgedSeed = flag.Uint64("networks", 7000, "draw the networks that the simulator judges from this seed")
 	eachCase   = flag.Bool("each", false, "log the figures of each case")

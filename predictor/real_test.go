@@ -13,7 +13,7 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-var figures = flag.Bool("figures", false, "measure the figures of docs/benchmarks.md in full, which takes a minute")
+var figures = flag.Bool("figures", false, "measure the figures of docs/reference/benchmarks.md in full, which takes a minute")
 
 func contenders() map[string]*Predictor {
 	model := must(Shipped())

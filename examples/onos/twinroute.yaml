@@ -1,4 +1,4 @@
-# For the four switches of network.py. See docs/onos.md.
+# For the four switches of network.py. See docs/guides/onos.md.
 version: 1
 onos:
   url: http://localhost:8181

@@ -1,5 +1,5 @@
 # Six routers with OSPF and iBGP, and three BGP customers, of which isp is multihomed.
-# The island has a satellite link from the gateway, and a thin cable from Paris. docs/containerlab.md walks through it.
+# The island has a satellite link from the gateway, and a thin cable from Paris. docs/guides/containerlab.md walks through it.
 name: backbone
 
 topology:

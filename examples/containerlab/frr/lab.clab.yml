@@ -1,4 +1,4 @@
-# Three Linux routers in a triangle, each with FRR, the agent and a host. docs/containerlab.md walks through it.
+# Three Linux routers in a triangle, each with FRR, the agent and a host. docs/guides/containerlab.md walks through it.
 name: frr
 
 topology:

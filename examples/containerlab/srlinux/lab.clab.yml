@@ -1,4 +1,4 @@
-# Three SR Linux routers in a triangle, and two hosts. docs/containerlab.md walks through it.
+# Three SR Linux routers in a triangle, and two hosts. docs/guides/containerlab.md walks through it.
 name: srl
 
 topology:

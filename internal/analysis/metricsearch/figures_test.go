@@ -13,7 +13,7 @@ import (
 	"github.com/twinroute/twinroute/internal/importer"
 )
 
-var figures = flag.Bool("figures", false, "measure the figures of docs/benchmarks.md, which takes a minute")
+var figures = flag.Bool("figures", false, "measure the figures of docs/reference/benchmarks.md, which takes a minute")
 
 var repetita = filepath.Join("..", "..", "..", "..", "shared", "data", "repetita")
 

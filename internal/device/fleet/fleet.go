@@ -31,7 +31,7 @@ type Device struct {
 	Health *Health
 	// Target, if set, names the device to a proxy.
 	Target string
-	// Dialect is one of those in docs/devices.md. The default is "openconfig".
+	// Dialect is one of those in docs/reference/devices.md. The default is "openconfig".
 	Dialect string
 	// NoStaticRoutes says that it has no model of them, and so is only watched.
 	NoStaticRoutes bool

@@ -19,7 +19,7 @@ import (
 	"testing"
 )
 
-// promisedFile has a line for each name that docs/library.md, the examples and the Example functions show.
+// promisedFile has a line for each name that docs/guides/library.md, the examples and the Example functions show.
 const promisedFile = "testdata/api.txt"
 
 // libraryFolders lists the packages that another module can import.

@@ -119,7 +119,7 @@ func SRLinuxTree(t *testing.T, rules datatree.Rules, paths ...[]datatree.Path) *
 	return tree
 }
 
-// VendorFile returns the path of a vendor's model or capture, or skips the test. docs/devices.md says where they come from.
+// VendorFile returns the path of a vendor's model or capture, or skips the test. docs/reference/devices.md says where they come from.
 func VendorFile(t *testing.T, path string) string {
 	t.Helper()
 	folder := os.Getenv("TWINROUTE_VENDOR_FILES")

@@ -41,7 +41,7 @@ func EnterGuest(t *testing.T, folder string, modules ...string) bool {
 		return true
 	}
 	if folder == "" {
-		t.Skip("this takes minutes, and a kernel for QEMU: see docs/agent.md")
+		t.Skip("this takes minutes, and a kernel for QEMU: see docs/reference/agent.md")
 	}
 	kernels, _ := filepath.Glob(filepath.Join(folder, "boot", "vmlinuz-*"))
 	if len(kernels) != 1 {

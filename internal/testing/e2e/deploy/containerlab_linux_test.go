@@ -47,7 +47,7 @@ type triangle struct {
 }
 
 func copyTriangle(t *testing.T) triangle {
-	needImage(t, "twinroute-lab", "docs/containerlab.md")
+	needImage(t, "twinroute-lab", "docs/guides/containerlab.md")
 	if _, err := exec.LookPath("containerlab"); err != nil {
 		t.Skip("containerlab is not on the PATH")
 	}

@@ -239,7 +239,7 @@ func TestKernelProbesAgreeWithTheTraffic(t *testing.T) {
 func TestKernelLabsPageCanBeFollowed(t *testing.T) {
 	needKernelLab(t)
 	netnstest.Program(t, "ospfd")
-	clitest.FollowPage(t, "docs/kernel-lab.md", []clitest.Rule{
+	clitest.FollowPage(t, "docs/guides/kernel-lab.md", []clitest.Rule{
 		{Command: `^twinroute demo `, Shorter: "--cycles 1 --cycle-time 2s"},
 		{Command: `^twinroute lab `, Serves: "serving until interrupted"},
 	})

@@ -3,7 +3,6 @@ package manual
 import (
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -21,9 +20,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	prose := func(page string) string {
 		return clitest.FencedBlock.ReplaceAllString(clitest.RepositoryFile(t, page), "")
 	}
-	pages, _ := filepath.Glob("../../../../docs/*.md")
-	for _, page := range append(pages, "../../../../README.md") {
-		page = strings.TrimPrefix(page, "../../../../")
+	for _, page := range pages(t) {
 		if page != "README.md" && !strings.Contains(prose("README.md"), "]("+page+") |") {
 			t.Errorf("the README's table lacks %s", page)
 		}
@@ -51,7 +48,7 @@ func hasHeading(text, anchor string) bool {
 }
 
 func TestTheOperationsManualUsesKeysThatExist(t *testing.T) {
-	manual, reference := clitest.RepositoryFile(t, "docs/operations.md"), clitest.RepositoryFile(t, "docs/configuration.md")
+	manual, reference := clitest.RepositoryFile(t, "docs/guides/operations.md"), clitest.RepositoryFile(t, "docs/reference/configuration.md")
 	keys := regexp.MustCompile("`((?:api|store|guards|verify|approval|log|gnmi|routes|policy|telemetry)\\.[a-z_.]+)[`:]").FindAllStringSubmatch(manual, -1)
 	if len(keys) == 0 {
 		t.Fatal("the manual has no keys")

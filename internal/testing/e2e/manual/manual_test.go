@@ -1,7 +1,9 @@
 package manual
 
 import (
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,18 +24,26 @@ var pageRules = map[string][]clitest.Rule{
 	"kernel-lab.md":   {{Command: `--config lab\.yaml`, NotRun: "it needs the kernel lab; see TestKernelLabsPageCanBeFollowed"}},
 }
 
+// pages lists the manual, by paths from the top of the repository.
+func pages(t *testing.T) []string {
+	all := []string{"README.md"}
+	for _, pattern := range []string{"CONTRIBUTING.md", "docs/*.md", "docs/*/*.md"} {
+		all = append(all, clitest.Must(fs.Glob(os.DirFS(clitest.Path(".")), pattern))(t)...)
+	}
+	if len(all) == 1 {
+		t.Fatal("no pages")
+	}
+	return all
+}
+
 // TestTheManualsCommandsWork runs each page's sh blocks in order, each from the top of a scratch folder that has a copy
 // of examples/. If there is a testdata/PAGE.txtar, its files and its script stand in for what is the reader's own.
 func TestTheManualsCommandsWork(t *testing.T) {
 	t.Parallel()
-	pages, _ := filepath.Glob("../../../../docs/*.md")
-	if len(pages) == 0 {
-		t.Fatal("no pages")
-	}
-	for _, path := range append(pages, "../../../../README.md") {
-		t.Run(filepath.Base(path), func(t *testing.T) {
+	for _, path := range pages(t) {
+		t.Run(strings.TrimPrefix(path, "docs/"), func(t *testing.T) {
 			t.Parallel()
-			clitest.FollowPage(t, strings.TrimPrefix(path, "../../../../"), pageRules[filepath.Base(path)])
+			clitest.FollowPage(t, path, pageRules[filepath.Base(path)])
 		})
 	}
 }
