@@ -63,18 +63,6 @@ type Etcd struct {
 	Password                  Secret
 }
 
-// API says how the HTTP API is served.
-type API struct {
-	// Listen is empty if it is not.
-	Listen            string
-	Token             Secret
-	CertFile, KeyFile string
-	// Hosts are further names that a request's Host header may have.
-	Hosts []string
-	// GNMIListen is where forecasts are served over gNMI, with the same token and certificate. It is empty if they are not.
-	GNMIListen string
-}
-
 // Log says what is logged, and how.
 type Log struct {
 	// Format is "text" or "json".
@@ -110,12 +98,6 @@ func (c *Config) serviceSettings() []setting {
 		{key: "store.etcd.username", parse: text(&etcd.Username)},
 		{key: "store.etcd.password", secret: true, parse: text(&etcd.Password)},
 		{key: "gnmi.arbitration", otherwise: "auto", parse: c.parseArbitration},
-		{key: "api.listen", otherwise: "127.0.0.1:9340", parse: listener(&c.API.Listen)},
-		{key: "api.token", secret: true, parse: token(&c.API.Token)},
-		{key: "api.cert_file", path: true, parse: text(&c.API.CertFile)},
-		{key: "api.key_file", path: true, parse: text(&c.API.KeyFile)},
-		{key: "api.hosts", names: &c.API.Hosts},
-		{key: "api.gnmi_listen", parse: listener(&c.API.GNMIListen)},
 		{key: "log.format", otherwise: "text", parse: choice(&c.Log.Format, "text", "json")},
 		{key: "log.level", otherwise: "info", parse: level(&c.Log.Level)},
 	}
@@ -142,13 +124,6 @@ func (l *loader) checkEtcd() error {
 		return l.blame(endpoints, errors.New("http:// turns TLS off, yet a certificate is given; use https://"))
 	case etcd.Password != "" && etcd.Username == "":
 		return l.blame(setting{key: "store.etcd.password"}, errors.New("store.etcd.username is missing"))
-	}
-	return nil
-}
-
-func (l *loader) checkAPI() error {
-	if api := l.config.API; api.GNMIListen != "" && api.Listen == "" {
-		return l.blame(setting{key: "api.gnmi_listen"}, errors.New("forecasts are served only beside the API, and api.listen is off"))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,8 @@ import (
 // setting is a key that holds one value, or a list of names.
 type setting struct {
 	key, otherwise string
+	// help is what the reference says of the key, in Markdown.
+	help string
 	// flag, if there is one, overrides the key.
 	flag string
 	// path marks a file name, which the config file gives relative to itself.
@@ -36,7 +39,7 @@ const maxCapacity = 1e15
 var dialects = []string{Detect, "eos", "eos-legacy", "iosxr", "junos", "openconfig", "openconfig-even", "sonic", "srlinux"}
 
 func (c *Config) settings() []setting {
-	return append([]setting{
+	return slices.Concat([]setting{
 		{key: "network", path: true, parse: text(&c.Network)},
 		{key: "clab", path: true, flag: "clab", parse: text(&c.Clab)},
 		{key: "onos.url", flag: "onos", parse: webAddress(&c.ONOS.URL)},
@@ -95,7 +98,7 @@ func (c *Config) settings() []setting {
 		{key: "routes.install_timeout", otherwise: "30s", parse: duration(&c.Routes.InstallTimeout)},
 		{key: "routes.commit_confirmed", otherwise: "0", parse: bound(&c.Routes.CommitConfirmed, 24*time.Hour)},
 		{key: "queues.take_over", otherwise: "false", parse: boolean(&c.Queues.TakeOver)},
-	}, c.serviceSettings()...)
+	}, c.serviceSettings(), c.apiSettings())
 }
 
 func text[T ~string](into *T) func(string) error {
