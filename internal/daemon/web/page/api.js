@@ -1,4 +1,5 @@
 import { $, ask, h } from './dom.js';
+import { sentence } from './units.js';
 
 // Refusal is an answer from the controller. Any other error means that there was none.
 export class Refusal extends Error {
@@ -6,6 +7,15 @@ export class Refusal extends Error {
     super(message);
     this.status = status;
   }
+}
+
+// explain turns any failed request into a plain sentence. A browser's own words, such as "Failed to fetch", help nobody.
+export function explain(error) {
+  if (error instanceof Refusal) return error.status === 401 ? 'The controller does not take this page’s token.' : sentence(error.message);
+  if (error.name === 'TimeoutError') return 'The controller took too long to answer.';
+  if (error.name === 'AbortError') return 'The request was cancelled.';
+  if (error.name === 'SyntaxError') return 'The answer could not be read. Something other than the controller may have sent it.';
+  return 'The controller did not answer.';
 }
 
 const pollTimeout = 30_000;

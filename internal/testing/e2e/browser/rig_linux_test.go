@@ -30,8 +30,16 @@ var (
 // browser is a tab of headless Chromium. Its test fails on a script's error, an alert, or a request to another origin.
 type browser struct {
 	*testing.T
-	ctx context.Context
+	ctx    context.Context
+	screen screen
 }
+
+type screen struct {
+	name          string
+	width, height int64
+}
+
+var phone, desktop = screen{"narrow", 390, 844}, screen{"wide", 1440, 900}
 
 func openBrowser(t *testing.T, link string) browser {
 	program, err := exec.LookPath("chromium")
@@ -48,8 +56,8 @@ func openBrowser(t *testing.T, link string) browser {
 	ctx, closeTab := chromedp.NewContext(allocator)
 	var watching sync.WaitGroup
 	t.Cleanup(func() { closeTab(); stop(); watching.Wait() })
-	b := browser{t, ctx}
-	b.do(chromedp.EmulateViewport(1440, 900))
+	b := browser{t, ctx, desktop}
+	b.resize(desktop)
 	origin := regexp.MustCompile(`127\.0\.0\.1:\d+/?`).FindString(link)
 	messages, alerts, requests := chromedp.Console(ctx), chromedp.Events(ctx, page.JavascriptDialogOpening), chromedp.Events(ctx, network.RequestWillBeSent)
 	watching.Go(func() {
@@ -105,6 +113,31 @@ func (b browser) shows(selector, pattern string) {
 	b.until(fmt.Sprintf("((e) => e?.checkVisibility() && new RegExp(%s, 's').test(e.innerText))(document.querySelector(%s))", quoted(pattern), quoted(selector)))
 }
 
+// onScreen waits until all of an element is within the window.
+func (b browser) onScreen(selector string) {
+	b.Helper()
+	b.until(fmt.Sprintf(`((box) => box?.height > 0 && box.top >= 0 && box.left >= 0 && box.bottom <= innerHeight && box.right <= innerWidth)(
+		document.querySelector(%s)?.getBoundingClientRect())`, quoted(selector)))
+}
+
+// run runs statements in the page, which may await.
+func (b browser) run(script string) {
+	b.Helper()
+	b.do(chromedp.Evaluate[chromedp.Void]("(async () => { "+script+" })()", chromedp.EvalAwaitPromise))
+}
+
+// visit goes to a fragment, such as "#map?link=A-B", as a link within the page would.
+func (b browser) visit(fragment string) {
+	b.Helper()
+	b.run("location.hash = " + quoted(fragment))
+}
+
+// reload loads the page again, at the address that it has.
+func (b browser) reload() {
+	b.Helper()
+	b.do(chromedp.Reload())
+}
+
 // press puts the keyboard on the visible button or link with some text, and hits Enter.
 func (b browser) press(text string) {
 	b.Helper()
@@ -152,21 +185,45 @@ func pixels(selector, colour string) string {
 	})(document.querySelector(%s))`, colour, quoted(selector))
 }
 
+// resize gives the window a size, and the page time to follow.
+func (b browser) resize(to screen) {
+	b.Helper()
+	b.do(chromedp.EmulateViewport(to.width, to.height))
+	b.run("for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame)")
+}
+
+// atBothWidths runs a check on a phone, and again on a desktop. The check must leave the page fit to be checked again.
+func (b browser) atBothWidths(name string, check func(b browser)) {
+	b.Helper()
+	for _, size := range []screen{phone, desktop} {
+		passed := b.Run(name+"/"+size.name, func(t *testing.T) {
+			sized := browser{t, b.ctx, size}
+			sized.resize(size)
+			check(sized)
+			sized.until(fitsSideways)
+		})
+		if !passed {
+			b.FailNow()
+		}
+	}
+	b.resize(b.screen)
+}
+
+const fitsSideways = "document.documentElement.scrollWidth <= innerWidth"
+
 // look checks that the page needs no scrolling sideways, wide and narrow.
 func (b browser) look(name string) {
 	b.Helper()
-	for _, size := range []struct {
-		name          string
-		width, height int64
-	}{{"narrow", 390, 844}, {"wide", 1440, 900}} {
-		b.do(chromedp.EmulateViewport(size.width, size.height))
-		b.do(chromedp.Evaluate[chromedp.Void]("(async () => { for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame); })()", chromedp.EvalAwaitPromise))
-		b.until("document.documentElement.scrollWidth <= innerWidth")
+	for _, size := range []screen{phone, desktop} {
+		b.resize(size)
+		b.until(fitsSideways)
 		if *screenshots != "" {
 			time.Sleep(time.Second)
-			clitest.Succeed(b.T, os.WriteFile(filepath.Join(*screenshots, name+"-"+size.name+".png"), clitest.Must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b.T), 0o600))
+			picture := clitest.Must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b.T)
+			clitest.Succeed(b.T, os.WriteFile(filepath.Join(*screenshots, name+"-"+size.name+".png"), picture, 0o600))
 		}
 	}
+	b.resize(b.screen)
 }
 
 // serveDemo runs the binary's demo until the test ends. It returns the link that it prints, and a way to read all that it has printed.
