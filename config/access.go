@@ -14,20 +14,36 @@ import (
 )
 
 // groupEntry holds the keys of a device that a group may give for all its members.
+// The comment on each field is its row in docs/reference/configuration.md.
 type groupEntry struct {
-	Dialect          document.Value `json:"dialect"`
-	Plaintext        document.Value `json:"plaintext"`
-	CAFile           document.Value `json:"ca_file"`
-	CertFile         document.Value `json:"cert_file"`
-	KeyFile          document.Value `json:"key_file"`
-	ServerName       document.Value `json:"server_name"`
-	Username         document.Value `json:"username"`
-	Password         document.Value `json:"password"`
-	PasswordFile     document.Value `json:"password_file"`
-	PasswordEnv      document.Value `json:"password_env"`
-	NetworkInstance  document.Value `json:"network_instance"`
-	Split            document.Value `json:"split"`
-	BindingSIDs      document.Value `json:"binding_sids"`
+	// The device's [dialect](devices.md#dialects). Default: `gnmi.dialect`.
+	Dialect document.Value `json:"dialect"`
+	// Turns TLS off. Default: `gnmi.plaintext`.
+	Plaintext document.Value `json:"plaintext"`
+	// The PEM certificates to trust. Default: `gnmi.ca_file`.
+	CAFile document.Value `json:"ca_file"`
+	// The PEM certificate that twinroute shows to the device. Default: `gnmi.cert_file`.
+	CertFile document.Value `json:"cert_file"`
+	// The key of that certificate. Default: `gnmi.key_file`.
+	KeyFile document.Value `json:"key_file"`
+	// The name that the device's certificate must have. Default: the host in its address.
+	ServerName document.Value `json:"server_name"`
+	// The login. Default: `gnmi.username`.
+	Username document.Value `json:"username"`
+	// The password of that login. Default: `gnmi.password`.
+	Password document.Value `json:"password"`
+	// A file that holds the password.
+	PasswordFile document.Value `json:"password_file"`
+	// The name of an environment variable that holds the password.
+	PasswordEnv document.Value `json:"password_env"`
+	// The network instance that holds the routes and traffic rules. Default: `gnmi.network_instance`.
+	NetworkInstance document.Value `json:"network_instance"`
+	// The most that is asked of the device: `weighted` splits, `even` splits, or `none` to only watch it. Default: all that it can do.
+	Split document.Value `json:"split"`
+	// Labels that are set aside for twinroute, such as `1000000-1000099`. They turn on [SR policies](devices.md#sr-policies) on EOS,
+	// Junos and SR Linux.
+	BindingSIDs document.Value `json:"binding_sids"`
+	// Turns on SR Linux's [forwarding rules](devices.md#forwarding-rules). It cannot be used with `binding_sids`. Default: `false`.
 	PolicyForwarding document.Value `json:"policy_forwarding"`
 }
 

@@ -14,28 +14,52 @@ import (
 // maxPorts bounds those of one device.
 const maxPorts = 20_000
 
+// deviceEntry is one of the config's devices.
+// The comment on each field is its row in docs/reference/configuration.md.
 type deviceEntry struct {
-	Node     document.Value `json:"node" need:"true"`
-	Address  document.Value `json:"address"`
-	Target   document.Value `json:"target"`
+	// The name of the device's node. A node with no device is unmanaged.
+	Node document.Value `json:"node" need:"true"`
+	// The `host:port` of its gNMI server. Default: from `clab`, `onos.url` or `gnmi.proxy`.
+	Address document.Value `json:"address"`
+	// Its name at a [proxy](discovery.md#through-a-proxy). Default: the node's name.
+	Target document.Value `json:"target"`
+	// The host name or chassis id that the device must give, or `any`. It [confirms a renamed
+	// device](discovery.md#when-another-device-answers). Default: what it gave before.
 	Identity document.Value `json:"identity"`
-	Group    document.Value `json:"group"`
+	// The name of its [group](#groups).
+	Group document.Value `json:"group"`
 	groupEntry
+	// The prefixes that lead to the node. Default: those that are discovered, or in the network file.
 	Prefixes document.Value `json:"prefixes"`
-	Ports    document.Value `json:"ports"`
-	Edges    document.Value `json:"edges"`
+	// Its ports, each with the keys [below](#a-port).
+	Ports document.Value `json:"ports"`
+	// The interfaces where traffic enters and leaves the network. List all of them, or none. Their counters improve the [estimated
+	// traffic](telemetry.md#the-traffic-matrix).
+	Edges document.Value `json:"edges"`
 }
 
+// portEntry is one of a device's ports.
+// The comment on each field is its row in docs/reference/configuration.md.
 type portEntry struct {
-	Link       string         `json:"link"`
-	Interface  document.Value `json:"interface" need:"true"`
-	NextHops   document.Value `json:"next_hops"`
-	Unnumbered bool           `json:"unnumbered"`
-	Queues     document.Value `json:"queues"`
-	Peer       document.Value `json:"peer"`
-	Capacity   document.Value `json:"capacity_bps"`
-	Delay      document.Value `json:"delay_s"`
-	Metric     document.Value `json:"metric"`
+	// The name of the link that leaves by the port. Default: `NODE:INTERFACE`.
+	Link string `json:"link"`
+	// The interface's name on the device.
+	Interface document.Value `json:"interface" need:"true"`
+	// The far end's address, one for each IP version that is steered. It must not be link-local. Default: as discovered.
+	NextHops document.Value `json:"next_hops"`
+	// Says that the next hops are on no subnet of the port, so that routes name the interface. Default: `false`.
+	Unnumbered bool `json:"unnumbered"`
+	// The device's names for the link's queues, in order. Where they are not known, queues are neither read nor tuned. Default: as
+	// discovered.
+	Queues document.Value `json:"queues"`
+	// The far end, as `NODE:INTERFACE`. Only under discovery. Default: as discovered.
+	Peer document.Value `json:"peer"`
+	// The link's capacity. Only under discovery. Default: as discovered.
+	Capacity document.Value `json:"capacity_bps"`
+	// The link's propagation delay. Only under discovery. Default: as discovered.
+	Delay document.Value `json:"delay_s"`
+	// The link's IGP metric. Only under discovery. Default: as discovered.
+	Metric document.Value `json:"metric"`
 }
 
 // sourceOf returns the document that has all of a key: its variable, in JSON, or else the file.

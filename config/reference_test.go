@@ -1,14 +1,17 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/twinroute/twinroute/internal/format/document"
+	"github.com/twinroute/twinroute/internal/testing/reference"
 )
+
+const referencePage = "../docs/reference/configuration.md"
 
 var (
 	groupKeys  = document.Keys[groupEntry]()
@@ -16,80 +19,58 @@ var (
 	portKeys   = document.Keys[portEntry]()
 )
 
-var quoted = regexp.MustCompile("`([^`]*)`")
-
-// referenceRows returns the cells of each key's row. In a row of several keys, ".b" after "a.x" stands for "a.b".
-func referenceRows(t *testing.T) map[string][]string {
-	_, table, _ := strings.Cut(string(must(os.ReadFile("../docs/reference/configuration.md"))), "\n## Keys\n")
-	table, _, _ = strings.Cut(table, "\n## ")
-	rows := make(map[string][]string)
-	for line := range strings.Lines(table) {
-		if !strings.HasPrefix(line, "| `") {
-			continue
-		}
-		cells, parent := strings.Split(line, " | "), ""
-		for _, match := range quoted.FindAllStringSubmatch(cells[0], -1) {
-			key := match[1]
-			if strings.HasPrefix(key, ".") {
-				key = parent + key
-			}
-			if rows[key] != nil {
-				t.Errorf("%s has two rows", key)
-			}
-			rows[key], parent = cells, key[:max(strings.LastIndex(key, "."), 0)]
-		}
-	}
-	return rows
-}
-
-func TestTheReferenceHasEveryKeyAndNoOther(t *testing.T) {
-	rows, keys := referenceRows(t), append(keysOf(new(Config).settings()), "version", "groups")
-	for _, key := range deviceKeys {
-		if key != "ports" {
-			keys = append(keys, "devices[]."+key)
-		}
-	}
-	for _, key := range portKeys {
-		keys = append(keys, "devices[].ports[]."+key)
-	}
-	for _, key := range keys {
-		if rows[key] == nil {
-			t.Fatalf("%s has no row", key)
-		}
-	}
-	for key := range rows {
-		if !slices.Contains(keys, key) {
-			t.Errorf("%s has a row, but is no key", key)
-		}
-	}
-	var shared []string
-	for _, match := range quoted.FindAllStringSubmatch(rows["groups"][2], -1) {
-		shared = append(shared, match[1])
-	}
-	if !slices.Equal(shared, groupKeys) {
-		t.Errorf("a group has %q, and the page says %q", groupKeys, shared)
-	}
-}
-
-func TestTheReferenceGivesTheRealDefaults(t *testing.T) {
-	rows := referenceRows(t)
+func TestTheReferenceIsCurrent(t *testing.T) {
+	const general = "General"
+	titles := []string{general}
+	sections := map[string][]reference.Key{general: {
+		{Name: "version", Default: "required", Help: fmt.Sprintf("The version of the file's format, which is %d.", Version)},
+		{Name: "devices", Help: "A list of devices, each with the keys [below](#a-device)."},
+		{Name: "groups", Help: "[Groups](#groups) of devices, by name."},
+	}}
 	for _, s := range new(Config).settings() {
-		if rows[s.key] == nil {
-			continue
+		title, _, dotted := strings.Cut(s.key, ".")
+		if !dotted {
+			title = general
 		}
-		// A default in words stands for an empty one.
-		cell, stated := rows[s.key][1], ""
-		if match := quoted.FindStringSubmatch(cell); match != nil && match[0] == cell {
-			stated = match[1]
+		if sections[title] == nil {
+			titles = append(titles, title)
 		}
-		if stated != s.otherwise {
-			t.Errorf("the default of %s is %q, and the page says %s", s.key, s.otherwise, cell)
-		}
+		sections[title] = append(sections[title], s.referenceKeys(t)...)
 	}
+	var text strings.Builder
+	add := func(title string, keys []reference.Key) {
+		fmt.Fprintf(&text, "### %s\n\n%s\n", title, reference.Table(t, keys))
+	}
+	for _, title := range titles {
+		add(title, sections[title])
+	}
+	add("A device", reference.KeysOf(t, "devices.go", "deviceEntry"))
+	add("A device or a group", reference.KeysOf(t, "access.go", "groupEntry"))
+	add("A port", reference.KeysOf(t, "devices.go", "portEntry"))
+	reference.Check(t, referencePage, text.String())
+}
+
+// referenceKeys are a setting's row, and that of its file if it is a secret.
+func (s setting) referenceKeys(t *testing.T) []reference.Key {
+	if s.help == "" {
+		t.Errorf("the key %s has no help", s.key)
+	}
+	key := reference.Key{Name: s.key, Default: s.unset, Help: s.help}
+	if s.otherwise != "" {
+		key.Default = "`" + s.otherwise + "`"
+	}
+	if s.flag != "" {
+		key.Help += " Flag: `--" + s.flag + "`."
+	}
+	if !s.secret {
+		return []reference.Key{key}
+	}
+	return []reference.Key{key, {Name: s.fileTwin().key, Help: "A file that holds that [secret](#secrets)."}}
 }
 
 func TestTheReferencesExamplesLoad(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```(yaml|toml)\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../docs/reference/configuration.md"))), -1)
+	page := string(must(os.ReadFile(referencePage)))
+	examples := regexp.MustCompile("(?s)```(yaml|toml)\n(.*?)```").FindAllStringSubmatch(page, -1)
 	if len(examples) < 2 {
 		t.Fatal("the examples were not found")
 	}

@@ -74,32 +74,114 @@ type Log struct {
 func (c *Config) serviceSettings() []setting {
 	etcd := &c.Store.Etcd
 	return []setting{
-		{key: "approval.expiry", otherwise: "15m", parse: duration(&c.Approval.Expiry)},
-		{key: "guards.max_changes_per_hour", otherwise: "0", parse: whole(&c.Guards.MaxChangesPerHour, 0, math.MaxInt32)},
-		{key: "guards.freeze", names: &c.Guards.Freeze},
-		{key: "guards.time_zone", otherwise: "UTC", parse: zone(&c.Guards.TimeZone)},
-		{key: "guards.canary", names: &c.Guards.Canary},
-		{key: "guards.model_range", otherwise: "true", parse: boolean(&c.Guards.ModelRange)},
-		{key: "verify.enabled", otherwise: "true", parse: boolean(&c.Verify.Enabled)},
-		{key: "verify.peak_margin", otherwise: "0.1", parse: number(&c.Verify.PeakMargin, 100)},
-		{key: "verify.loss_margin", otherwise: "0.005", parse: number(&c.Verify.LossMargin, 1)},
-		{key: "verify.max_rollbacks", otherwise: "3", parse: whole(&c.Verify.MaxRollbacks, 1, math.MaxInt32)},
-		{key: "verify.window", otherwise: "24h", parse: duration(&c.Verify.Window)},
-		{key: "store.path", path: true, parse: text(&c.Store.Path)},
-		{key: "store.retention", otherwise: "720h", parse: duration(&c.Store.Retention)},
-		{key: "store.max_megabytes", otherwise: "1024", parse: whole(&c.Store.MaxMegabytes, 1, math.MaxInt32)},
-		{key: "store.replica", parse: text(&c.Store.Replica)},
-		{key: "store.etcd.endpoints", names: &etcd.Endpoints, check: checkEndpoint},
-		{key: "store.etcd.prefix", otherwise: "/twinroute", parse: name(&etcd.Prefix)},
-		{key: "store.etcd.lease", otherwise: "10s", parse: lease(&etcd.Lease)},
-		{key: "store.etcd.ca_file", path: true, parse: text(&etcd.CAFile)},
-		{key: "store.etcd.cert_file", path: true, parse: text(&etcd.CertFile)},
-		{key: "store.etcd.key_file", path: true, parse: text(&etcd.KeyFile)},
-		{key: "store.etcd.username", parse: text(&etcd.Username)},
-		{key: "store.etcd.password", secret: true, parse: text(&etcd.Password)},
-		{key: "gnmi.arbitration", otherwise: "auto", parse: c.parseArbitration},
-		{key: "log.format", otherwise: "text", parse: choice(&c.Log.Format, "text", "json")},
-		{key: "log.level", otherwise: "info", parse: level(&c.Log.Level)},
+		{
+			key: "approval.expiry", otherwise: "15m", parse: duration(&c.Approval.Expiry),
+			help: "How long a plan waits for approval.",
+		},
+		{
+			key: "guards.max_changes_per_hour", otherwise: "0", parse: whole(&c.Guards.MaxChangesPerHour, 0, math.MaxInt32),
+			help: "The most changes in any hour, or 0 for no limit. No [guard](controller.md#guards) holds back a repair or a " +
+				"withdrawal.",
+		},
+		{
+			key: "guards.freeze", names: &c.Guards.Freeze,
+			help: "Times in which no plan is applied, such as `22:00-06:00`, `Fri 18:00-Mon 06:00` or " +
+				"`2026-12-24T00:00:00Z/2026-12-27T00:00:00Z`.",
+		},
+		{
+			key: "guards.time_zone", otherwise: "UTC", parse: zone(&c.Guards.TimeZone),
+			help: "The zone of those times, such as `Europe/London` or `Local`.",
+		},
+		{
+			key: "guards.canary", names: &c.Guards.Canary,
+			help: "If it names any destinations, only those are steered.",
+		},
+		{
+			key: "guards.model_range", otherwise: "true", parse: boolean(&c.Guards.ModelRange),
+			help: "Refuses a plan whose forecast is outside the range that the model was trained on.",
+		},
+		{
+			key: "verify.enabled", otherwise: "true", parse: boolean(&c.Verify.Enabled),
+			help: "[Measures](controller.md#verification) each applied plan, and rolls it back if things got worse.",
+		},
+		{
+			key: "verify.peak_margin", otherwise: "0.1", parse: number(&c.Verify.PeakMargin, 100),
+			help: "The rise in peak utilisation that counts as a missed forecast, or as worse.",
+		},
+		{
+			key: "verify.loss_margin", otherwise: "0.005", parse: number(&c.Verify.LossMargin, 1),
+			help: "The same for the share of traffic that is lost.",
+		},
+		{
+			key: "verify.max_rollbacks", otherwise: "3", parse: whole(&c.Verify.MaxRollbacks, 1, math.MaxInt32),
+			help: "After this many rollbacks within `verify.window`, twinroute withdraws its changes and falls back to a dry run.",
+		},
+		{
+			key: "verify.window", otherwise: "24h", parse: duration(&c.Verify.Window),
+			help: "The time over which rollbacks are counted.",
+		},
+		{
+			key: "store.path", unset: "`twinroute.db` beside the config", path: true, parse: text(&c.Store.Path),
+			help: "The file of the [journal](controller.md#the-journal-and-recovery), unless that is in etcd. Give each network its " +
+				"own. With no config file, each lab gets one in `$XDG_STATE_HOME/twinroute` or `~/.local/state/twinroute`.",
+		},
+		{
+			key: "store.retention", otherwise: "720h", parse: duration(&c.Store.Retention),
+			help: "How long a decision is kept.",
+		},
+		{
+			key: "store.max_megabytes", otherwise: "1024", parse: whole(&c.Store.MaxMegabytes, 1, math.MaxInt32),
+			help: "The most space that decisions and their snapshots take. The oldest are deleted first.",
+		},
+		{
+			key: "store.replica", unset: "the host's name", parse: text(&c.Store.Replica),
+			help: "This controller's name among its [replicas](../guides/replicas.md).",
+		},
+		{
+			key: "store.etcd.endpoints", names: &etcd.Endpoints, check: checkEndpoint,
+			help: "The members of the etcd that replicas share, such as `https://etcd1:2379`. Only `http://` turns TLS off.",
+		},
+		{
+			key: "store.etcd.prefix", otherwise: "/twinroute", parse: name(&etcd.Prefix),
+			help: "The start of every key in etcd. Give each network its own.",
+		},
+		{
+			key: "store.etcd.lease", otherwise: "10s", parse: lease(&etcd.Lease),
+			help: "How long a silent leader stays leader, in whole seconds from `3s` to `1h`.",
+		},
+		{
+			key: "store.etcd.ca_file", unset: "the system's", path: true, parse: text(&etcd.CAFile),
+			help: "The PEM certificates to trust.",
+		},
+		{
+			key: "store.etcd.cert_file", path: true, parse: text(&etcd.CertFile),
+			help: "The PEM certificate that twinroute shows to etcd.",
+		},
+		{
+			key: "store.etcd.key_file", path: true, parse: text(&etcd.KeyFile),
+			help: "The key of that certificate.",
+		},
+		{
+			key: "store.etcd.username", parse: text(&etcd.Username),
+			help: "A user who may read and write below the prefix.",
+		},
+		{
+			key: "store.etcd.password", secret: true, parse: text(&etcd.Password),
+			help: "The password of that user.",
+		},
+		{
+			key: "gnmi.arbitration", otherwise: "auto", parse: c.parseArbitration,
+			help: "Puts an [election id](plans.md#master-arbitration) on every Set, so that devices refuse a former leader. `auto` " +
+				"means `true` with etcd, and `false` without.",
+		},
+		{
+			key: "log.format", otherwise: "text", parse: choice(&c.Log.Format, "text", "json"),
+			help: "`text` or `json`.",
+		},
+		{
+			key: "log.level", otherwise: "info", parse: level(&c.Log.Level),
+			help: "`debug`, `info`, `warn` or `error`.",
+		},
 	}
 }
 

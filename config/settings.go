@@ -3,10 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +16,8 @@ import (
 // setting is a key that holds one value, or a list of names.
 type setting struct {
 	key, otherwise string
+	// unset says in words what holds where there is no value, if "none" would mislead.
+	unset string
 	// help is what the reference says of the key, in Markdown.
 	help string
 	// flag, if there is one, overrides the key.
@@ -37,69 +37,6 @@ const maxCapacity = 1e15
 
 // dialects repeats package dialect's names, which would bring all the YANG models with it. A test holds the two together.
 var dialects = []string{Detect, "eos", "eos-legacy", "iosxr", "junos", "openconfig", "openconfig-even", "sonic", "srlinux"}
-
-func (c *Config) settings() []setting {
-	return slices.Concat([]setting{
-		{key: "network", path: true, parse: text(&c.Network)},
-		{key: "clab", path: true, flag: "clab", parse: text(&c.Clab)},
-		{key: "onos.url", flag: "onos", parse: webAddress(&c.ONOS.URL)},
-		{key: "onos.username", parse: text(&c.ONOS.Username)},
-		{key: "onos.password", secret: true, parse: text(&c.ONOS.Password)},
-		{key: "onos.ca_file", path: true, parse: text(&c.ONOS.CAFile)},
-		{key: "onos.steer", otherwise: "false", parse: boolean(&c.ONOS.Steer)},
-		{key: "onos.app_id", otherwise: "org.twinroute", parse: name(&c.ONOS.AppID)},
-		{key: "discovery.capacity_bps", otherwise: "0", parse: number(&c.Discovery.CapacityBPS, maxCapacity)},
-		{key: "mode", otherwise: string(DryRun), flag: "mode", parse: choice(&c.Mode, string(DryRun), string(Approve), string(Auto))},
-		{key: "interval", otherwise: "30s", parse: duration(&c.Interval)},
-		{key: "predictor.model", path: true, parse: text(&c.Predictor.Model)},
-		{key: "predictor.calibrate", otherwise: "true", parse: boolean(&c.Predictor.Calibrate)},
-		{key: "policy.model", path: true, parse: text(&c.Policy.Model)},
-		{key: "policy.objective", otherwise: "balance", flag: "objective", parse: choice(&c.Policy.Objective, "balance", "latency", "resilient")},
-		{key: "policy.steer", otherwise: "auto", flag: "steer", parse: choice(&c.Policy.Steer, "auto", "waypoints", "first-hop", "routes")},
-		{key: "policy.target_utilization", otherwise: "0.7", flag: "target-utilization", parse: number(&c.Policy.TargetUtilization, 1)},
-		{key: "policy.max_changes", otherwise: "0", flag: "max-changes", parse: whole(&c.Policy.MaxChanges, 0, math.MaxInt32)},
-		{key: "policy.min_gain", otherwise: "0.015", flag: "min-gain", parse: number(&c.Policy.MinGain, 100)},
-		{key: "policy.max_delay_growth", otherwise: "0", flag: "max-delay-growth", parse: number(&c.Policy.MaxDelayGrowth, 1e6)},
-		{key: "policy.max_delay_spread", otherwise: "0", flag: "max-delay-spread", parse: bound(&c.Policy.MaxDelaySpread, 1e6*time.Second)},
-		{key: "policy.drain", flag: "drain", names: &c.Policy.Drain},
-		{key: "policy.leave_alone", flag: "leave-alone", names: &c.Policy.LeaveAlone},
-		{key: "policy.headroom", otherwise: "0.5", flag: "headroom", parse: number(&c.Policy.Headroom, 10)},
-		{key: "policy.hash_error", otherwise: "0.01", flag: "hash-error", parse: number(&c.Policy.HashError, 1)},
-		{key: "policy.survive_failures", otherwise: "true", flag: "survive-failures", parse: boolean(&c.Policy.SurviveFailures)},
-		{key: "policy.foresee", otherwise: "true", flag: "foresee", parse: boolean(&c.Policy.Foresee)},
-		{key: "policy.check_failures", otherwise: "false", flag: "check-failures", parse: boolean(&c.Policy.CheckFailures)},
-		{key: "policy.keep_queues", otherwise: "false", flag: "keep-queues", parse: boolean(&c.Policy.KeepQueues)},
-		{key: "gnmi.plaintext", otherwise: "false", parse: boolean(&c.GNMI.Plaintext)},
-		{key: "gnmi.ca_file", path: true, parse: text(&c.GNMI.CAFile)},
-		{key: "gnmi.cert_file", path: true, parse: text(&c.GNMI.CertFile)},
-		{key: "gnmi.key_file", path: true, parse: text(&c.GNMI.KeyFile)},
-		{key: "gnmi.username", parse: credential(&c.GNMI.Username)},
-		{key: "gnmi.password", secret: true, parse: credential(&c.GNMI.Password)},
-		{key: "gnmi.timeout", otherwise: "10s", parse: duration(&c.GNMI.Timeout)},
-		{key: "gnmi.network_instance", otherwise: "default", parse: name(&c.GNMI.NetworkInstance)},
-		{key: "gnmi.dialect", otherwise: Detect, parse: choice(&c.GNMI.Dialect, dialects...)},
-		{key: "gnmi.proxy", parse: address(&c.GNMI.Proxy)},
-		{key: "telemetry.proxy", parse: address(&c.Telemetry.Proxy)},
-		{key: "telemetry.sample_interval", otherwise: "10s", parse: duration(&c.Telemetry.SampleInterval)},
-		{key: "telemetry.stale_after", otherwise: "30s", parse: duration(&c.Telemetry.StaleAfter)},
-		{key: "telemetry.traffic_policy", otherwise: "twinroute-traffic", parse: name(&c.Telemetry.TrafficPolicy)},
-		{key: "telemetry.tolerance", otherwise: "0.15", parse: positive(&c.Telemetry.Tolerance, 1000)},
-		{key: "telemetry.capacity_leaf", otherwise: "state/shaped-rate", parse: name(&c.Telemetry.CapacityLeaf)},
-		{key: "telemetry.flow_listen", parse: listener(&c.Telemetry.FlowListen)},
-		{key: "schedule.lookahead", otherwise: "true", parse: boolean(&c.Schedule.Lookahead)},
-		{key: "schedule.guard", otherwise: "5s", parse: bound(&c.Schedule.Guard, 24*time.Hour)},
-		{key: "schedule.clock_skew", otherwise: "1s", parse: bound(&c.Schedule.ClockSkew, 24*time.Hour)},
-		{key: "schedule.convergence", otherwise: "1s", parse: bound(&c.Schedule.Convergence, 24*time.Hour)},
-		{key: "history.dir", path: true, flag: "history", parse: text(&c.History.Dir)},
-		{key: "history.retention", otherwise: "168h", parse: duration(&c.History.Retention)},
-		{key: "history.max_megabytes", otherwise: "1024", parse: whole(&c.History.MaxMegabytes, 1, math.MaxInt32)},
-		{key: "routes.tag", otherwise: "29815", parse: whole(&c.Routes.Tag, 1, math.MaxUint32)},
-		{key: "routes.preference", otherwise: "5", parse: whole(&c.Routes.Preference, 1, 254)},
-		{key: "routes.install_timeout", otherwise: "30s", parse: duration(&c.Routes.InstallTimeout)},
-		{key: "routes.commit_confirmed", otherwise: "0", parse: bound(&c.Routes.CommitConfirmed, 24*time.Hour)},
-		{key: "queues.take_over", otherwise: "false", parse: boolean(&c.Queues.TakeOver)},
-	}, c.serviceSettings(), c.apiSettings())
-}
 
 func text[T ~string](into *T) func(string) error {
 	return func(value string) error {

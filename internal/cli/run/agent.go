@@ -20,6 +20,8 @@ func NewAgentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Serve this Linux router over gNMI, so that twinroute can watch and steer it",
+		Long: `Serve this Linux router's counters and route table over gNMI, and carry out the detours, routes and queue weights
+that twinroute sends. It needs CAP_NET_ADMIN. A router that runs OSPF and BGP with FRR needs no config file.`,
 		Example: "  twinroute agent --listen :9339\n" +
 			"  twinroute agent --config /etc/twinroute/agent.yaml --check",
 		Args: command.Arguments(),
