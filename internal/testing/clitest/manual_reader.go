@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,7 +22,10 @@ import (
 	"github.com/twinroute/twinroute/internal/testing/etcdtest"
 )
 
-const manualPatience = 2 * time.Minute
+const (
+	manualPatience = 2 * time.Minute
+	lookAgain      = 500 * time.Millisecond
+)
 
 // manualReader types a page's commands into a shell that starts no program but by the rules.
 type manualReader struct {
@@ -32,6 +36,12 @@ type manualReader struct {
 	ports *strings.Replacer
 	// background is set while a statement that ends in & is run.
 	background bool
+	// shown is the output that the page shows for the block that is run, if any.
+	shown  string
+	screen screen
+	// ruled has the rule of each command of that block so far.
+	ruled []Rule
+	lock  sync.Mutex
 }
 
 func newManualReader(t *testing.T, page string, rules []Rule) *manualReader {
@@ -42,7 +52,7 @@ func newManualReader(t *testing.T, page string, rules []Rule) *manualReader {
 	if !errors.Is(err, fs.ErrNotExist) {
 		r.check(err)
 		r.check(txtar.Write(own, r.folder))
-		r.follow(string(own.Comment))
+		r.follow(string(own.Comment), "")
 	}
 	return r
 }
@@ -54,19 +64,50 @@ func (r *manualReader) check(err error) {
 	}
 }
 
-func (r *manualReader) follow(block string) {
-	block = r.ports.Replace(block)
+func (r *manualReader) newShell() *interp.Runner {
 	environment := expand.ListEnviron("PATH="+os.Getenv("PATH"), "HOME="+r.folder, "TWINROUTE_INTERVAL=1s", "TWINROUTE_API_LISTEN=127.0.0.1:0")
-	shell, err := interp.New(interp.Dir(r.folder), interp.Env(environment), interp.Params("-e", "-o", "pipefail"), interp.StdIO(nil, io.Discard, r.Output()),
-		interp.OpenHandler(r.open), interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return r.execute }))
+	shell, err := interp.New(interp.Dir(r.folder), interp.Env(environment), interp.Params("-e", "-o", "pipefail"),
+		interp.StdIO(nil, &r.screen, &r.screen), interp.OpenHandler(r.open),
+		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return r.execute }))
 	r.check(err)
+	return shell
+}
+
+// follow runs a block. It reports whether it has compared what that printed with the output that the page shows.
+func (r *manualReader) follow(block, shown string) (compared bool) {
+	block = r.ports.Replace(block)
+	r.shown, r.ruled = shown, nil
+	r.screen.reset("")
+	shell := r.newShell()
+	var repeatLast func()
 	for _, statement := range ParseShell(r.T, r.page, block).Stmts {
 		// The next line waits until this one serves, as a reader does.
 		r.background, statement.Background = statement.Background, false
-		if err := shell.Run(r.Context(), statement); err != nil {
-			r.Fatalf("stopped at %s: %v", block[statement.Pos().Offset():statement.End().Offset()], err)
+		before := r.screen.String()
+		repeatLast = func() {
+			r.screen.reset(before)
+			if err := shell.Run(r.Context(), statement); err != nil {
+				r.Fatalf("stopped at %s: %v\n%s", block[statement.Pos().Offset():statement.End().Offset()], err, &r.screen)
+			}
 		}
+		repeatLast()
 	}
+	if shown == "" || slices.ContainsFunc(r.ruled, func(rule Rule) bool { return rule.NotRun != "" }) {
+		return false
+	}
+	if slices.ContainsFunc(r.ruled, func(rule Rule) bool { return rule.Shorter != "" }) {
+		r.Fatalf("a rule shortens this, so its output cannot be checked; mark that as text:\n%s", block)
+	}
+	watches := len(r.ruled) > 0 && r.ruled[len(r.ruled)-1].watches
+	deadline := time.Now().Add(manualPatience)
+	for watches && CompareOutput(shown, r.screen.String()) != nil && time.Now().Before(deadline) {
+		time.Sleep(lookAgain)
+		repeatLast()
+	}
+	if err := CompareOutput(shown, r.screen.String()); err != nil {
+		r.Errorf("%s%v", block, err)
+	}
+	return true
 }
 
 func (r *manualReader) open(ctx context.Context, path string, flag int, mode os.FileMode) (io.ReadWriteCloser, error) {
@@ -87,6 +128,9 @@ func (r *manualReader) execute(ctx context.Context, words []string) (err error) 
 		words = append([]string{"twinroute"}, words[3:]...)
 	}
 	rule := ruleFor(r.rules, words)
+	r.lock.Lock()
+	r.ruled = append(r.ruled, rule)
+	r.lock.Unlock()
 	if at := slices.Index(words, "twinroute"); at == 0 || at == 1 && words[0] == "sudo" {
 		CheckCommandLine(r.T, words[at+1:])
 	}
@@ -118,7 +162,7 @@ func (r *manualReader) execute(ctx context.Context, words []string) (err error) 
 	}
 	limited, cancel := context.WithTimeout(ctx, manualPatience)
 	defer cancel()
-	for ; ; time.Sleep(200 * time.Millisecond) {
+	for before := r.screen.String(); ; time.Sleep(lookAgain) {
 		process := processIn(limited, interp.HandlerCtx(ctx), words)
 		if tool {
 			// These need the module, and leave it as it is.
@@ -128,6 +172,7 @@ func (r *manualReader) execute(ctx context.Context, words []string) (err error) 
 		if err := process.Run(); err == nil || !rule.patient || limited.Err() != nil {
 			return err
 		}
+		r.screen.reset(before)
 	}
 }
 
@@ -174,5 +219,14 @@ func (r *manualReader) serve(shell interp.HandlerContext, words []string, ready 
 			return fmt.Errorf("it never printed %q:\n%s", ready, printed())
 		}
 	}
-	return nil
+	// The page may show more than the line that says so.
+	deadline := time.Now().Add(manualPatience)
+	for r.shown != "" && !r.background && CompareOutput(r.shown, r.screen.String()+printed()) != nil && time.Now().Before(deadline) {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if r.background {
+		return nil
+	}
+	_, err = io.WriteString(shell.Stdout, printed())
+	return err
 }

@@ -19,6 +19,8 @@ type Rule struct {
 	Serves string
 	// patient tries again until it succeeds, as a reader would who was ahead of the controller.
 	patient bool
+	// watches marks a command that changes nothing. As a block's last, it is run again until it prints what the page shows.
+	watches bool
 }
 
 // Rules are tried in order. Without one, only twinroute and plainTools are run, and anything else fails the test.
@@ -44,6 +46,7 @@ var Rules = []Rule{
 	{Command: `^twinroute lab `, Serves: "serving until interrupted"},
 	{Command: `^twinroute demo .*--listen`, Serves: "http://"},
 	{Command: `^twinroute (approve|reject) |gnmi_cli `, patient: true},
+	{Command: `^twinroute (status|history)\b`, watches: true},
 
 	{Command: `^twinroute demo .*(--scenario leo|--cycles 40)`, Shorter: "--cycles 2"},
 	{Command: `^twinroute dataset .*--history`},
@@ -53,7 +56,7 @@ var Rules = []Rule{
 	{Command: `^twinroute train policy `, Shorter: "--rounds 1 --steps 5 --validation-networks 1"},
 }
 
-var plainTools = []string{"awk", "cat", "cp", "mkdir", "head", "grep"}
+var plainTools = []string{"awk", "cat", "cp", "mkdir", "head", "tail", "grep"}
 
 func ruleFor(first []Rule, words []string) Rule {
 	all, command := slices.Concat(first, Rules), strings.Join(words, " ")
@@ -71,20 +74,35 @@ var (
 )
 
 // FollowPage runs a page's sh blocks in order. Its own rules come before the others.
-func FollowPage(t *testing.T, path string, own []Rule) {
+// An output block must show what the sh block before it prints. FollowPage returns how many of those it has compared.
+func FollowPage(t *testing.T, path string, own []Rule) (compared int) {
 	var reader *manualReader
-	for _, block := range FencedBlock.FindAllStringSubmatch(RepositoryFile(t, path), -1) {
-		if language, text := block[1], block[2]; language == "sh" {
+	blocks := FencedBlock.FindAllStringSubmatch(RepositoryFile(t, path), -1)
+	for i, block := range blocks {
+		language, text := block[1], block[2]
+		switch typed := transcribed.FindStringSubmatch(text); {
+		case language == "sh":
 			if reader == nil {
 				reader = newManualReader(t, filepath.Base(path), own)
 			}
-			reader.follow(text)
-		} else if commandLine.MatchString(text) {
+			var shown string
+			if i+1 < len(blocks) && blocks[i+1][1] == "output" {
+				shown = blocks[i+1][2]
+			}
+			if reader.follow(text, shown) {
+				compared++
+			}
+		case language == "output":
+			if i == 0 || blocks[i-1][1] != "sh" {
+				t.Errorf("this output follows no sh block:\n%s", text)
+			}
+		case commandLine.MatchString(text):
 			t.Errorf("mark this block as sh, so that it is run:\n%s", text)
-		} else if typed := transcribed.FindStringSubmatch(text); typed != nil {
+		case typed != nil:
 			for _, words := range TwinrouteCalls(t, ParseShell(t, path, typed[1])) {
 				CheckCommandLine(t, words)
 			}
 		}
 	}
+	return compared
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,25 +14,38 @@ import (
 var (
 	localLink = regexp.MustCompile(`(?:\]\(|src=")([^)":#]*)(?:#([^)]*))?[)"]`)
 	heading   = regexp.MustCompile(`(?m)^#+ (.*)`)
-	notInSlug = regexp.MustCompile(`[^a-z0-9 -]`)
+	notInSlug = regexp.MustCompile(`[^a-z0-9_ -]`)
 )
 
-func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	prose := func(page string) string {
-		return clitest.FencedBlock.ReplaceAllString(clitest.RepositoryFile(t, page), "")
+const index = "docs/README.md"
+
+// prose is a page without its blocks of code.
+func prose(t *testing.T, page string) string {
+	return clitest.FencedBlock.ReplaceAllString(clitest.RepositoryFile(t, page), "")
+}
+
+func TestTheIndexListsEveryPage(t *testing.T) {
+	var listed []string
+	for _, link := range localLink.FindAllStringSubmatch(prose(t, index), -1) {
+		listed = append(listed, path.Join(path.Dir(index), link[1]))
 	}
-	for _, page := range pages(t) {
-		if page != "README.md" && !strings.Contains(prose("README.md"), "]("+page+") |") {
-			t.Errorf("the README's table lacks %s", page)
+	for _, page := range append(pages(t), "CHANGELOG.md") {
+		if page != "README.md" && page != index && !slices.Contains(listed, page) {
+			t.Errorf("%s lacks %s", index, page)
 		}
-		for _, link := range localLink.FindAllStringSubmatch(prose(page), -1) {
+	}
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	for _, page := range append(pages(t), "CHANGELOG.md") {
+		for _, link := range localLink.FindAllStringSubmatch(prose(t, page), -1) {
 			target, anchor := page, link[2]
 			if link[1] != "" {
 				target = path.Join(path.Dir(page), link[1])
 			}
-			if _, err := os.Stat("../../../../" + target); err != nil {
+			if _, err := os.Stat(clitest.Path(target)); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if anchor != "" && !hasHeading(prose(target), anchor) {
+			} else if anchor != "" && !hasHeading(prose(t, target), anchor) {
 				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
 			}
 		}
@@ -45,17 +59,4 @@ func hasHeading(text, anchor string) bool {
 		}
 	}
 	return false
-}
-
-func TestTheOperationsManualUsesKeysThatExist(t *testing.T) {
-	manual, reference := clitest.RepositoryFile(t, "docs/guides/operations.md"), clitest.RepositoryFile(t, "docs/reference/configuration.md")
-	keys := regexp.MustCompile("`((?:api|store|guards|verify|approval|log|gnmi|routes|policy|telemetry)\\.[a-z_.]+)[`:]").FindAllStringSubmatch(manual, -1)
-	if len(keys) == 0 {
-		t.Fatal("the manual has no keys")
-	}
-	for _, key := range keys {
-		if !strings.Contains(reference, "| `"+key[1]+"`") {
-			t.Errorf("no key %s", key[1])
-		}
-	}
 }

@@ -13,15 +13,23 @@ import (
 	"github.com/twinroute/twinroute/internal/testing/clitest"
 )
 
+const tutorial = "docs/tutorial.md"
+
+var routerRules = []clitest.Rule{
+	{Command: `^(sudo )?(ip|nft|modprobe|sysctl) `, NotRun: "it needs a router; see TestWaypointsCarryRealPackets"},
+	{Command: `^(apt-cache|apt-get|dpkg-deb) `, NotRun: "it fetches a kernel"},
+}
+
 // pageRules come first on their page.
 var pageRules = map[string][]clitest.Rule{
-	"agent.md": {
-		{Command: `^(ip|nft|modprobe|sysctl) `, NotRun: "it needs a router; see TestWaypointsCarryRealPackets"},
-		{Command: `^(apt-cache|apt-get|dpkg-deb) `, NotRun: "it fetches a kernel"},
+	tutorial:                      {{Command: `^go install `, NotRun: "the guide to installing runs it"}},
+	"docs/guides/agent.md":        routerRules,
+	"docs/reference/agent.md":     routerRules,
+	"docs/guides/containerlab.md": {{Command: `--config twinroute\.yaml`, NotRun: "it needs containerlab"}},
+	"docs/guides/onos.md": {
+		{Command: `--config twinroute\.yaml`, NotRun: "it needs ONOS; see TestTheONOSExampleIsRelievedAndWithdrawn"},
 	},
-	"containerlab.md": {{Command: `--config twinroute\.yaml`, NotRun: "it needs containerlab"}},
-	"onos.md":         {{Command: `--config twinroute\.yaml`, NotRun: "it needs ONOS; see TestTheONOSExampleIsRelievedAndWithdrawn"}},
-	"kernel-lab.md":   {{Command: `--config lab\.yaml`, NotRun: "it needs the kernel lab; see TestKernelLabsPageCanBeFollowed"}},
+	"docs/guides/kernel-lab.md": {{Command: `--config lab\.yaml`, NotRun: "it needs the kernel lab; see TestKernelLabsPageCanBeFollowed"}},
 }
 
 // pages lists the manual, by paths from the top of the repository.
@@ -43,7 +51,19 @@ func TestTheManualsCommandsWork(t *testing.T) {
 	for _, path := range pages(t) {
 		t.Run(strings.TrimPrefix(path, "docs/"), func(t *testing.T) {
 			t.Parallel()
-			clitest.FollowPage(t, path, pageRules[filepath.Base(path)])
+			compared := clitest.FollowPage(t, path, pageRules[path])
+			if path != tutorial {
+				return
+			}
+			shown := 0
+			for _, block := range clitest.FencedBlock.FindAllStringSubmatch(clitest.RepositoryFile(t, path), -1) {
+				if block[1] != "sh" {
+					shown++
+				}
+			}
+			if compared == 0 || compared != shown {
+				t.Errorf("the tutorial shows %d outputs, and %d were compared with the commands' own", shown, compared)
+			}
 		})
 	}
 }
