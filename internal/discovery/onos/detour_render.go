@@ -29,7 +29,7 @@ func rulePath(tag, sequence uint32) datatree.Path {
 	return policyPath(tag).To("rules").Entry("rule", "sequence-id", strconv.FormatUint(uint64(sequence), 10))
 }
 
-// groupName is as docs/reference/devices.md gives it, and endpointOf reads it.
+// groupName is as twinroute-detours.yang gives it, and endpointOf reads it.
 func (t detour) groupName(tag uint32) string {
 	if t.DSCP == 0 {
 		return fmt.Sprintf("twinroute-%d_%s_all", tag, t.Endpoint)

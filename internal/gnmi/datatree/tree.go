@@ -1,5 +1,9 @@
 // Package datatree keeps what a device has said over gNMI as a tree, whatever
 // the encoding. It needs no schema, so unknown leaves do no harm.
+//
+// It takes leaves or whole containers, as JSON, JSON_IETF, scalars, ASCII or bytes, with a path that is split
+// anywhere between prefix and update. A 64-bit number may be quoted or not, and never passes through a float.
+// Names lose their module prefixes. Key values keep theirs, except identities such as a protocol's.
 package datatree
 
 import (

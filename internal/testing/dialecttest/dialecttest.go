@@ -1,4 +1,17 @@
 // Package dialecttest has the devices' data that the tests of the dialects share.
+//
+// The published YANG of OpenConfig and SR Linux 25.3.1 is read from ../shared/yang. The other vendors' models, with
+// their deviations, and the captures are read from the folder that TWINROUTE_VENDOR_FILES names. Tests skip
+// where these are absent. That folder holds these parts of GitHub repositories, each under OWNER/NAME:
+//
+//	aristanetworks/yang          EOS-4.28.0F, EOS-4.32.1F, EOS-4.32.2F, EOS-4.36.1F
+//	Juniper/yang                 24.4/24.4R1
+//	nokia/srlinux-yang-models    all, at v24.10.3
+//	sonic-net/sonic-mgmt-common  models/yang
+//	anton-tvrz/snapl             tests
+//	aristanetworks/openmgmt      docs/examples/gnmi-clients/gnmic/outputs
+//	influxdata/telegraf          plugins/inputs/gnmi/testcases
+//	sonic-net/sonic-gnmi         testdata
 package dialecttest
 
 import (
@@ -119,7 +132,7 @@ func SRLinuxTree(t *testing.T, rules datatree.Rules, paths ...[]datatree.Path) *
 	return tree
 }
 
-// VendorFile returns the path of a vendor's model or capture, or skips the test. docs/reference/devices.md says where they come from.
+// VendorFile returns the path of a vendor's model or capture, or skips the test. The package comment says where they come from.
 func VendorFile(t *testing.T, path string) string {
 	t.Helper()
 	folder := os.Getenv("TWINROUTE_VENDOR_FILES")

@@ -35,13 +35,20 @@ PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/run HOME=/run %s /busybox chroot /hos
 // EnterGuest is Enter in another kernel, which QEMU runs in software with no network device. The folder holds
 // Debian's kernel package and busybox-static, unpacked. With no folder the test is skipped.
 // The guest has only the modules that are named.
+//
+// The tests of waypoints use it, since many machines have no MPLS or SRv6. With qemu-system-x86 and FRR installed:
+//
+//	kernel=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ {print $2}')
+//	apt-get download busybox-static $kernel
+//	for package in *.deb; do dpkg-deb -x $package /tmp/guest; done
+//	go test ./internal/testing/e2e/kernel -v -timeout 1h -run Waypoints -guest /tmp/guest
 func EnterGuest(t *testing.T, folder string, modules ...string) bool {
 	t.Helper()
 	if os.Getenv(insideVariable) == t.Name() {
 		return true
 	}
 	if folder == "" {
-		t.Skip("this takes minutes, and a kernel for QEMU: see docs/reference/agent.md")
+		t.Skip("this takes minutes, and a kernel for QEMU: see netnstest.EnterGuest")
 	}
 	kernels, _ := filepath.Glob(filepath.Join(folder, "boot", "vmlinuz-*"))
 	if len(kernels) != 1 {
