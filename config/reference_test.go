@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,6 +48,12 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	add("A device", reference.KeysOf(t, "devices.go", "deviceEntry"))
 	add("A device or a group", reference.KeysOf(t, "access.go", "groupEntry"))
 	add("A port", reference.KeysOf(t, "devices.go", "portEntry"))
+	// The loader also takes the keys of embedded structs, which KeysOf does not follow.
+	for _, key := range slices.Concat(deviceKeys, portKeys) {
+		if !strings.Contains(text.String(), "\n| `"+key+"` |") {
+			t.Errorf("the key %s is in no table", key)
+		}
+	}
 	reference.Check(t, referencePage, text.String())
 }
 

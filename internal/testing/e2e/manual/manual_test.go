@@ -17,7 +17,6 @@ const tutorial = "docs/tutorial.md"
 
 var routerRules = []clitest.Rule{
 	{Command: `^(sudo )?(ip|nft|modprobe|sysctl) `, NotRun: "it needs a router; see TestWaypointsCarryRealPackets"},
-	{Command: `^(apt-cache|apt-get|dpkg-deb) `, NotRun: "it fetches a kernel"},
 }
 
 // pageRules come first on their page.
