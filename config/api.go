@@ -1,6 +1,9 @@
 package config
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // API says how the HTTP API is served.
 type API struct {
@@ -8,9 +11,11 @@ type API struct {
 	Listen            string
 	Token             Secret
 	CertFile, KeyFile string
+	// Operators have tokens of their own. They are read from a file.
+	Operators []Operator
 	// Hosts are further names that a request's Host header may have.
 	Hosts []string
-	// GNMIListen is where forecasts are served over gNMI, with the same token and certificate. It is empty if they are not.
+	// GNMIListen is where forecasts are served over gNMI, with the same tokens and certificate. It is empty if they are not.
 	GNMIListen string
 }
 
@@ -22,7 +27,11 @@ func (c *Config) apiSettings() []setting {
 		},
 		{
 			key: "api.token", secret: true, parse: token(&c.API.Token),
-			help: "What a call to the API must send. It is needed off loopback, and for Prometheus.",
+			help: "What a call to the API must send. Off loopback, and for Prometheus, it or `api.operators_file` is needed.",
+		},
+		{
+			key: "api.operators_file", path: true, parse: operatorsFile(&c.API.Operators),
+			help: "A file that gives each operator a name and a token of their own, which may be read-only. The journal names who gave each order.",
 		},
 		{
 			key: "api.cert_file", path: true, parse: text(&c.API.CertFile),
@@ -38,7 +47,7 @@ func (c *Config) apiSettings() []setting {
 		},
 		{
 			key: "api.gnmi_listen", parse: listener(&c.API.GNMIListen),
-			help: "The address at which forecasts are served over gNMI. It needs `api.listen`, and off loopback `api.token`.",
+			help: "The address at which forecasts are served over gNMI. It needs `api.listen`, and off loopback a token.",
 		},
 	}
 }
@@ -46,6 +55,11 @@ func (c *Config) apiSettings() []setting {
 func (l *loader) checkAPI() error {
 	if api := l.config.API; api.GNMIListen != "" && api.Listen == "" {
 		return l.blame(setting{key: "api.gnmi_listen"}, errors.New("forecasts are served only beside the API, and api.listen is off"))
+	}
+	for _, operator := range l.config.API.Operators {
+		if operator.Token == l.config.API.Token {
+			return l.blame(setting{key: "api.operators_file"}, fmt.Errorf("the token of %q is also api.token; each must differ", operator.Name))
+		}
 	}
 	return nil
 }
