@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -65,14 +64,14 @@ func (c *Controller) admit(t *turn, a *action) verdict {
 	}
 	objection := c.firstObjection(t, a, slices.Concat(row.brakes, row.guards))
 	switch {
-	case objection.guard == GuardWithdrawn && !a.ordered:
+	case objection.guard == GuardWithdrawn && !a.ordered():
 		// Until it is resumed, a controller that has withdrawn is in a dry run.
 		return verdict{Proposed, objection}
-	case !c.maySend() && (a.Kind != KindWithdrawal || !a.ordered):
+	case !c.maySend() && (a.Kind != KindWithdrawal || !a.ordered()):
 		return verdict{Proposed, objection}
 	case objection.guard != "":
 		return verdict{Refused, objection}
-	case row.approval && c.Mode == Approve && !a.ordered:
+	case row.approval && c.Mode == Approve && !a.ordered():
 		return verdict{outcome: Waiting}
 	}
 	return verdict{outcome: Applying}
@@ -93,16 +92,6 @@ func (c *Controller) firstObjection(t *turn, a *action, guards []guard) objectio
 		}
 	}
 	return objection{}
-}
-
-var errBraked = errors.New("an operator has asked to pause or withdraw")
-
-// braked lets a pause or a withdrawal take hold before its turn has come. It may be called at any time.
-func (c *Controller) braked() error {
-	if c.brakes.Load() > 0 {
-		return errBraked
-	}
-	return nil
 }
 
 // distrust says why no plan should be made from the twin, in any mode.

@@ -60,9 +60,10 @@ type Controller struct {
 	turn     chan struct{}
 	requests chan request
 	// brakes counts the pauses and withdrawals that wait for their turn.
-	brakes atomic.Int32
-	status atomic.Pointer[Status]
-	memory journal.Memory
+	brakes   atomic.Int32
+	status   atomic.Pointer[Status]
+	progress atomic.Pointer[Progress]
+	memory   journal.Memory
 
 	settings Settings
 	state    state

@@ -62,11 +62,13 @@ type action struct {
 	echoes *Decision
 	// outdated lists the nodes whose detours are to be written again, in place of a plan.
 	outdated []twin.NodeID
-	// ordered says that an operator asked for this very action, and has waited for its answer.
-	ordered bool
+	// order is nil unless an operator asked for this very action, and has waited for its answer.
+	order *GivenOrder
 	// owed says that its end is recorded even if it turns out to need no Set.
 	owed bool
 }
+
+func (a *action) ordered() bool { return a.order != nil }
 
 // isPlan reports whether the action's changes are verified, and can be rolled back.
 func (a *action) isPlan() bool { return a.Kind == KindPlan || a.Kind == KindRecovery && !a.undoes }
@@ -154,7 +156,7 @@ func (c *Controller) proposeOrderedRollback(_ context.Context, t *turn) proposal
 	}
 	p.findings = findings
 	p.obeys = true
-	p.action.ordered = true
+	p.action.order = t.given
 	return p
 }
 

@@ -36,7 +36,7 @@ func (c *Controller) proposeApproved(_ context.Context, t *turn) proposal {
 		doubt := c.settings.secondOpinion(t.snapshot, plan)
 		return proposal{
 			findings: []event{forecastRenewed{d, plan, t.Measured, t.room}},
-			action:   &action{Decision: d, snapshot: t.snapshot, plan: plan, ordered: true, doubt: doubt}, plan: plan, obeys: true,
+			action:   &action{Decision: d, snapshot: t.snapshot, plan: plan, order: t.given, doubt: doubt}, plan: plan, obeys: true,
 		}
 	}
 	return proposal{plan: plan, waiting: d}

@@ -94,6 +94,7 @@ func (e resumed) applyTo(s *state) {
 	}
 	s.Paused = false
 	s.Withdrawn = ""
+	s.Brake = nil
 	s.Rollbacks = nil
 }
 
@@ -111,6 +112,7 @@ func (e withdrawn) applyTo(s *state) {
 	}
 	s.setUnfinished(0)
 	s.Withdrawn = e.why
+	s.Brake = nil
 	s.Layers = journal.Layers{}
 	s.Weights = nil
 	s.EvenSplits = nil
@@ -118,13 +120,25 @@ func (e withdrawn) applyTo(s *state) {
 }
 
 // orderTaken is the entry of a pause or a resume.
-type orderTaken struct{ decision *Decision }
+type orderTaken struct {
+	decision *Decision
+	order    *GivenOrder
+}
 
-func (e orderTaken) applyTo(s *state) { s.setOutcome(e.decision, Applied, "") }
+func (e orderTaken) applyTo(s *state) {
+	e.decision.Order = e.order
+	s.setOutcome(e.decision, Applied, "")
+}
 
-type rejected struct{ decision *Decision }
+type rejected struct {
+	decision *Decision
+	order    *GivenOrder
+}
 
-func (e rejected) applyTo(s *state) { s.setOutcome(e.decision, Rejected, "by an operator") }
+func (e rejected) applyTo(s *state) {
+	e.decision.Order = e.order
+	s.setOutcome(e.decision, Rejected, "by "+e.order.Who())
+}
 
 type expired struct {
 	decision *Decision
@@ -257,6 +271,7 @@ func (e heldBack) applyTo(s *state) {
 		return
 	}
 	e.Guard = e.verdict.guard
+	e.Order = e.order
 	s.setOutcome(e.Decision, e.verdict.outcome, e.verdict.reason)
 	s.keepSnapshot(e.action)
 	if e.Outcome == Waiting {
@@ -267,6 +282,10 @@ func (e heldBack) applyTo(s *state) {
 
 func (e heldBack) repeats(last *Decision) bool {
 	if last == nil || last.Kind != e.Kind || last.Of != e.Of || last.Outcome != e.verdict.outcome || last.Guard != e.verdict.guard {
+		return false
+	}
+	if (last.Order != nil) != e.ordered() || last.Order.Who() != e.order.Who() {
+		// Each operator's attempt is on record.
 		return false
 	}
 	return last.Outcome == Refused || last.Outcome == Proposed && (e.echoes == last || journal.SameChanges(last.Changes, e.Changes))
@@ -281,11 +300,12 @@ type ruledOut struct {
 func (e ruledOut) applyTo(s *state) {
 	if e.Outcome == Waiting {
 		e.Guard = GuardCheck
+		e.Order = e.order
 		s.setOutcome(e.Decision, Refused, e.failure.Error())
 		return
 	}
 	heldBack{action: e.action, verdict: verdict{Refused, objection{GuardCheck, e.failure.Error()}}}.applyTo(s)
-	if e.of != nil && !e.ordered {
+	if e.of != nil && !e.ordered() {
 		s.attempts++
 	}
 	if e.Kind == KindDrift {

@@ -33,6 +33,7 @@ func (e waveBegan) applyTo(s *state) {
 
 func (s *state) beginRollout(a *action, now time.Time) {
 	a.Sent = now
+	a.Order = a.order
 	s.setOutcome(a.Decision, Applying, "")
 	s.Sending = append(s.Sending, a.ID)
 	if interrupted := s.decisions[s.Unfinished]; interrupted != nil && a.finishes(interrupted) {
@@ -126,7 +127,7 @@ func (e rolloutEnded) succeed(s *state) {
 }
 
 func (e rolloutEnded) rollBack(s *state) {
-	s.setOutcome(e.of, RolledBack, cmp.Or(e.harm, "by an operator"))
+	s.setOutcome(e.of, RolledBack, cmp.Or(e.harm, "by "+e.order.Who()))
 	if s.Verifying == e.Of {
 		s.setVerifying(0)
 	}

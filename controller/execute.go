@@ -39,7 +39,7 @@ func (c *Controller) execute(ctx context.Context, t *turn, a *action, v verdict)
 		t.Rollout = rollout
 		c.forecastRepair(a)
 		return c.holdBack(t, a, v)
-	case len(rollout.Waves) == 0 && !a.ordered && !a.owed && a.of == nil:
+	case len(rollout.Waves) == 0 && !a.ordered() && !a.owed && a.of == nil:
 		// Telemetry was behind the devices.
 		t.drained = true
 		return nil
@@ -53,12 +53,12 @@ func (c *Controller) holdBack(t *turn, a *action, v verdict) error {
 		// The refusal is an entry of its own, and the plan goes on waiting.
 		refusal := c.newDecision(a.Kind, "")
 		refusal.Of = a.ID
-		c.state.apply(heldBack{action: &action{Decision: refusal}, verdict: v})
+		c.state.apply(heldBack{action: &action{Decision: refusal, order: a.order}, verdict: v})
 		return notNow("%s; decision %d goes on waiting", v.reason, a.ID)
 	}
 	c.state.apply(heldBack{action: a, verdict: v, expiry: c.settings.approvalExpiry()})
 	t.Decision = c.state.last
-	if a.ordered {
+	if a.ordered() {
 		return notNow("%s", v.reason)
 	}
 	return nil
@@ -135,16 +135,17 @@ func (c *Controller) prepareRefresh(ctx context.Context, a *action) (*southbound
 	return rollout, err
 }
 
-// stoppedError is a brake's objection to the next wave.
-type stoppedError struct{ objection }
-
-func (e stoppedError) Error() string { return e.reason }
-
 // send has each wave pass the gate and be written down before it goes.
 func (c *Controller) send(ctx context.Context, t *turn, a *action, rollout *southbound.Rollout) error {
 	// Telemetry may cut the rollout short, since a repair may be due.
 	rollout.Links = c.Telemetry.Links
-	rollout.BeforeWave = func(ctx context.Context, _ int, wave []southbound.Request) error { return c.beginWave(ctx, t, a, wave) }
+	rollout.BeforeWave = func(ctx context.Context, _ int, wave []southbound.Request) error {
+		err := c.beginWave(ctx, t, a, wave)
+		if err == nil {
+			c.progress.Store(&Progress{Decision: a.ID, Order: a.order, Wave: len(a.Waves), Waves: max(len(a.Waves), len(rollout.Waves))})
+		}
+		return err
+	}
 	// Until its first wave, a rollout may be waiting out an earlier Set.
 	waiting, stop := watch(ctx, func() error { return c.brakeOn(a) })
 	err := rollout.Send(waiting)

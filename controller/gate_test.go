@@ -46,7 +46,11 @@ func TestTheGateInEveryState(t *testing.T) {
 					KindPlan: !stopped && !frozen && (mode == Auto || ordered),
 				}[kind] || kind == KindWithdrawal && ordered
 				turn := &turn{Cycle: Cycle{Observation: new(telemetry.Observation)}}
-				verdict := c.admit(turn, &action{Decision: &Decision{Kind: kind}, plan: new(twin.Plan), ordered: ordered})
+				a := &action{Decision: &Decision{Kind: kind}, plan: new(twin.Plan)}
+				if ordered {
+					a.order = new(GivenOrder)
+				}
+				verdict := c.admit(turn, a)
 				if (verdict.outcome == Applying) != want {
 					t.Errorf("%s in %v, with bits %07b: %+v", kind, mode, bits, verdict)
 				}

@@ -16,6 +16,10 @@ type (
 	Decision = journal.Decision
 	// DecisionID counts decisions from 1.
 	DecisionID = journal.DecisionID
+	// GivenOrder says who gave an order, and when.
+	GivenOrder = journal.Order
+	// Brake is the latest order that holds plans back.
+	Brake = journal.Brake
 	// Kind says what a decision is for.
 	Kind = journal.Kind
 	// Outcome says what became of a decision.

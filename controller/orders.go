@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/twinroute/twinroute/internal/journal"
 )
@@ -24,11 +23,14 @@ const (
 )
 
 // Order is a verb, and the decision that it is about, if any. A rollback with none undoes the last plan that is in force.
+// A resume may name the pause or the withdrawal that it ends, and is then refused if there has been a later one.
 type Order struct {
 	Verb Verb
 	ID   DecisionID
 	// Key, if set, makes it safe to give the order again, to this controller or to the next with the same store.
 	Key string
+	// By names who gives it, for the journal.
+	By string
 }
 
 // ErrNotNow marks an order that does not fit the controller's state or the network's. Nothing was sent for it.
@@ -74,11 +76,9 @@ func decisionOf(cycle *Cycle, err error) (*Decision, error) { return cycle.Decis
 
 // Obey carries out any order between two cycles. It returns the record even with an error, with a decision if something was tried.
 func (c *Controller) Obey(ctx context.Context, order Order) (*Cycle, error) {
-	release := func() {}
-	if order.Verb == VerbPause || order.Verb == VerbWithdraw {
-		c.brakes.Add(1)
-		release = sync.OnceFunc(func() { c.brakes.Add(-1) })
-		defer release()
+	release := c.Anticipate(order.Verb)
+	defer release()
+	if order.Verb.IsBrake() {
 		// A brake goes through even if whoever pulled it has not waited.
 		ctx = context.WithoutCancel(ctx)
 	}
@@ -92,7 +92,7 @@ func (c *Controller) Obey(ctx context.Context, order Order) (*Cycle, error) {
 			// The last leader may have carried it out.
 			return result{err: c.state.failure}
 		}
-		return c.obey(ctx, &turn{order: order, hurried: true})
+		return c.obey(ctx, order)
 	})
 	if r.repeat != nil {
 		return &Cycle{Decision: r.repeat.decision, Repeated: true}, r.repeat.err
@@ -103,18 +103,22 @@ func (c *Controller) Obey(ctx context.Context, order Order) (*Cycle, error) {
 	return r.cycle, r.err
 }
 
-func (c *Controller) obey(ctx context.Context, t *turn) result {
-	const asked = "an operator asked for it"
+func (c *Controller) obey(ctx context.Context, order Order) result {
+	t := &turn{order: order, given: &GivenOrder{Verb: string(order.Verb), By: order.By, Time: c.now()}, hurried: true}
+	asked := t.given.Who() + " asked for it"
 	switch t.order.Verb {
 	case VerbPause:
 		t.Decision = c.newDecision(KindPause, asked)
-		c.state.apply(paused{}, orderTaken{t.Decision})
+		c.state.apply(paused{}, orderTaken{t.Decision, t.given})
 	case VerbResume:
+		if err := c.checkBrake(order.ID); err != nil {
+			return result{err: err}
+		}
 		t.Decision = c.newDecision(KindResume, asked)
-		c.state.apply(resumed{}, orderTaken{t.Decision})
+		c.state.apply(resumed{}, orderTaken{t.Decision, t.given})
 	case VerbWithdraw:
 		c.state.apply(withdrawn{asked})
-		withdrawal := &action{Decision: c.newDecision(KindWithdrawal, asked), ordered: true}
+		withdrawal := &action{Decision: c.newDecision(KindWithdrawal, asked), order: t.given}
 		err := c.act(ctx, t, proposal{action: withdrawal})
 		// It holds even if nothing could be sent.
 		if t.Decision != nil {
@@ -126,7 +130,7 @@ func (c *Controller) obey(ctx context.Context, t *turn) result {
 			return result{err: err}
 		}
 		t.Decision = c.state.decisions[t.order.ID]
-		c.state.apply(rejected{t.Decision})
+		c.state.apply(rejected{t.Decision, t.given})
 	case VerbApprove, VerbRollback:
 		return c.obeyInCycle(ctx, t)
 	default:
@@ -150,6 +154,8 @@ func (c *Controller) obeyInCycle(ctx context.Context, t *turn) result {
 	if err != nil {
 		return result{err: err}
 	}
+	// Fresh counters may take a while, in which other operators should see that the order has been given.
+	c.progress.Store(&Progress{Decision: cmp.Or(t.target, c.state.decisions[t.order.ID]).ID, Order: t.given})
 	r := c.cycle(ctx, t)
 	if r.err == nil && !t.obeyed {
 		r.refusal = notNow("the network has just changed, and came first; try again")
@@ -167,6 +173,9 @@ func (c *Controller) checkWaiting(ctx context.Context, id DecisionID) error {
 	d, err := c.recall(ctx, id)
 	if err != nil {
 		return err
+	}
+	if d.Note == "" && d.Order != nil && Verb(d.Order.Verb) == VerbApprove {
+		return notWaiting(id, d.Outcome, d.Order.Who()+" approved it")
 	}
 	return notWaiting(id, d.Outcome, d.Note)
 }

@@ -20,16 +20,17 @@ type orderBegun struct {
 }
 
 func (e orderBegun) applyTo(s *state) {
+	s.keepUntilLoaded(e)
+	s.noteBrake(e.order.Verb, e.decision)
 	if e.order.Key == "" {
 		return
 	}
-	s.keepUntilLoaded(e)
 	s.Receipts = s.Receipts.With(journal.Receipt{Key: e.order.Key, Verb: string(e.order.Verb), ID: e.order.ID, Decision: e.decision.ID})
 }
 
 // noteOrder gives the turn's order its receipt, if the action is what it asked for.
 func (c *Controller) noteOrder(t *turn, a *action) {
-	if a.ordered {
+	if a.ordered() {
 		c.state.apply(orderBegun{t.order, a.Decision})
 	}
 }
@@ -50,7 +51,7 @@ func (c *Controller) answerAgain(ctx context.Context, order Order, receipt journ
 	if d, err := c.recall(ctx, receipt.Decision); err == nil && c.mayTryAgain(order, d) {
 		// A rollback that named no plan must not move on to another.
 		order.ID = d.Of
-		return c.obey(ctx, &turn{order: order, hurried: true})
+		return c.obey(ctx, order)
 	}
 	var r result
 	if receipt.Decision != 0 && receipt.Decision == c.state.Unfinished && c.Telemetry != nil {

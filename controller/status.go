@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -14,7 +15,13 @@ type Status struct {
 	// Paused sends only what keeps the network safe. Withdrawn says why it is in a dry run until it is resumed.
 	Paused    bool   `json:"paused"`
 	Withdrawn string `json:"withdrawn,omitzero"`
-	Cycles    int    `json:"cycles"`
+	// Brake is nil unless an operator's order is behind one of those.
+	Brake *Brake `json:"brake,omitzero"`
+	// Progress is nil unless an order or a rollout is under way.
+	Progress *Progress `json:"progress,omitzero"`
+	Cycles   int       `json:"cycles"`
+	// LastMeasured is when the last cycle with fresh counters ended.
+	LastMeasured time.Time `json:"last_measured,omitzero"`
 	// LastCycle is when the last one ended, and Error why it failed.
 	LastCycle    time.Time `json:"last_cycle,omitzero"`
 	Error        string    `json:"error,omitzero"`
@@ -39,12 +46,27 @@ type Status struct {
 	Calibration DecisionID `json:"calibration,omitzero"`
 }
 
+// Progress says how far the controller has got with a decision.
+type Progress struct {
+	Decision DecisionID `json:"decision"`
+	// Order is nil if the controller acts by itself.
+	Order *GivenOrder `json:"order,omitzero"`
+	// Wave, from 1, is the one of Waves that is being sent. Both are 0 while an order is checked against fresh counters.
+	Wave  int `json:"wave,omitzero"`
+	Waves int `json:"waves,omitzero"`
+}
+
 // Status may be called at any time.
 func (c *Controller) Status() Status {
-	if status := c.status.Load(); status != nil {
-		return *status
+	// Progress ends after the status has the outcome, so in this order no reader finds a gap between the two.
+	progress := c.progress.Load()
+	published := c.status.Load()
+	if published == nil {
+		return Status{Mode: c.Mode.String()}
 	}
-	return Status{Mode: c.Mode.String()}
+	status := *published
+	status.Progress = progress
+	return status
 }
 
 // publish updates the status. The cycle is nil in mid-turn.
@@ -54,6 +76,7 @@ func (c *Controller) publish(cycle *Cycle, failure error) {
 	status.Mode = c.Mode.String()
 	status.Paused = s.Paused
 	status.Withdrawn = s.Withdrawn
+	status.Brake = s.Brake
 	status.InForce = s.Latest()
 	status.Unfinished = s.Unfinished
 	status.Waiting = s.Waiting
@@ -67,7 +90,14 @@ func (c *Controller) publish(cycle *Cycle, failure error) {
 		status.Cycles = cycle.Number
 		status.LastCycle = c.now()
 		status.Error = textOf(failure)
+		if errors.Is(failure, ErrStopped) {
+			// That is what the operator asked for.
+			status.Error = ""
+		}
 		status.Measured = cycle.Measured
+		if cycle.Measured != nil {
+			status.LastMeasured = status.LastCycle
+		}
 	}
 	if cycle != nil && cycle.Observation != nil {
 		status.Unreachable = nodeNames(cycle.Observation.Snapshot, cycle.Observation.Unreachable)

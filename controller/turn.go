@@ -15,6 +15,8 @@ type turn struct {
 	// order is what an operator asked for, if anything. A rollback's target is the decision that it names.
 	order  Order
 	target *Decision
+	// given is the order as the journal records it.
+	given *GivenOrder
 	// hurried says that there is no time for discovery.
 	hurried bool
 	began   time.Time
@@ -114,6 +116,7 @@ func (c *Controller) record(ctx context.Context, t *turn, failure error) result 
 	t.Calibrated = cloned(t.Calibrated)
 	c.state.MarkInForce(t.Decision, t.Judged)
 	c.publish(&t.Cycle, failure)
+	c.progress.Store(nil)
 	return result{cycle: &t.Cycle, err: failure, again: repaired}
 }
 

@@ -96,6 +96,8 @@ type Decision struct {
 	Expires time.Time `json:"expires,omitzero"`
 	// Sent is when its rollout began, which may be long after a plan was made.
 	Sent time.Time `json:"sent,omitzero"`
+	// Order is the one that made the decision, or that approved or rejected it. It is nil if the controller acted by itself.
+	Order *Order `json:"order,omitzero"`
 	// Of is the decision that a rollback or a recovery deals with.
 	Of      DecisionID `json:"of,omitzero"`
 	Changes []Change   `json:"changes,omitzero"`

@@ -13,6 +13,8 @@ type State struct {
 	Paused  bool       `json:"paused,omitzero"`
 	// Withdrawn says why it has taken everything back, and is in a dry run until it is resumed.
 	Withdrawn string `json:"withdrawn,omitzero"`
+	// Brake is nil unless an operator's order is behind Paused or Withdrawn.
+	Brake *Brake `json:"brake,omitzero"`
 
 	// Sending has the decisions whose rollout has begun and has no outcome yet.
 	Sending []DecisionID `json:"unsettled,omitzero"`
@@ -75,6 +77,9 @@ func (s *State) Latest() DecisionID {
 // Names reports whether the state refers to a decision, which must then be kept.
 func (s *State) Names(id DecisionID) bool {
 	named := []DecisionID{s.LastID, s.Unfinished, s.Waiting, s.Verifying, s.Calibration}
+	if s.Brake != nil {
+		named = append(named, s.Brake.Decision)
+	}
 	return slices.Contains(named, id) || slices.Contains(s.Sending, id) ||
 		slices.ContainsFunc(s.Layers, func(layer Layer) bool { return layer.Plan == id })
 }

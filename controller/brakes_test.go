@@ -1,0 +1,107 @@
+package controller_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/openconfig/gnmi/proto/gnmi"
+
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/lab/simulated"
+	"github.com/twinroute/twinroute/internal/testing/labtest"
+)
+
+func (p *plant) order(by string, verb controller.Verb, id controller.DecisionID) (*controller.Decision, error) {
+	p.rig.Step()
+	cycle, err := p.Obey(p.Context(), controller.Order{Verb: verb, ID: id, By: by})
+	return cycle.Decision, err
+}
+
+func (p *plant) expectOrders(want string) {
+	p.Helper()
+	var got []string
+	for _, d := range sure(p.Journal().Decisions(p.Context(), 0)) {
+		if d.Order == nil {
+			got = append(got, "-")
+		} else {
+			got = append(got, d.Order.Verb+" "+d.Order.By)
+		}
+	}
+	if strings.Join(got, ", ") != want {
+		p.Errorf("want %s, got %q", want, got)
+	}
+}
+
+func TestTheJournalNamesWhoGaveEachOrder(t *testing.T) {
+	p := newPlant(t, labtest.Square(), controller.Approve)
+	sure(p.order("noc", controller.VerbReject, p.cycle().Decision.ID))
+	id := p.cycle().Decision.ID
+	sure(p.order("noc", controller.VerbPause, 0))
+	for _, by := range []string{"on-call", "on-call", "noc"} {
+		if _, err := p.order(by, controller.VerbApprove, id); !errors.Is(err, controller.ErrNotNow) {
+			t.Fatal(err)
+		}
+	}
+	p.expectOrders("reject noc, -, pause noc, approve on-call, approve noc")
+	sure(p.order("on-call", controller.VerbResume, 0))
+	if d := sure(p.order("on-call", controller.VerbApprove, id)); !d.Order.Time.Equal(p.clock) {
+		t.Errorf("%+v", d.Order)
+	}
+	if _, err := p.order("noc", controller.VerbApprove, id); err == nil || !strings.Contains(err.Error(), "on-call approved it") {
+		t.Error(err)
+	}
+	sure(p.order("noc", controller.VerbRollback, id))
+	sure(p.order("on-call", controller.VerbWithdraw, 0))
+	p.expectOrders("reject noc, approve on-call, pause noc, approve on-call, approve noc, resume on-call, rollback noc, withdraw on-call")
+}
+
+func TestAResumeEndsOnlyTheBrakeThatItsOperatorHasSeen(t *testing.T) {
+	p := newPlant(t, labtest.Square(), controller.Auto)
+	p.cycle()
+	sure(p.order("on-call", controller.VerbRollback, 0))
+	for _, verb := range []controller.Verb{controller.VerbPause, controller.VerbWithdraw} {
+		seen := p.Status().Brake.Decision
+		sure(p.order("noc", verb, 0))
+		p.restart()
+		_, err := p.order("on-call", controller.VerbResume, seen)
+		if !errors.Is(err, controller.ErrNotNow) || !strings.Contains(err.Error(), "noc has since ordered a "+string(verb)) || !p.Status().Paused {
+			t.Fatal(err)
+		}
+	}
+	seen := p.Status().Brake.Decision
+	sure(p.order("on-call", controller.VerbResume, seen))
+	if status := p.Status(); status.Paused || status.Withdrawn != "" || status.Brake != nil {
+		t.Errorf("%+v", status)
+	}
+	if _, err := p.order("noc", controller.VerbResume, seen); !errors.Is(err, controller.ErrNotNow) {
+		t.Error(err)
+	}
+}
+
+func TestAPauseThatIsStillQueuedStopsAnApprovedRollout(t *testing.T) {
+	p := newPlant(t, labtest.Square(), controller.Approve)
+	p.Planner = plannerFunc(chain)
+	id := p.cycle().Decision.ID
+	type pulled struct {
+		progress *controller.Progress
+		release  func()
+	}
+	first := make(chan pulled, 1)
+	_ = p.rig.SetFaults("C", simulated.Faults{EachSet: func(*gnmi.SetRequest) simulated.Fate {
+		first <- pulled{p.Status().Progress, p.Anticipate(controller.VerbPause)}
+		return simulated.Fate{}
+	}})
+	if _, err := p.order("on-call", controller.VerbApprove, id); !errors.Is(err, controller.ErrStopped) {
+		t.Fatal(err)
+	}
+	brake := <-first
+	brake.release()
+	if got := brake.progress; got.Decision != id || got.Order.By != "on-call" || got.Wave != 1 || got.Waves != 2 {
+		t.Errorf("%+v", got)
+	}
+	if status := p.Status(); status.Progress != nil || status.Error != "" {
+		t.Errorf("%+v", status)
+	}
+	p.expect(1, "plan interrupted")
+}
