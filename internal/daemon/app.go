@@ -103,7 +103,8 @@ func (a *App) subscribe(ctx context.Context, log *slog.Logger) (err error) {
 }
 
 // Controller starts telemetry, and returns a controller that uses it until Close. Call it at most once.
-// The controller has no store, no guards that can be turned off, and no verification: those come with a Service.
+// The controller has no store and no guards that can be turned off: those come with a Service.
+// It verifies only plans that are approved, since whoever approves one wants to hear what came of it.
 func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (*controller.Controller, error) {
 	if err := a.check(ctx); err != nil {
 		return nil, err
@@ -114,6 +115,9 @@ func (a *App) Controller(ctx context.Context, models Models, log *slog.Logger) (
 	}
 	bare := controller.Settings{Mode: modes[a.config.Mode], Planner: models.Planner, Predictor: models.Predictor}
 	bare.CheckFailures, bare.OnlyReact = a.config.Policy.CheckFailures, !a.config.Policy.Foresee
+	if a.config.Mode == config.Approve {
+		bare.Verify = verification(a.config.Verify)
+	}
 	if a.config.Schedule.Lookahead {
 		bare.Lookahead = NewLookahead(a.config, a.now)
 	}

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -24,8 +23,10 @@ import (
 type Endpoint struct {
 	server *api.Server
 	hosts  []string
-	// configured is api.token, which may be empty. ownToken lasts as long as the process, and is for those on this machine.
-	configured, ownToken config.Secret
+	// ownToken lasts as long as the process, and is for those on this machine.
+	ownToken config.Secret
+	// latest has the other tokens, which a reload may change.
+	latest func() config.API
 	// forecasts and its listener are nil unless they are asked for.
 	forecasts *northbound.Server
 	listener  net.Listener
@@ -45,10 +46,11 @@ func (s *Service) listen(c *config.Config) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.latest = func() config.API { return s.config().API }
 	switch {
-	case e.exposed() && c.API.Token == "":
+	case e.exposed() && c.API.Token == "" && len(c.API.Operators) == 0:
 		e.Close()
-		return nil, errors.New("api.listen or api.gnmi_listen is not on loopback, so api.token or api.token_file is needed")
+		return nil, errors.New("api.listen or api.gnmi_listen is not on loopback, so api.token, api.token_file or api.operators_file is needed")
 	case e.exposed() && e.server.Certificate() == nil:
 		log.Warn("the API is off loopback with no TLS, so its token crosses the network in the clear")
 	}
@@ -78,7 +80,7 @@ func Bind(c config.API, board *view.Board, log *slog.Logger) (*Endpoint, error) 
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{server: server, hosts: c.Hosts, configured: c.Token, ownToken: config.Secret(rand.Text())}
+	e := &Endpoint{server: server, hosts: c.Hosts, ownToken: config.Secret(rand.Text()), latest: func() config.API { return c }}
 	if c.GNMIListen != "" {
 		if e.listener, err = net.Listen("tcp", c.GNMIListen); err != nil {
 			server.Close()
@@ -105,13 +107,18 @@ func (e *Endpoint) exposed() bool {
 // Serve answers requests until the context ends.
 func (e *Endpoint) Serve(ctx context.Context, parts api.Parts, log *slog.Logger) error {
 	group, ctx := errgroup.WithContext(ctx)
-	access := api.Access{Tokens: []config.Secret{e.configured, e.ownToken}, Hosts: e.hosts}
+	access := api.Access{Tokens: []config.Secret{e.ownToken}, Operators: e.operators, Hosts: e.hosts}
 	group.Go(func() error { return e.server.Serve(ctx, access.Guard(api.Handler(parts)), log) })
 	if e.forecasts != nil {
-		access := northbound.Access{Certificate: e.server.Certificate(), Token: cmp.Or(e.configured, e.ownToken)}
-		group.Go(func() error { return e.forecasts.Serve(ctx, e.listener, access) })
+		readers := northbound.Access{Certificate: e.server.Certificate(), Accepts: access.Accepts}
+		group.Go(func() error { return e.forecasts.Serve(ctx, e.listener, readers) })
 	}
 	return group.Wait()
+}
+
+func (e *Endpoint) operators() []config.Operator {
+	c := e.latest()
+	return append([]config.Operator{{Name: config.SharedOperator, Token: c.Token}}, c.Operators...)
 }
 
 // Changed tells subscribers that the board has. The endpoint may be nil.

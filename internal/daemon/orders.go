@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/base/sleep"
@@ -19,7 +20,7 @@ var errNoTerm = fmt.Errorf("%w: it is starting, stopping or not elected", api.Er
 // Order implements api.Operator. A replica that does not lead, or that ceases to meanwhile, passes the order on.
 func (s *Service) Order(ctx context.Context, order api.Order) (*controller.Decision, error) {
 	if s.journal.etcd == nil {
-		return s.obey(ctx, order)
+		return s.obeyAlone(ctx, order)
 	}
 	order.Key = cmp.Or(order.Key, rand.Text())
 	// The leader does not go through etcd, since a brake must hold even while that is slow or full.
@@ -28,6 +29,19 @@ func (s *Service) Order(ctx context.Context, order api.Order) (*controller.Decis
 		return s.passOn(ctx, order)
 	}
 	return d, err
+}
+
+// obeyAlone keeps a brake for a controller that is still starting, and may be about to send a plan. There is no other to pass it to.
+func (s *Service) obeyAlone(ctx context.Context, order api.Order) (*controller.Decision, error) {
+	const lookEvery = 10 * time.Millisecond
+	deadline := time.Now().Add(s.orderPatience())
+	for {
+		d, err := s.obey(ctx, order)
+		keep := errors.Is(err, errNoTerm) && controller.Verb(order.Verb).IsBrake() && time.Now().Before(deadline)
+		if !keep || !sleep.For(ctx, lookEvery) {
+			return d, err
+		}
+	}
 }
 
 // obey gives an order to this replica's controller.
@@ -59,9 +73,10 @@ func (s *Service) obey(ctx context.Context, order api.Order) (*controller.Decisi
 		s.metrics.Decision(d)
 	}
 	if err != nil {
-		s.options.Log.Warn("an operator's order failed", "order", order.Verb, "id", order.ID, "error", err)
+		s.options.Log.Warn("an operator's order failed", "order", order.Verb, "by", order.By, "id", order.ID, "error", err)
 	} else if d != nil {
-		s.options.Log.Info("an operator's order", "order", order.Verb, "id", d.ID, "outcome", d.Outcome, "repeated", cycle.Repeated)
+		s.options.Log.Info("an operator's order", "order", order.Verb, "id", d.ID, "outcome", d.Outcome, "by", order.By,
+			"repeated", cycle.Repeated)
 	}
 	return d, err
 }
@@ -92,5 +107,5 @@ func CarryOut(ctx context.Context, loop *controller.Controller, order api.Order)
 }
 
 func controllerOrder(order api.Order) controller.Order {
-	return controller.Order{Verb: controller.Verb(order.Verb), ID: order.ID, Key: order.Key}
+	return controller.Order{Verb: controller.Verb(order.Verb), ID: order.ID, Key: order.Key, By: order.By}
 }

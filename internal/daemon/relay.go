@@ -59,7 +59,7 @@ func (s *Service) passOn(ctx context.Context, order api.Order) (*controller.Deci
 	if len(candidates) > 0 && !candidates[0].TakesOrders {
 		return nil, fmt.Errorf("%w: replica %q leads, and is too old to take an order from another", api.ErrNotLeading, candidates[0].Name)
 	}
-	posted := store.Order{Key: order.Key, Verb: string(order.Verb), ID: order.ID, Expires: time.Now().Add(s.orderPatience())}
+	posted := store.Order{Key: order.Key, Verb: string(order.Verb), ID: order.ID, By: order.By, Expires: time.Now().Add(s.orderPatience())}
 	answer, err := s.awaitAnswer(ctx, posted)
 	if errors.Is(err, controller.ErrKeyReused) {
 		return nil, err
@@ -142,12 +142,15 @@ func (s *Service) takeOrders(ctx context.Context, l *leadership) {
 			before, done := *last, make(chan struct{})
 			*last = done
 			begun.Store(o.Key, true)
+			// It may have to wait for a resume, which waits for the rollout.
+			release := l.loop.Anticipate(controller.Verb(o.Verb))
 			working.Go(func() {
 				defer close(done)
 				defer begun.Delete(o.Key)
 				if before != nil {
 					<-before
 				}
+				release()
 				s.answer(ctx, l, o)
 			})
 		}
@@ -177,7 +180,7 @@ func (s *Service) take(ctx context.Context, l *leadership, o *store.Order) bool 
 }
 
 func (s *Service) answer(ctx context.Context, l *leadership, o *store.Order) {
-	d, err := s.obey(ctx, api.Order{Verb: api.Verb(o.Verb), ID: o.ID, Key: o.Key})
+	d, err := s.obey(ctx, api.Order{Verb: api.Verb(o.Verb), ID: o.ID, Key: o.Key, By: o.By})
 	if errors.Is(err, errNoTerm) || err != nil && ctx.Err() != nil {
 		return
 	}

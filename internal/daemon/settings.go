@@ -43,13 +43,19 @@ func (s *settings) forController(now func() time.Time) controller.Settings {
 		Guards: s.guards, ApprovalExpiry: s.Approval.Expiry, Retention: s.Store.Retention, CheckFailures: s.Policy.CheckFailures,
 		Calibrate: s.Predictor.Calibrate, OnlyReact: !s.Policy.Foresee, MaxStoredBytes: int64(s.Store.MaxMegabytes) * 1e6,
 	}
-	if v := s.Verify; v.Enabled {
-		settings.Verify = &controller.Verify{PeakMargin: v.PeakMargin, LossMargin: v.LossMargin, MaxRollbacks: v.MaxRollbacks, Window: v.Window}
-	}
+	settings.Verify = verification(s.Verify)
 	if s.Schedule.Lookahead {
 		settings.Lookahead = NewLookahead(s.Config, now)
 	}
 	return settings
+}
+
+// verification is nil if it is turned off.
+func verification(v config.Verify) *controller.Verify {
+	if !v.Enabled {
+		return nil
+	}
+	return &controller.Verify{PeakMargin: v.PeakMargin, LossMargin: v.LossMargin, MaxRollbacks: v.MaxRollbacks, Window: v.Window}
 }
 
 var modes = map[config.Mode]controller.Mode{config.DryRun: controller.DryRun, config.Approve: controller.Approve, config.Auto: controller.Auto}
@@ -60,6 +66,7 @@ func reloaded(old, read *config.Config) (next *config.Config, restart []string) 
 	next.Mode, next.Interval, next.Predictor, next.Policy, next.Schedule = read.Mode, read.Interval, read.Predictor, read.Policy, read.Schedule
 	next.Approval, next.Guards, next.Verify = read.Approval, read.Guards, read.Verify
 	next.Store.Retention, next.Store.MaxMegabytes, next.Log.Level = read.Store.Retention, read.Store.MaxMegabytes, read.Log.Level
+	next.API.Token, next.API.Operators = read.API.Token, read.API.Operators
 	return next, differences("", reflect.ValueOf(*next), reflect.ValueOf(*read))
 }
 

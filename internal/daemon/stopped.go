@@ -52,7 +52,7 @@ func (s Stopped) Status(ctx context.Context) (*api.Status, error) {
 			return nil, err
 		}
 		status := &api.Status{Role: api.Stopped, Store: s.Config.Store.Path, Status: controller.Status{
-			Mode: string(s.Config.Mode), Paused: state.Paused, Withdrawn: state.Withdrawn,
+			Mode: string(s.Config.Mode), Paused: state.Paused, Withdrawn: state.Withdrawn, Brake: state.Brake,
 			Routes: len(state.Routes), Detours: len(state.Detours),
 			InForce: state.Latest(), Unfinished: state.Unfinished,
 			Waiting: state.Waiting, Verifying: state.Verifying, LastDecision: state.LastID, Rollbacks: len(state.Rollbacks),
@@ -107,6 +107,7 @@ func (s Stopped) takeCharge(ctx context.Context, n journal.Network) (*term, erro
 
 // Order implements api.Operator. It is the controller for as long as the order takes.
 func (s Stopped) Order(ctx context.Context, order api.Order) (*controller.Decision, error) {
+	order.By = api.LocalUser()
 	t, err := s.takeCharge(ctx, identityOf(s.Config, nil))
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/daemon/api"
 	"github.com/twinroute/twinroute/internal/daemon/store"
 	"github.com/twinroute/twinroute/internal/journal"
 	"github.com/twinroute/twinroute/southbound"
@@ -66,10 +67,10 @@ func (a *App) hearOfLinks(ctx context.Context) error {
 
 func withdrawOnce(ctx context.Context, loop *controller.Controller, warn func(string)) (*southbound.Rollout, error) {
 	before, unread := loop.Journal().State(ctx)
-	cycle, err := loop.Obey(ctx, controller.Order{Verb: controller.VerbWithdraw})
+	cycle, err := loop.Obey(ctx, controller.Order{Verb: controller.VerbWithdraw, By: api.LocalUser()})
 	// Only a running controller needs holding back. Whoever starts the next one means it to work.
 	if unread == nil && !before.Paused && before.Withdrawn == "" {
-		_, _ = loop.Resume(context.WithoutCancel(ctx))
+		_, _ = loop.Obey(context.WithoutCancel(ctx), controller.Order{Verb: controller.VerbResume, By: api.LocalUser()})
 	}
 	if failure := loop.Status().JournalError; failure != "" {
 		warn(notRecorded + failure)

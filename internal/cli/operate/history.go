@@ -102,6 +102,9 @@ func describeHistory(h api.History) string {
 		if d.InForce {
 			why = strings.TrimSuffix("in force; "+why, "; ")
 		}
+		if order := briefOrder(d); order != "" {
+			why = strings.TrimSuffix(order+"; "+why, "; ")
+		}
 		if d.Repeats > 0 {
 			why += fmt.Sprintf(" (%d times)", d.Repeats+1)
 		}
@@ -110,10 +113,35 @@ func describeHistory(h api.History) string {
 	return text.String()
 }
 
+// briefOrder is empty where the decision's reason or note names the operator already.
+func briefOrder(d *controller.Decision) string {
+	switch {
+	case d.Order == nil:
+		return ""
+	case api.Verb(d.Order.Verb) == api.Approve:
+		return "approved " + describeGiven(d.Order)
+	case api.Verb(d.Order.Verb) == api.Rollback, d.Kind == controller.KindWithdrawal && d.Note != "":
+		return "ordered by " + d.Order.Who()
+	}
+	return ""
+}
+
+func describeGiven(order *controller.GivenOrder) string {
+	return fmt.Sprintf("by %s at %s", order.Who(), command.FormatTime(order.Time))
+}
+
+func addOrder(f *command.Facts, order *controller.GivenOrder) {
+	if order != nil {
+		labels := map[api.Verb]string{api.Approve: "approved", api.Reject: "rejected"}
+		f.Add(cmp.Or(labels[api.Verb(order.Verb)], "ordered"), describeGiven(order))
+	}
+}
+
 func describeDecision(d *controller.Decision) string {
 	var f command.Facts
 	f.WriteString(command.DescribeOutcome(d))
 	f.Add("time", command.FormatTime(d.Time))
+	addOrder(&f, d.Order)
 	f.Add("in force", describeInForce(d))
 	if d.Repeats > 0 {
 		f.Add("repeated", fmt.Sprintf("in %s, until %s", report.Count(d.Repeats, "later cycle"), command.FormatTime(d.Last)))

@@ -54,7 +54,7 @@ func describeStatus(s *api.Status) string {
 	f.Add("controller", describeRole(s))
 	f.Add("mode", s.Mode)
 	if s.Paused {
-		f.Add("paused", `until "twinroute resume"`)
+		f.Add("paused", describePause(s.Brake))
 	}
 	if s.Withdrawn != "" {
 		f.Add("withdrawn", s.Withdrawn+`; a dry run until "twinroute resume"`)
@@ -70,6 +70,10 @@ func describeStatus(s *api.Status) string {
 		f.Add("last cycle", fmt.Sprintf("number %d, at %s", s.Cycles, command.FormatTime(s.LastCycle)))
 	}
 	f.Add("cycle error", s.Error)
+	if s.LastMeasured.Before(s.LastCycle) && !s.LastMeasured.IsZero() {
+		f.Add("no data since", command.FormatTime(s.LastMeasured))
+	}
+	f.Add("under way", describeProgress(s.Progress))
 	f.Add("measured", describeMeasured(s.Measured))
 	addAccuracy(&f, s.Accuracy)
 	addDecision(&f, "calibrated by", s.Calibration)
@@ -103,6 +107,24 @@ func describeStatus(s *api.Status) string {
 		f.Add("flow records", text)
 	}
 	return f.String()
+}
+
+func describePause(brake *controller.Brake) string {
+	const until = `until "twinroute resume"`
+	if brake == nil || api.Verb(brake.Verb) == api.Withdraw {
+		return until
+	}
+	return describeGiven(&brake.Order) + ", " + until
+}
+
+func describeProgress(p *controller.Progress) string {
+	switch {
+	case p == nil:
+		return ""
+	case p.Wave == 0:
+		return fmt.Sprintf("checking the order of %s to %s decision %d", p.Order.Who(), p.Order.Verb, p.Decision)
+	}
+	return fmt.Sprintf("decision %d, wave %d of %d", p.Decision, p.Wave, p.Waves)
 }
 
 // describeRecords is empty if none are listened for.

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"net"
 	"net/http"
@@ -16,8 +14,10 @@ import (
 
 // Access says who may ask what.
 type Access struct {
-	// Tokens are those that are accepted. An empty one is not.
+	// Tokens are for those on this machine, who say themselves which user they are. An empty token is never accepted.
 	Tokens []config.Secret
+	// Operators, if set, lists the others. It is asked at every request, so that a reload can revoke a token.
+	Operators func() []config.Operator
 	// Hosts are the names that the server goes by, besides localhost and any IP address.
 	Hosts []string
 }
@@ -29,26 +29,33 @@ func (a Access) Guard(next http.Handler) http.Handler {
 		header.Set("Cache-Control", "no-store")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		caller, known := a.callerOf(r)
 		switch {
 		case !a.knowsHost(r.Host):
 			writeProblem(w, http.StatusForbidden, "the request's host name is not in api.hosts")
 		case crossSite(r):
 			writeProblem(w, http.StatusForbidden, "requests from other sites are refused")
-		case !isPublic(r) && !a.hasToken(r):
+		case !isPublic(r) && !known:
 			header.Set("WWW-Authenticate", `Bearer realm="twinroute"`)
-			writeProblem(w, http.StatusUnauthorized, `the token is missing or wrong; send api.token as "Authorization: Bearer TOKEN"`)
+			writeProblem(w, http.StatusUnauthorized, `the token is missing or wrong; send it as "Authorization: Bearer TOKEN"`)
+		case caller.ReadOnly && !onlyReads(r):
+			writeProblem(w, http.StatusForbidden, fmt.Sprintf("the token of %q is read-only, so it gives no orders", caller.Name))
 		case r.ContentLength > maxBodyBytes:
 			writeProblem(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("a request's body may have at most %d bytes", maxBodyBytes))
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, r.WithContext(withCaller(r.Context(), caller)))
 		}
 	})
 }
 
+func onlyReads(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead
+}
+
 // isPublic reports whether an answer tells nothing of the network: a probe's, or a file that every twinroute has.
 func isPublic(r *http.Request) bool {
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+	if !onlyReads(r) {
 		return false
 	}
 	switch r.URL.EscapedPath() {
@@ -80,21 +87,4 @@ func crossSite(r *http.Request) bool {
 	asWrite := *r
 	asWrite.Method = http.MethodPost
 	return new(http.CrossOriginProtection).Check(&asWrite) != nil
-}
-
-// hasToken compares digests, so that the time taken tells nothing even of the token's length.
-func (a Access) hasToken(r *http.Request) bool {
-	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	_, password, basic := r.BasicAuth()
-	if basic {
-		given = password
-	}
-	if !basic && !strings.EqualFold(scheme, "Bearer") {
-		return false
-	}
-	got := sha256.Sum256([]byte(strings.TrimSpace(given)))
-	return slices.ContainsFunc(a.Tokens, func(token config.Secret) bool {
-		want := sha256.Sum256([]byte(token))
-		return token != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
-	})
 }

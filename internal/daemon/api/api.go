@@ -102,11 +102,14 @@ const (
 )
 
 // Order is a verb, and the decision that it is about, if any. A rollback with none undoes the last plan.
+// A resume may name the pause or the withdrawal that it ends.
 type Order struct {
 	Verb Verb
 	ID   controller.DecisionID
 	// Key, if set, makes it safe to give the order again, to any replica.
 	Key string
+	// By names who gives it. A server goes by the token, and so a Client does not send this.
+	By string
 }
 
 // problem is the body of every answer that is not a success.

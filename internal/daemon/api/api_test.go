@@ -32,7 +32,7 @@ func (*desk) History(context.Context, int) ([]*controller.Decision, error) { ret
 
 func (d *desk) Order(_ context.Context, order Order) (*controller.Decision, error) {
 	d.orders.Add(1)
-	return &controller.Decision{ID: order.ID, Reason: string(order.Verb), Note: order.Key}, map[controller.DecisionID]error{
+	return &controller.Decision{ID: order.ID, Reason: string(order.Verb), Note: order.Key, Order: &controller.GivenOrder{By: order.By}}, map[controller.DecisionID]error{
 		2: controller.ErrNoDecision, 3: controller.ErrNotNow, 4: ErrNotLeading, 5: errors.New("a device refused"),
 	}[order.ID]
 }
@@ -186,6 +186,33 @@ func TestOverTLSOnlyTheControllersCertificateIsTrusted(t *testing.T) {
 	for _, certificate := range [][]byte{nil, other.Certificate} {
 		if _, err := NewClient(Contact{URL: contact.URL, Certificate: certificate}).Status(t.Context()); err == nil || !strings.Contains(err.Error(), "certificate") {
 			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestAnOrderIsNamedAfterItsToken(t *testing.T) {
+	operators := []config.Operator{{Name: "on-call", Token: "first"}, {Name: "grafana", Token: "second", ReadOnly: true}, {Name: "nobody"}}
+	d, contact := serve(t, Access{Tokens: []config.Secret{token}, Operators: func() []config.Operator { return operators }}, tlsfiles.Files{})
+	for _, c := range []struct {
+		request, token, user string
+		status               int
+		want                 string
+	}{
+		{"POST pause", "first", "", 200, `"by":"on-call"`},
+		{"POST pause", "first", "noc", 200, `"by":"on-call"`},
+		{"POST pause", token, "noc", 200, `"by":"noc (local)"`},
+		{"POST pause", token, "a%0Ab", 200, `"by":"local"`},
+		{"POST pause", token, "", 200, `"by":"local"`},
+		{"POST pause", "", "", 401, "missing or wrong"},
+		{"POST pause", "second", "", 403, "read-only"},
+		{"POST decisions/1/approve", "second", "", 403, "read-only"},
+		{"GET about", "second", "", 200, `"operator":"grafana","read_only":true`},
+	} {
+		method, path, _ := strings.Cut(c.request, " ")
+		before := d.orders.Load()
+		status, body := ask(t, method, contact.URL+"/api/v1/"+path, "", "Authorization: Bearer "+c.token, userHeader+": "+c.user)
+		if status != c.status || !strings.Contains(body, c.want) || status != 200 && d.orders.Load() != before {
+			t.Errorf("%+v: got %d: %s", c, status, body)
 		}
 	}
 }

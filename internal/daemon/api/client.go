@@ -131,6 +131,9 @@ func call[T any](ctx context.Context, c *Client, method, path, key string, timeo
 	if c.contact.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+string(c.contact.Token))
 	}
+	if method == http.MethodPost {
+		request.Header.Set(userHeader, url.QueryEscape(login()))
+	}
 	if key != "" {
 		request.Header.Set(keyHeader, key)
 	}
@@ -147,7 +150,7 @@ func call[T any](ctx context.Context, c *Client, method, path, key string, timeo
 		if body.Decode(&refused.body) != nil || refused.body.Error == "" {
 			return nil, fmt.Errorf("%s answered %s, and is perhaps no controller", c.contact.URL, response.Status)
 		} else if response.StatusCode == http.StatusUnauthorized {
-			refused.body.Error = "the token is missing or wrong; give the controller's as api.token in the config, or in TWINROUTE_API_TOKEN"
+			refused.body.Error = "the token is missing or wrong; give the controller's as api.token in the config, or your own in TWINROUTE_API_TOKEN"
 		}
 		return nil, refused
 	}

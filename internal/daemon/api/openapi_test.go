@@ -175,7 +175,7 @@ func TestEveryRouteOfADemoAnswersAsDescribed(t *testing.T) {
 	if why, _ := expect(409, "GET /api/v1/whatif/failures?at=2199-01-01T00:00:00Z"); !strings.Contains(string(why), "too far ahead") {
 		t.Errorf("a time far ahead: %s", why)
 	}
-	if about, _ := expect(200, "GET /api/v1/about"); strings.TrimSpace(string(about)) != `{"demo":true}` {
+	if about, _ := expect(200, "GET /api/v1/about"); strings.TrimSpace(string(about)) != `{"demo":true,"operator":"api.token"}` {
 		t.Errorf("more is given out: %s", about)
 	}
 	for path, item := range doc.Paths.Map() {
@@ -217,6 +217,7 @@ func TestEveryRouteOfADemoAnswersAsDescribed(t *testing.T) {
 	for _, verb := range []string{"pause", "withdraw", "resume"} {
 		expect(200, "POST /api/v1/"+verb)
 	}
+	expect(409, "POST /api/v1/decisions/1/resume")
 	if len(untried) > 0 {
 		t.Errorf("not tried: %q", untried)
 	}

@@ -45,6 +45,9 @@ type Parts struct {
 // About tells the page what it is talking to.
 type About struct {
 	Demo bool `json:"demo"`
+	// Operator and ReadOnly are about the token that asks.
+	Operator string `json:"operator,omitzero"`
+	ReadOnly bool   `json:"read_only,omitzero"`
 }
 
 type route struct {
@@ -80,7 +83,11 @@ func (p Parts) routes() []route {
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 			_, _ = w.Write(description)
 		}},
-		{"GET " + prefix + "/about", func(w http.ResponseWriter, _ *http.Request) { answer(w, p.About, nil) }},
+		{"GET " + prefix + "/about", func(w http.ResponseWriter, r *http.Request) {
+			about, caller := p.About, callerIn(r.Context())
+			about.Operator, about.ReadOnly = caller.Name, caller.ReadOnly
+			answer(w, about, nil)
+		}},
 		{"GET " + prefix + "/status", reading(func(ctx context.Context, _ controller.DecisionID) (*Status, error) { return o.Status(ctx) })},
 		{"GET " + prefix + "/history", func(w http.ResponseWriter, r *http.Request) {
 			list, err := readHistory(r, o)
@@ -96,7 +103,7 @@ func (p Parts) routes() []route {
 			return twin.Encode("snapshot.json", s)
 		})},
 	}
-	for _, verb := range []Verb{Approve, Reject, Rollback} {
+	for _, verb := range []Verb{Approve, Reject, Rollback, Resume} {
 		routes = append(routes, route{"POST " + prefix + "/decisions/{id}/" + string(verb), patient(ordering(o, verb))})
 	}
 	for _, verb := range []Verb{Rollback, Withdraw, Pause, Resume} {
@@ -179,7 +186,7 @@ func ordering(o Operator, verb Verb) http.HandlerFunc {
 			err = fmt.Errorf(`%w: %s may have up to 64 letters, digits, "-" and "_"`, errBadRequest, keyHeader)
 		}
 		if err == nil {
-			d, err = o.Order(r.Context(), Order{Verb: verb, ID: id, Key: key})
+			d, err = o.Order(r.Context(), Order{Verb: verb, ID: id, Key: key, By: callerIn(r.Context()).Name})
 		}
 		if err != nil {
 			writeJSON(w, statusOf(err), problem{err.Error(), d})

@@ -48,6 +48,8 @@ type rig struct {
 
 const token = "s3cret"
 
+func isToken(given string) bool { return given == token }
+
 func start(t *testing.T, access Access) *rig {
 	t.Parallel()
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -171,7 +173,7 @@ func open(ctx context.Context, stub gnmi.GNMIClient, request *gnmi.SubscribeRequ
 func rounded(x float64) string { return fmt.Sprintf("%.0f", math.Round(x)) }
 
 func TestOnceGivesTheForecast(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	s := labtest.Square()
 	s.Nodes[labtest.C].Name = "C[x=1]"
 	f, at := r.cycle(s)
@@ -197,7 +199,7 @@ func TestOnceGivesTheForecast(t *testing.T) {
 }
 
 func TestWhatIsServedIsWhatTheModuleHas(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	r.cycle(must(twin.ReadFile("../../../examples/network.yaml")))
 	request := get(nil)
 	request.Encoding = gnmi.Encoding_JSON_IETF
@@ -235,7 +237,7 @@ func TestWhatIsServedIsWhatTheModuleHas(t *testing.T) {
 }
 
 func TestOnChangeFollowsCyclesAndDeletesWhatGoes(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	q := r.query(client.Stream)
 	q.SubReq = subscription(rootPath, gnmi.SubscriptionMode_ON_CHANGE, 0)
 	c := must(r.collect(q))
@@ -261,7 +263,7 @@ func TestOnChangeFollowsCyclesAndDeletesWhatGoes(t *testing.T) {
 }
 
 func TestSamplesComeBetweenCyclesAndDeleteWhatGoes(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	r.cycle(labtest.Square())
 	var samples atomic.Int32
 	q := r.query(client.Stream)
@@ -287,7 +289,7 @@ func TestSamplesComeBetweenCyclesAndDeleteWhatGoes(t *testing.T) {
 }
 
 func TestPoll(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	r.cycle(labtest.Square())
 	c := must(r.collect(r.query(client.Poll)))
 	s := labtest.Square()
@@ -300,7 +302,7 @@ func TestPoll(t *testing.T) {
 }
 
 func TestNothingIsFetchedUnlessSomeoneAsks(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	r.cycle(labtest.Square())
 	_, at := r.cycle(labtest.Square())
 	if must(r.stub().Capabilities(t.Context(), new(gnmi.CapabilityRequest))); r.fetched.Load() != 0 {
@@ -323,7 +325,7 @@ func TestFlowsWithOneKeyArePooled(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	stub := r.stub()
 	fails := func(want codes.Code, request *gnmi.GetRequest) {
 		t.Helper()
@@ -350,7 +352,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestCallsAtOnceAreLimited(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	ctx, leave := context.WithCancel(t.Context())
 	defer leave()
 	stub, request := r.stub(), subscription(summaryPath, 0, 0)
@@ -364,7 +366,7 @@ func TestCallsAtOnceAreLimited(t *testing.T) {
 }
 
 func TestALargeNetworkFitsAClientsUsualMessageSize(t *testing.T) {
-	r := start(t, Access{Token: token})
+	r := start(t, Access{Accepts: isToken})
 	stub := r.stub()
 	stream := must(open(t.Context(), stub, subscription(flowsPath.To("flow", "state", "rate-bps"), gnmi.SubscriptionMode_ON_CHANGE, 0)))
 	const nodes = 225
@@ -395,7 +397,7 @@ func TestALargeNetworkFitsAClientsUsualMessageSize(t *testing.T) {
 }
 
 func TestEveryCallNeedsTheToken(t *testing.T) {
-	r := start(t, Access{Token: "s3cret"})
+	r := start(t, Access{Accepts: isToken})
 	r.cycle(labtest.Square())
 	stub := r.dial()
 	for field, want := range map[[2]string]codes.Code{
@@ -419,7 +421,7 @@ func TestEveryCallNeedsTheToken(t *testing.T) {
 func TestTLSWithAPassword(t *testing.T) {
 	lender := httptest.NewTLSServer(nil)
 	lender.Close()
-	r := start(t, Access{Certificate: &lender.TLS.Certificates[0], Token: "s3cret"})
+	r := start(t, Access{Certificate: &lender.TLS.Certificates[0], Accepts: isToken})
 	r.cycle(labtest.Square())
 	q := r.query(client.Once)
 	q.TLS, q.Credentials = &tls.Config{RootCAs: x509.NewCertPool()}, &client.Credentials{Username: "anyone", Password: "s3cret"}
@@ -429,4 +431,17 @@ func TestTLSWithAPassword(t *testing.T) {
 	}
 	_, err := r.stub().Get(t.Context(), get(rootPath))
 	r.wantCode(codes.Unavailable, err)
+}
+
+func TestASubscriptionEndsWhenItsTokenIsRevoked(t *testing.T) {
+	var revoked atomic.Bool
+	r := start(t, Access{Accepts: func(given string) bool { return isToken(given) && !revoked.Load() }})
+	r.cycle(labtest.Square())
+	stream := must(open(t.Context(), r.stub(), subscription(rootPath, 0, 0)))
+	revoked.Store(true)
+	var err error
+	for err == nil {
+		_, err = stream.Recv()
+	}
+	r.wantCode(codes.Unauthenticated, err)
 }

@@ -2,13 +2,12 @@ package northbound
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +20,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/base/sleep"
 )
 
 // The limits on clients.
@@ -39,13 +38,13 @@ const (
 type Access struct {
 	// Certificate is nil for no TLS.
 	Certificate *tls.Certificate
-	// Token is what every call needs.
-	Token config.Secret
+	// Accepts is asked about every call's token, and again while a subscription lasts.
+	Accepts func(token string) bool
 }
 
 // Serve answers calls until the context ends, and closes the listener. It fails at once if there is no token.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, access Access) error {
-	if access.Token == "" {
+	if access.Accepts == nil {
 		_ = listener.Close()
 		return errors.New("forecasts are not served without a token")
 	}
@@ -69,6 +68,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, access Access
 	}
 }
 
+var errNoToken = status.Error(codes.Unauthenticated,
+	`the token is missing or wrong; send it as the password, or as "authorization: Bearer TOKEN"`)
+
 // gate admits calls, and counts those under way.
 type gate struct {
 	Access
@@ -87,7 +89,7 @@ func (g *gate) options() []grpc.ServerOption {
 			return response, err
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-			return g.pass(stream.Context(), func() error { return handle(service, stream) })
+			return g.pass(stream.Context(), func() error { return g.whileAccepted(service, stream, handle) })
 		}),
 	}
 	if g.Certificate != nil {
@@ -98,7 +100,7 @@ func (g *gate) options() []grpc.ServerOption {
 
 func (g *gate) pass(ctx context.Context, call func() error) error {
 	if !g.hasToken(ctx) {
-		return status.Error(codes.Unauthenticated, `the token is missing or wrong; send api.token as the password, or as "authorization: Bearer TOKEN"`)
+		return errNoToken
 	}
 	defer g.calls.Add(-1)
 	if g.calls.Add(1) > maxCalls {
@@ -107,14 +109,44 @@ func (g *gate) pass(ctx context.Context, call func() error) error {
 	return call()
 }
 
-// hasToken takes one guess of each kind from a call. It compares digests, whose length says nothing of the token's.
+// whileAccepted ends a subscription whose token has been revoked.
+func (g *gate) whileAccepted(service any, stream grpc.ServerStream, handle grpc.StreamHandler) error {
+	ctx, end := context.WithCancelCause(stream.Context())
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for sleep.For(ctx, time.Second) {
+			if !g.hasToken(ctx) {
+				end(errNoToken)
+			}
+		}
+	})
+	err := handle(service, revocableStream{stream, ctx})
+	end(nil)
+	watching.Wait()
+	if errors.Is(context.Cause(ctx), errNoToken) {
+		return errNoToken
+	}
+	return err
+}
+
+type revocableStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s revocableStream) Context() context.Context { return s.ctx }
+
+// SendMsg also stops a subscription that is waiting for its client's next poll, and so does not look at its context.
+func (s revocableStream) SendMsg(message any) error {
+	if err := context.Cause(s.ctx); err != nil {
+		return err
+	}
+	return s.ServerStream.SendMsg(message)
+}
+
+// hasToken takes one guess of each kind from a call.
 func (g *gate) hasToken(ctx context.Context) bool {
 	field := func(name string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, name), "\n") }
-	want := sha256.Sum256([]byte(g.Token))
-	is := func(given string) bool {
-		got := sha256.Sum256([]byte(given))
-		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
-	}
 	scheme, bearer, _ := strings.Cut(field("authorization"), " ")
-	return is(field("password")) || strings.EqualFold(scheme, "Bearer") && is(strings.TrimSpace(bearer))
+	return g.Accepts(field("password")) || strings.EqualFold(scheme, "Bearer") && g.Accepts(strings.TrimSpace(bearer))
 }

@@ -20,6 +20,8 @@ type Order struct {
 	Key  string             `json:"key"`
 	Verb string             `json:"verb"`
 	ID   journal.DecisionID `json:"id,omitzero"`
+	// By names who gave it.
+	By string `json:"by,omitzero"`
 	// Expires is when it is too late for a leader to take it. Taken says that one has.
 	Expires time.Time `json:"expires"`
 	Taken   bool      `json:"taken,omitzero"`

@@ -206,7 +206,7 @@ func (d *Demo) Step(ctx context.Context) (*Cycle, error) {
 		return nil, err
 	}
 	cycle, err := d.controller.Step(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, controller.ErrStopped) {
 		return nil, err
 	}
 	result := newCycle(cycle, Measured{measured.Network, measured.Forecast})

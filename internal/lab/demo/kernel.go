@@ -3,6 +3,7 @@ package demo
 import (
 	"cmp"
 	"context"
+	"errors"
 	_ "embed"
 	"fmt"
 	"net"
@@ -169,7 +170,7 @@ func (d *Kernel) Step(ctx context.Context) (*Cycle, error) {
 		return nil, err
 	}
 	cycle, err := d.controller.Step(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, controller.ErrStopped) {
 		return nil, err
 	}
 	// The lab reads only the main tables. What was steered during the measurement is what the cycle then found on the agents.

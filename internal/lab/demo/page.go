@@ -145,8 +145,11 @@ func (p *Page) Replay(context.Context, controller.DecisionID) (*api.Replay, erro
 
 // Order implements api.Operator.
 func (p *Page) Order(ctx context.Context, order api.Order) (*controller.Decision, error) {
+	// A pause must stop the rollout that holds the turn.
+	release := p.loop().Anticipate(controller.Verb(order.Verb))
 	p.turn.Lock()
 	defer p.turn.Unlock()
+	release()
 	if order.Verb == api.Approve || order.Verb == api.Rollback {
 		if err := p.sample(ctx); err != nil {
 			return nil, err

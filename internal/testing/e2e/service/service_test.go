@@ -156,6 +156,9 @@ func TestAFollowerSaysWhoLeadsAndCommandsFindTheLeader(t *testing.T) {
 		}
 	}
 	clitest.ExpectText(t, s.Do("status"), `replica "one" leads`)
+	s.Do("pause", "--api", two.URL)
+	clitest.ExpectText(t, s.Do("status"), "by api.token at ")
+	s.Do("resume")
 
 	// A copy of the config stands for another machine.
 	elsewhere := &clitest.Site{T: t, Lab: s.Lab, Environment: shared}
@@ -193,7 +196,8 @@ func TestNoPasswordOrTokenIsShownOrStored(t *testing.T) {
 	d.Logs("the old one stays in force")
 	refused := d.Get("/api/v1/status")
 	d.Reload("auto", logging+"api: {token: "+marker+"-other}\n")
-	d.Logs(`"keys":["api.token"]`)
+	d.Logs("reloaded the config")
+	s.Configure("auto", logging+"api: {token: "+marker+"-api}\n")
 	s.Refuses("the token is missing or wrong; give the controller's as api.token", "resume", "--api", d.URL)
 
 	shown := map[string]string{"a refused reload": refused, "the contact file": s.Read(storePath(s) + ".api")}

@@ -1,0 +1,41 @@
+package service
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/twinroute/twinroute/internal/daemon/api"
+	"github.com/twinroute/twinroute/internal/testing/clitest"
+)
+
+func TestOperatorsAreNamedAndAReloadRevokesTheirTokens(t *testing.T) {
+	const onCall, grafana = "on-call-0123456789", "grafana-0123456789"
+	const reader = "operators:\n- {name: grafana, token: " + grafana + ", read_only: true}\n"
+	s := clitest.StartSite(t)
+	file := clitest.Saved(t, "operators.yaml", reader+"- {name: on-call, token: "+onCall+"}\n")
+	keys := "api: {operators_file: " + file + "}\n"
+	s.Configure("approve", keys)
+	s.Environment = append(s.Environment, "SUDO_USER=noc")
+	d := s.Start()
+	d.Await("a plan", clitest.IsWaiting)
+	as := func(token string) *clitest.Site {
+		return &clitest.Site{T: t, Source: []string{"--api", d.URL}, Environment: slices.Concat(s.Environment, []string{"TWINROUTE_API_TOKEN=" + token})}
+	}
+
+	as(grafana).Refuses(`the token of "grafana" is read-only`, "approve", "1")
+	as(onCall).Do("approve", "1")
+	s.Do("pause")
+	clitest.ExpectText(t, as(grafana).Do("history"), "approved by on-call at 20", "noc (local) asked for it")
+	clitest.ExpectText(t, s.Do("history", "1", "--json"), `"by": "on-call"`)
+
+	clitest.Succeed(t, os.WriteFile(file, []byte(reader), 0o600))
+	d.Reload("approve", keys)
+	d.Logs("reloaded the config")
+	as(onCall).Refuses("the token is missing or wrong", "resume")
+	d.Await("no need for a restart", func(status api.Status) bool { return len(status.RestartNeeded) == 0 && status.Paused })
+
+	d.Stop()
+	clitest.ExpectText(t, s.Do("status"), "by noc (local) at 20")
+	clitest.ExpectText(t, s.Do("resume", "--json"), `"by": "noc (local)"`)
+}
