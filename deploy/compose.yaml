@@ -1,4 +1,4 @@
-# Three controllers and a three-member etcd, on one machine. docs/guides/operations.md says how to start them.
+# Three controllers and a three-member etcd, on one machine. docs/guides/monitoring.md says how to start them.
 x-controller: &controller
   image: twinroute
   restart: unless-stopped

@@ -13,6 +13,7 @@ import (
 )
 
 // Every word of the startup configs must be a node of Nokia's models, a key, or a value of its leaf's type.
+// Their patterns and must rules are not checked.
 func TestSRLinuxConfigsFollowTheModels(t *testing.T) {
 	const dir = "../../../shared/yang/srlinux"
 	if _, err := os.Stat(dir); err != nil {

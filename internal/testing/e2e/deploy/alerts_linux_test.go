@@ -97,6 +97,11 @@ func (p plight) start(t *testing.T, interval time.Duration) (*labtest.Rig, *clit
 	return lab, controller
 }
 
+// TestEachAlertFiresOnlyForItsCause loads the rules into the prometheus on the PATH, and runs the dashboard's queries there too:
+//
+//	go test ./internal/testing/e2e/deploy -v -run Alert -alerts 1 -timeout 1h
+//
+// With -alerts 20 it is quicker, but needs an idle machine.
 func TestEachAlertFiresOnlyForItsCause(t *testing.T) {
 	if *alertSpeed <= 0 {
 		t.Skip("run with -alerts 20, and prometheus on the PATH")

@@ -109,6 +109,7 @@ func (lab triangle) awaitLoss(when string, least, most float64) {
 
 func (lab triangle) steers() bool { return strings.Contains(lab.in("r1", "ip", "rule"), "proto 84") }
 
+// It takes a few minutes, and skips where Docker, containerlab or the lab's image is missing.
 func TestContainerlabsLabIsRelievedFollowedAndWithdrawn(t *testing.T) {
 	lab := copyTriangle(t)
 	lab.deploy()

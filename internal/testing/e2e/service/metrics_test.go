@@ -58,7 +58,7 @@ func checkMetricsInUse(t *testing.T, page string) {
 			}
 		}
 	}
-	served, manual := metricName.FindAllString(page, -1), metricName.FindAllString(clitest.RepositoryFile(t, "docs/guides/operations.md"), -1)
+	served, manual := metricName.FindAllString(page, -1), metricName.FindAllString(clitest.RepositoryFile(t, "docs/reference/metrics.md"), -1)
 	// These come only with flow records, and the metrics' own test has them.
 	served = append(served, "twinroute_flow_records_total", "twinroute_damaged_datagrams_total")
 	for _, name := range append(metricName.FindAllString(strings.Join(queries, " "), -1), manual...) {
