@@ -1,4 +1,4 @@
-# docs/guides/install.md says how to make a release.
+# CONTRIBUTING.md says how to make a release.
 version: 2
 project_name: twinroute
 dist: .release/dist
@@ -25,6 +25,8 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
+      - CONTRIBUTING.md
       - docs
       - deploy
       - examples

@@ -16,7 +16,7 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-// These tests follow the method of docs/design/policy.md, step by step.
+// These tests follow the method in doc.go, step by step.
 
 func searchOn(t *testing.T, s *twin.Snapshot) *routeSearch {
 	t.Helper()

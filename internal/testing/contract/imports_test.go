@@ -33,7 +33,7 @@ const (
 	simulator  folders = "internal/analysis/packetsim"
 )
 
-// layers has the top folders, the lowest first. None imports from a layer above its own. docs/design/safety.md says why.
+// layers has the top folders, the lowest first. None imports from a layer above its own. CONTRIBUTING.md says why.
 var layers = []folders{
 	"internal/base",
 	foundation,
@@ -128,7 +128,7 @@ func isInternal(pkg string) bool { return strings.Contains("/"+pkg+"/", "/intern
 func (g graph) faults() (faults []string) {
 	for _, from := range slices.Sorted(maps.Keys(g)) {
 		if layerOf(from) < 0 {
-			faults = append(faults, from+" is in no layer; move it, or add its top folder here and in docs/design/safety.md")
+			faults = append(faults, from+" is in no layer; move it, or add its top folder here and in CONTRIBUTING.md")
 			continue
 		}
 		for _, to := range g[from] {
