@@ -81,20 +81,25 @@ func (book phrasebook) add(source []byte) {
 	}
 }
 
-// has reports whether a phrase is in the book, or is two of its phrases in a row, as when one string is filled into another.
-func (book phrasebook) has(phrase string) bool {
-	for at, letter := range phrase {
-		if letter == ' ' && book[phrase[:at]] && book[phrase[at+1:]] {
+// has reports whether some words are phrases of the book in a row, as when one string is filled into another.
+// Only so many of those may be single words, since nearly every word is a string somewhere.
+func (book phrasebook) has(words []string, singles int) bool {
+	for length := 1; length <= len(words); length++ {
+		singlesLeft := singles
+		if length == 1 {
+			singlesLeft--
+		}
+		if singlesLeft >= 0 && book[strings.Join(words[:length], " ")] && book.has(words[length:], singlesLeft) {
 			return true
 		}
 	}
-	return book[phrase]
+	return len(words) == 0
 }
 
 // missing returns the first phrase of a message that the program does not have, or "".
 func (book phrasebook) missing(message string) string {
 	for _, phrase := range phrases(message) {
-		if !book.has(phrase) {
+		if !book.has(strings.Fields(phrase), 2) {
 			return phrase
 		}
 	}
