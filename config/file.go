@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ import (
 
 // maxFileBytes is room for the ports of the largest network.
 const maxFileBytes = 64 << 20
+
+var errNetworkFile = errors.New(`this is a network file, not a config; name it in a config's key "network", ` +
+	`or have "twinroute lab FILE --write-config lab.yaml" simulate it and write a config`)
 
 // fileDecoder is what viper reads the file with. Viper's own decoders lose the
 // lines that errors need, and turn a password such as 0123 into the number 83.
@@ -38,8 +42,11 @@ func (f *fileDecoder) Decode(text []byte, into map[string]any) (err error) {
 	if err != nil {
 		return err
 	}
-	// A later version may have other keys, so its number is the better complaint.
 	root := f.parsed.Root()
+	if root.At("nodes").Present() && root.At("links").Present() {
+		return fmt.Errorf("%s: %w", f.name, errNetworkFile)
+	}
+	// A later version may have other keys, so its number is the better complaint.
 	version := root.At("version")
 	if document.Read(version, Version, document.Number) != Version {
 		version.Failf("this twinroute reads version %d, not %s", Version, version.Text())

@@ -60,6 +60,7 @@ func TestEachFaultGetsOneClearMessage(t *testing.T) {
 		{"interval: 1m", "interval: -1m", `c.yaml:3: interval: want a duration of at least 1ms with its unit, such as 30s, not "-1m"`},
 		{"interval: 1m", "interval: [1m]", `c.yaml:3: interval: want a single value, not a list`},
 		{"interval: 1m", "interval: 1m\ninterval: 2m", `c.yaml:4: key "interval" is given twice`},
+		{"interval: 1m", "nodes: [A, B]\nlinks: []", "c.yaml: " + errNetworkFile.Error()},
 		{"interval: 1m", "mode: manual", `c.yaml:3: mode: want dry-run or approve or auto, not "manual"`},
 		{"interval: 1m", "telemetry: {sample_interval: 20s}", `c.yaml:3: telemetry.stale_after: 30s must be at least twice telemetry.sample_interval, which is 20s`},
 		{"max_changes: 4", "max_changes: -4", `c.yaml:8: policy.max_changes: want a whole number from 0 to 2147483647, not "-4"`},
