@@ -59,7 +59,7 @@ func (c *Controller) checkBrake(id DecisionID) error {
 	case brake == nil:
 		return notNow("decision %d is not what holds plans back; look at the status, and resume again", id)
 	case brake.Decision != id:
-		return notNow("%s has since ordered a %s, as decision %d; look at that, and resume again", brake.Who(), nounOf(brake.Verb), brake.Decision)
+		return notNow("there has been a later %s, by %s; look at decision %d, and resume again", nounOf(brake.Verb), brake.Who(), brake.Decision)
 	}
 	return nil
 }

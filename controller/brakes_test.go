@@ -65,7 +65,7 @@ func TestAResumeEndsOnlyTheBrakeThatItsOperatorHasSeen(t *testing.T) {
 		sure(p.order("noc", verb, 0))
 		p.restart()
 		_, err := p.order("on-call", controller.VerbResume, seen)
-		if !errors.Is(err, controller.ErrNotNow) || !strings.Contains(err.Error(), "noc has since ordered a "+string(verb)) || !p.Status().Paused {
+		if !errors.Is(err, controller.ErrNotNow) || !strings.Contains(err.Error(), ", by noc;") || !p.Status().Paused {
 			t.Fatal(err)
 		}
 	}

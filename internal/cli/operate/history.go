@@ -115,33 +115,39 @@ func describeHistory(h api.History) string {
 
 // briefOrder is empty where the decision's reason or note names the operator already.
 func briefOrder(d *controller.Decision) string {
-	switch {
-	case d.Order == nil:
+	if d.Order == nil || d.Outcome == controller.Rejected || d.Note == "" && d.Reason == d.Order.Who()+" asked for it" {
 		return ""
-	case api.Verb(d.Order.Verb) == api.Approve:
-		return "approved " + describeGiven(d.Order)
-	case api.Verb(d.Order.Verb) == api.Rollback, d.Kind == controller.KindWithdrawal && d.Note != "":
-		return "ordered by " + d.Order.Who()
 	}
-	return ""
+	if api.Verb(d.Order.Verb) == api.Approve {
+		return deed(d) + " " + describeGiven(d.Order)
+	}
+	return deed(d) + " by " + d.Order.Who()
+}
+
+// deed says what an operator did about a decision that has an order.
+func deed(d *controller.Decision) string {
+	switch verb := api.Verb(d.Order.Verb); {
+	case verb == api.Approve && d.Outcome == controller.Refused:
+		return "approval tried"
+	case verb == api.Approve:
+		return "approved"
+	case verb == api.Reject:
+		return "rejected"
+	}
+	return "ordered"
 }
 
 func describeGiven(order *controller.GivenOrder) string {
 	return fmt.Sprintf("by %s at %s", order.Who(), command.FormatTime(order.Time))
 }
 
-func addOrder(f *command.Facts, order *controller.GivenOrder) {
-	if order != nil {
-		labels := map[api.Verb]string{api.Approve: "approved", api.Reject: "rejected"}
-		f.Add(cmp.Or(labels[api.Verb(order.Verb)], "ordered"), describeGiven(order))
-	}
-}
-
 func describeDecision(d *controller.Decision) string {
 	var f command.Facts
 	f.WriteString(command.DescribeOutcome(d))
 	f.Add("time", command.FormatTime(d.Time))
-	addOrder(&f, d.Order)
+	if d.Order != nil {
+		f.Add(deed(d), describeGiven(d.Order))
+	}
 	f.Add("in force", describeInForce(d))
 	if d.Repeats > 0 {
 		f.Add("repeated", fmt.Sprintf("in %s, until %s", report.Count(d.Repeats, "later cycle"), command.FormatTime(d.Last)))

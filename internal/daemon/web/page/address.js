@@ -1,5 +1,6 @@
 // The address holds the view and what is chosen in it, as in #map?link=A-B, so that a reload or a shared link shows the same.
 const remembered = new Map();
+let latest = '#map';
 
 export function address() {
   const [, view, query = ''] = location.hash.match(/^#?([^?]*)(?:\?(.*))?$/s);
@@ -25,8 +26,13 @@ export function amend(view, query) {
 // lastAt is a view's address as it was left.
 export const lastAt = (view) => remembered.get(view) ?? `#${view}`;
 
+// restore goes back to the last address that named a view.
+export const restore = () => history.replaceState(null, '', latest);
+
 function remember() {
-  remembered.set(address().view, location.hash);
+  if (!location.hash || location.hash.startsWith('#token=')) return;
+  latest = location.hash;
+  remembered.set(address().view, latest);
 }
 
 addEventListener('hashchange', remember);

@@ -1,11 +1,14 @@
-import { $, ask, h } from './dom.js';
+import { h } from './dom.js';
+import { token } from './token.js';
 import { sentence } from './units.js';
 
 // Refusal is an answer from the controller. Any other error means that there was none.
 export class Refusal extends Error {
-  constructor(status, message) {
+  // decision is what an order had begun before it failed, if anything.
+  constructor(status, message, decision) {
     super(message);
     this.status = status;
+    this.decision = decision;
   }
 }
 
@@ -21,13 +24,12 @@ export function explain(error) {
 const pollTimeout = 30_000;
 
 async function request(path, options = {}) {
-  const token = sessionStorage.getItem('token');
   // Against the origin, since a browser will not fetch from an address that has a login in it.
   const url = new URL(`api/v1/${path}`, location.origin + location.pathname);
-  const response = await fetch(url, { ...options, headers: { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) } });
+  const response = await fetch(url, { ...options, headers: { ...options.headers, ...(token() && { Authorization: `Bearer ${token()}` }) } });
   if (!response.ok && response.status !== 304) {
     const body = await response.json().catch(() => ({}));
-    throw new Refusal(response.status, body.error ?? `the controller answered ${response.status}`);
+    throw new Refusal(response.status, body.error ?? `the controller answered ${response.status}`, body.decision);
   }
   return response;
 }
@@ -49,21 +51,5 @@ export async function download(path, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-// keepToken takes the token itself, or a link that holds it.
-export function keepToken(text) {
-  const fragment = text.trim().split('#token=')[1];
-  sessionStorage.setItem('token', fragment ? new URLSearchParams(`token=${fragment}`).get('token') : text.trim());
-}
-
-// logIn asks for the token, and says whether its user gave one.
-export async function logIn(title) {
-  if ($('login').open) return false;
-  $('login-title').textContent = title;
-  $('login-token').value = '';
-  if (!await ask($('login'))) return false;
-  // A header can hold nothing else, and no token does.
-  keepToken($('login-token').value.replace(/[^ -~]/g, '?'));
-  return true;
-}
-
-export const order = async (path) => (await request(path, { method: 'POST' })).json();
+// order is carried out at most once for a key, however often it is sent.
+export const order = async (path, key) => (await request(path, { method: 'POST', headers: { 'Idempotency-Key': key } })).json();

@@ -1,26 +1,54 @@
+import { address, amend } from './address.js';
 import { nodeButton } from './choice.js';
-import { $, fill, h, leftOut, table } from './dom.js';
+import { $, details, fill, h, leftOut, table } from './dom.js';
 import { loadBar } from './load.js';
 import { state } from './state.js';
-import { count } from './units.js';
+import { count, named } from './units.js';
 
 const listed = 200;
+
+const causes = [
+  [/connection refused/i, 'refuses the connection'],
+  [/Unauthenticated|PermissionDenied/, 'refuses the login'],
+  [/x509|tls:|handshake/i, 'TLS fails'],
+  [/no such host/i, 'its name is unknown'],
+];
+
+function silence({ node, error }) {
+  const cause = causes.find(([pattern]) => pattern.test(error))?.[1] ?? 'no data';
+  return [h('span.bad', cause), details(error, `Details of ${named(node)}`)];
+}
+
+function row(device, node, links = []) {
+  return [
+    node ? nodeButton(device.node) : named(device.node),
+    device.up ? 'streaming' : silence(device),
+    node && `${node.kind}${node.managed ? '' : ', not steered'}`,
+    node?.detours,
+    node?.routes,
+    node && `${links.filter((link) => link.up).length} of ${links.length}`,
+    links.length > 0 && loadBar(Math.max(...links.map((link) => link.utilization))),
+  ];
+}
 
 export function showDevices() {
   const devices = state.status.devices ?? [];
   const nodes = new Map(state.twin?.nodes.map((node) => [node.name, node]));
   const links = Map.groupBy(state.twin?.links ?? [], (link) => link.from);
-  const filter = $('device-filter').value.toLowerCase();
+  const typed = address().query.get('filter') ?? '';
+  if ($('device-filter').value !== typed) $('device-filter').value = typed;
+  const filter = typed.trim().toLowerCase();
   const matching = devices.filter((device) => device.node.toLowerCase().includes(filter)).sort((a, b) => a.up - b.up);
-  $('device-count').textContent = `${devices.filter((device) => device.up).length.toLocaleString('en')} of ${count(devices.length, 'device')} streaming`;
-  fill($('devices'), table(['Device', 'Telemetry', 'Kind', 'Our detours#', 'Our routes#', 'Links up#', 'Busiest link#'], matching.slice(0, listed).map((device) => {
-    const [node, own] = [nodes.get(device.node), links.get(device.node) ?? []];
-    return [
-      node ? nodeButton(device.node) : device.node, device.up ? 'streaming' : h('span.bad', device.error),
-      node && `${node.kind}${node.managed ? '' : ', not steered'}`, node?.detours, node?.routes, node && `${own.filter((link) => link.up).length} of ${own.length}`,
-      own.length > 0 && loadBar(Math.max(...own.map((link) => link.utilization))),
-    ];
-  })), leftOut(listed, matching.length));
+  const streaming = devices.filter((device) => device.up).length;
+  $('device-count').textContent = state.status.devices
+    ? `${streaming.toLocaleString('en')} of ${count(devices.length, 'device')} streaming` : 'Nothing is known of the devices here yet';
+  const headings = ['Device', 'Telemetry', 'Kind', 'Our detours#', 'Our routes#', 'Links up#', 'Busiest link#'];
+  const rows = matching.slice(0, listed).map((device) => row(device, nodes.get(device.node), links.get(device.node)));
+  fill($('devices'), rows.length > 0 ? table(headings, rows) : devices.length > 0 && h('p', `No device’s name has “${named(typed)}” in it.`),
+    leftOut(listed, matching.length));
 }
 
-$('device-filter').oninput = showDevices;
+$('device-filter').oninput = ({ target }) => {
+  amend('devices', target.value ? { filter: target.value } : {});
+  showDevices();
+};

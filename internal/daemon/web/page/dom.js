@@ -20,10 +20,12 @@ export function h(selector, ...children) {
 
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
-// fill replaces what a container holds, unless that is the same. The keyboard's place is kept.
+// fill replaces what a container holds, unless that is the same. The keyboard's place is kept, and what was unfolded.
 export function fill(container, ...children) {
   const next = container.cloneNode();
   next.append(...present(children));
+  const opened = [...container.querySelectorAll('details[open] > summary')].map((summary) => summary.textContent);
+  for (const summary of next.querySelectorAll('details > summary')) summary.parentElement.open ||= opened.includes(summary.textContent);
   if (next.isEqualNode(container)) return;
   const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
   const scrolled = [...container.querySelectorAll('.scroll')].map((box) => box.scrollLeft);
@@ -49,6 +51,10 @@ export function table(headings, rows) {
 export const facts = (pairs) => h('dl.facts', pairs.filter(Boolean).map(([name, value]) => [h('dt', name), h('dd', [value])]));
 
 export const list = (texts) => texts.length > 0 && h('ul', texts.map((text) => h('li', text)));
+
+// details keeps a program's own words out of the way until someone asks for them.
+export const details = (text, summary = 'Details') =>
+  h('details', h('summary', { 'data-key': summary }, summary), h('p.technical', text));
 
 export const leftOut = (shown, all) => all > shown && h('p.quiet', `${(all - shown).toLocaleString('en')} more are not listed.`);
 

@@ -1,15 +1,16 @@
 // The frame around the views: the controller's state, the headline figures, and which view shows.
-import { address, amend, lastAt } from './address.js';
-import { keepToken, logIn } from './api.js';
+import { address, lastAt } from './address.js';
 import { showCapacity } from './capacity.js';
 import { showDevices } from './devices.js';
-import { $, button, fill, h } from './dom.js';
+import { $, fill, h } from './dom.js';
 import { showFlows } from './flows.js';
-import { give } from './orders.js';
+import { showLogin, takeTokenFromAddress } from './login.js';
+import { halt, showNotices } from './notices.js';
+import { mayOrder, pause } from './orders.js';
 import { showOverview } from './overview.js';
 import { showPlans } from './plans.js';
-import { follow, onState, refresh, state } from './state.js';
-import { clock, count, loss, percent, rate, seconds, sentence } from './units.js';
+import { blind, follow, onState, state } from './state.js';
+import { clock, count, loss, percent, seconds } from './units.js';
 import { showWaiting } from './waiting.js';
 import { showWhatIf } from './whatif.js';
 
@@ -21,35 +22,6 @@ const views = {
   capacity: { show: showCapacity, needsTwin: true },
   devices: { show: showDevices },
 };
-
-async function unlock() {
-  let title = 'This page needs the token';
-  while (state.locked && await logIn(title)) {
-    await refresh();
-    title = 'That is not the token';
-  }
-}
-
-function notices() {
-  const { status, twin, lost, locked, trouble } = state;
-  if (locked) {
-    const why = status ? `The controller no longer takes this page's token, as after a restart. What is shown is from before ${clock(lost)}. ` : 'This page needs the token. ';
-    return [[why, button('Enter the token', unlock)]];
-  }
-  if (lost) {
-    return [`The controller has not answered since ${clock(lost)}${trouble && ` (${trouble})`}. ${twin ? 'What is shown is from before then. ' : ''}The page keeps trying.`];
-  }
-  const silent = status.devices?.filter((device) => !device.up).length;
-  return [
-    status.role === 'follower' ? `This replica stands by. ${status.leader ? `“${status.leader}” leads, and has the twin.` : 'No replica leads.'}` : sentence(trouble),
-    status.error && `The last cycle failed: ${status.error}.${twin ? ` What is shown is from ${clock(twin.seen)}.` : ''}`,
-    status.journal_error && sentence(status.journal_error),
-    status.withdrawn && `Everything was withdrawn, since ${status.withdrawn}. Nothing is sent until you resume.`,
-    status.reload_error && `The config was not reloaded: ${status.reload_error}.`,
-    silent > 0 && [`No telemetry comes from ${count(silent, 'device')}. `, h('a', { href: '#devices' }, 'See which')],
-    twin?.predicted.unrouted_bps > 0 && `${rate(twin.predicted.unrouted_bps)} has no path.`,
-  ].filter(Boolean);
-}
 
 function showFigures() {
   const { twin, status } = state;
@@ -64,35 +36,45 @@ function showFigures() {
   ]);
 }
 
-function showControls() {
+function condition() {
   const { status, about, lost, locked } = state;
-  const halted = Boolean(status?.paused || status?.withdrawn);
-  $('mode').textContent = lost ? (locked ? 'no token' : 'no answer') : [about.demo && 'demo', status.mode, status.paused && 'paused', status.withdrawn && 'withdrawn'].filter(Boolean).join(' · ');
-  $('pause').hidden = Boolean(lost) || status.role !== 'leader';
-  $('pause').textContent = halted ? 'Resume' : 'Pause';
-  $('pause').onclick = () => give(halted ? 'resume' : 'pause');
+  if (lost) return [locked ? 'no token' : 'no answer'];
+  const { paused, withdrawn } = halt() ?? {};
+  const words = [about.demo && 'demo', status.mode, paused && 'paused', withdrawn && 'withdrawn', blind() && 'no data'];
+  return [...words, about.read_only && 'read-only'].filter(Boolean);
+}
+
+function showControls() {
+  const old = Boolean(state.lost) || blind();
+  $('mode').textContent = condition().join(' · ');
+  $('mode').classList.toggle('warned', old || Boolean(halt()));
+  document.querySelector('main').classList.toggle('stale', old);
+  document.title = old || halt() ? `twinroute: ${condition().join(', ')}` : `twinroute${state.status.waiting ? ': a plan waits' : ''}`;
+  // It stays when the controller is silent or paused, since what the page knows of that may be a second old.
+  $('pause').hidden = !mayOrder();
+  $('pause').classList.toggle('quiet', Boolean(halt()));
 }
 
 function show() {
-  if (location.hash.startsWith('#token=')) {
-    keepToken(location.hash);
-    amend('map');
-  }
+  takeTokenFromAddress();
   if (!state.status && !state.lost) return;
-  const current = Object.hasOwn(views, address().view) ? address().view : 'map';
+  const wanted = address().view || 'map';
+  const current = Object.hasOwn(views, wanted) ? wanted : 'map';
   showControls();
-  fill($('notices'), notices().map((text) => h('div.notice', h('p', [text]))));
+  showLogin();
+  showNotices(current !== wanted && `The link names a view “${wanted}”, which this page does not have. This is the map.`);
   showFigures();
-  showWaiting();
   for (const [name, view] of Object.entries(views)) {
     const tab = document.querySelector(`nav a[href^="#${name}"]`);
     tab.href = lastAt(name);
     tab.ariaCurrent = name === current ? 'page' : null;
     $(`view-${name}`).hidden = name !== current || !state.status || (view.needsTwin && !state.twin);
   }
+  showWaiting();
   if (!$(`view-${current}`).hidden) views[current].show();
 }
 
+$('pause').onclick = pause;
 onState(show);
 addEventListener('hashchange', show);
 show();

@@ -1,36 +1,149 @@
-import { order, Refusal } from './api.js';
-import { $, ask, button, fill, h } from './dom.js';
-import { refresh } from './state.js';
+// Giving orders, and saying what came of them.
+import { explain, get, order, Refusal } from './api.js';
+import { $, ask, button, details, fill, h } from './dom.js';
+import { redraw, refresh, state } from './state.js';
 import { sentence } from './units.js';
 
-let busy = false;
-let clearing;
+// A button that has only just appeared was not what the hand was going for.
+const armingTime = 1000;
+const readingTime = 8000;
+const longestReason = 240;
 
-export function tell(kind, text) {
-  clearTimeout(clearing);
-  fill($('outcome'), h(`div.${kind}`, h('p', text), button('Dismiss', () => fill($('outcome')))));
+const messages = new Map();
+
+// tell shows a message where it cannot be off screen. Each slot holds one, so that a pause's does not hide an approval's.
+export function tell(kind, content, slot = 'general') {
+  const dismiss = () => {
+    message.remove();
+    if (messages.get(slot) === message) messages.delete(slot);
+  };
+  const message = h(`div.${kind}`, h('div', typeof content === 'string' ? h('p', content) : content), button('Dismiss', dismiss));
+  messages.get(slot)?.remove();
+  messages.set(slot, message);
+  $('outcome').append(message);
+  return dismiss;
 }
 
-// give carries out one order at a time, and says what came of it.
-export async function give(path, question) {
-  if (busy) return;
-  $('confirm-text').textContent = question;
-  if (question && !await ask($('confirm'))) return;
-  busy = true;
-  tell('call', 'Waiting for the controller…');
+// brief is a reason in the open if it is short and plain, and on request if it is a program's own words.
+export const brief = (text) => text && (text.length > longestReason || /rpc error|dial tcp|\bdesc = /.test(text)
+  ? details(text) : h('p', sentence(text)));
+
+function describeFailure(error, failed) {
+  if (!(error instanceof Refusal)) {
+    return [h('p', h('b', `${explain(error)} `), 'The order may not have been carried out. Plans lists it if it was.')];
+  }
+  if (error.decision?.outcome === 'interrupted') {
+    return [h('p', h('b', `Decision ${error.decision.id} was stopped part-way. `), 'What was sent stays, and forwarding is safe.')];
+  }
+  // A pause holds even if the journal does not take it.
+  const titles = { applied: 'The order holds, but not all went well.', failed: 'Sending it failed.' };
+  return [h('p', h('b', titles[error.decision?.outcome] ?? failed)), brief(explain(error).replace(/^It cannot be done now: /, ''))];
+}
+
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
+
+// underWay has this tab's orders that have no answer yet, by slot.
+const underWay = new Map();
+
+// give says whether the order was carried out. One that is pressed again before its answer is sent again under the same key.
+async function give({ path, slot, doing, failed, done, check }) {
+  const earlier = underWay.get(slot);
+  if (earlier && earlier.path !== path) {
+    tell('notice', 'Wait for the answer to your last order. Only Pause never has to wait.');
+    return false;
+  }
+  const given = earlier ?? { path, key: newKey() };
+  underWay.set(slot, given);
+  tell('call', doing, slot);
+  redraw();
+  let carriedOut = false;
   try {
-    const decision = await order(path);
-    tell('call', `Decision ${decision.id} (${decision.kind}): ${decision.outcome}. ${sentence(decision.reason)}`);
-    clearing = setTimeout(() => fill($('outcome')), 6000);
+    await check?.();
+    const decision = await order(path, given.key);
+    setTimeout(tell('call', done(decision), slot), readingTime);
+    carriedOut = true;
   } catch (error) {
-    tell('notice', error instanceof Refusal ? sentence(error.message) : 'The controller did not answer. Plans shows whether the order was carried out.');
-  } finally {
-    busy = false;
+    tell('notice', describeFailure(error, failed), slot);
   }
   await refresh();
+  if (underWay.get(slot) === given) underWay.delete(slot);
+  redraw();
+  return carriedOut;
 }
 
-export const approval = (id) => [
-  button('Approve', () => give(`decisions/${id}/approve`), 'primary', `approve ${id}`),
-  button('Reject', () => give(`decisions/${id}/reject`), '', `reject ${id}`),
-];
+function confirmed(question) {
+  if ($('confirm').open) return false;
+  $('confirm-text').textContent = question;
+  return ask($('confirm'));
+}
+
+export const mayOrder = () => Boolean(state.about) && !state.about.read_only && !state.locked;
+
+// pause asks no question and waits for no other order. It is never a toggle.
+export const pause = () => give({
+  path: 'pause', slot: 'pause', doing: 'Pausing…', failed: 'The pause did not go through.',
+  done: () => 'Paused. No plan is sent until someone resumes.',
+});
+
+// resume names the brake that the operator has seen, so that it cannot release a later one.
+export async function resume(brake, question) {
+  if (!await confirmed(question)) return;
+  const path = brake?.decision ? `decisions/${brake.decision}/resume` : 'resume';
+  await give({ path, slot: 'resume', doing: 'Resuming…', failed: 'The controller was not resumed.', done: () => 'Resumed.' });
+}
+
+export async function rollBack(id, question) {
+  if (!await confirmed(question)) return;
+  await give({
+    path: `decisions/${id}/rollback`, slot: 'plan', doing: `Rolling back decision ${id}…`, failed: `Decision ${id} was not rolled back.`,
+    done: () => `Decision ${id} was rolled back.`,
+  });
+}
+
+// A journal that starts afresh, as a demo's does, uses its numbers again.
+export const identity = (d) => `${d.id} ${d.time}`;
+
+// answered has the plans that this tab has approved or rejected.
+export const answered = new Set();
+
+async function answer(d, verb, doing, past) {
+  const check = async () => {
+    if (identity(await get(`decisions/${d.id}`)) !== identity(d)) throw new Refusal(409, 'another plan now has that number');
+  };
+  const path = `decisions/${d.id}/${verb}`;
+  answered.add(identity(d));
+  const carriedOut = await give({
+    path, check, slot: 'plan', doing: `${doing} plan ${d.id}…`, failed: `Plan ${d.id} was not ${past}.`,
+    done: ({ outcome }) => `Plan ${d.id} was ${outcome}.`,
+  });
+  if (!carriedOut) answered.delete(identity(d));
+}
+
+// beingApproved is true from the press until the plan has an outcome, whoever pressed.
+export function beingApproved(id) {
+  const { progress } = state.status;
+  return underWay.get('plan')?.path === `decisions/${id}/approve` || (progress?.decision === id && progress.order?.verb === 'approve');
+}
+
+// orderButton takes no notice of the second half of a double click, which may have been meant for what was there before.
+export const orderButton = (text, act, kind = '', key = text) => button(text, (event) => event.detail > 1 || act(), kind, key);
+
+const firstOffered = new Map();
+
+// approval is the buttons for a plan that is on show.
+export function approval(d) {
+  if (!mayOrder() || beingApproved(d.id)) return [];
+  if (!firstOffered.has(identity(d))) {
+    firstOffered.set(identity(d), performance.now());
+    setTimeout(redraw, armingTime);
+  }
+  const buttons = [
+    orderButton('Approve', () => answer(d, 'approve', 'Approving', 'approved'), 'primary', `approve ${identity(d)}`),
+    orderButton('Reject', () => answer(d, 'reject', 'Rejecting', 'rejected'), '', `reject ${identity(d)}`),
+  ];
+  const armed = performance.now() - firstOffered.get(identity(d)) >= armingTime - 1;
+  for (const each of buttons) each.disabled = !armed;
+  return buttons;
+}
+
+$('confirm-go').onclick = (event) => event.detail <= 1;

@@ -1,24 +1,32 @@
 // The page's copy of what the controller knows, kept fresh by asking every second.
-import { get, getTwin, Refusal } from './api.js';
+import { explain, get, getTwin, Refusal } from './api.js';
 
 const every = 1000;
 const listeners = [];
 
-// lost is when the controller stopped answering, and trouble why a part of its answer is missing.
+// A status waits for nothing, so one that is slow means trouble.
+const statusTimeout = 10_000;
+
+export const historyLimit = 100;
+
+// lost is when the controller last answered, if it no longer does, and trouble why a part of its answer is missing.
 // locked says that it answers, but wants a token that the page does not have.
 export const state = { about: null, status: null, twin: null, trend: [], history: [], lost: null, locked: false, trouble: '' };
 
 export const onState = (listener) => listeners.push(listener);
 
+export const redraw = () => listeners.forEach((listener) => listener());
+
+let answered;
+
 async function read() {
-  const status = await get('status');
-  // After a gap it may be another process, and a demo or not.
-  if (!state.about || state.lost || status.cycles < state.status.cycles) state.about = await get('about');
+  // A reload of the config may change what the token allows.
+  const [status, about] = await Promise.all(['status', 'about'].map((path) => get(path, null, AbortSignal.timeout(statusTimeout))));
   const changed = state.lost || state.trouble || JSON.stringify(status) !== JSON.stringify(state.status) || status.role !== 'leader';
-  const next = { status, lost: null, locked: false, trouble: '' };
+  const next = { status, about, lost: null, locked: false, trouble: '' };
   const attempt = (part) => part().catch((error) => {
     if (!(error instanceof Refusal)) throw error;
-    next.trouble = error.message;
+    next.trouble = explain(error);
   });
   await attempt(async () => {
     next.twin = null;
@@ -27,22 +35,23 @@ async function read() {
   });
   if (changed) {
     await attempt(async () => {
-      const { decisions, changes } = await get('history', { limit: 100, brief: true });
+      const { decisions, changes } = await get('history', { limit: historyLimit, brief: true });
       next.history = decisions.map((decision, i) => ({ ...decision, count: changes[i] })).reverse();
     });
   }
   Object.assign(state, next);
+  answered = new Date();
 }
 
 let reading = Promise.resolve();
 
 export function refresh() {
   reading = reading.then(read).catch((error) => {
-    state.lost ??= new Date();
+    state.lost = answered ?? state.lost ?? new Date();
     state.locked = error.status === 401;
-    state.trouble = error instanceof Refusal ? error.message : '';
+    state.trouble = error instanceof Refusal ? explain(error) : '';
   });
-  return reading.then(() => listeners.forEach((listener) => listener()));
+  return reading.then(redraw);
 }
 
 export async function follow() {
@@ -52,3 +61,9 @@ export async function follow() {
     setTimeout(follow, every);
   }
 }
+
+// blind says that the last cycle got no counters, so that all figures are from before.
+export const blind = () => Boolean(state.status?.error) && state.status.last_measured !== state.status.last_cycle;
+
+// A tab that was hidden has asked nothing.
+document.addEventListener('visibilitychange', () => document.hidden || refresh());

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -146,6 +147,26 @@ func (b browser) press(text string) {
 	b.do(chromedp.KeyEvent("\r"))
 }
 
+// doubleClick uses the mouse, on the middle of an element.
+func (b browser) doubleClick(selector string) {
+	b.Helper()
+	b.onScreen(selector)
+	middle := "((box) => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector(%s).getBoundingClientRect())"
+	at := clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(middle, quoted(selector)))))(b.T)
+	b.do(chromedp.MouseClickXY(at[0], at[1]), chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+}
+
+// offersNo requires, at once, that no visible button has any of some texts.
+func (b browser) offersNo(texts ...string) {
+	b.Helper()
+	const visible = "[...document.querySelectorAll('button')].filter((e) => e.checkVisibility()).map((e) => e.innerText)"
+	for _, text := range clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[[]string](visible)))(b.T) {
+		if slices.Contains(texts, text) {
+			b.Fatalf("the page offers %q", text)
+		}
+	}
+}
+
 // download presses a button, and returns the file that the browser saves.
 func (b browser) download(button, name string) string {
 	b.Helper()
@@ -218,6 +239,8 @@ func (b browser) look(name string) {
 		b.resize(size)
 		b.until(fitsSideways)
 		if *screenshots != "" {
+			// The header stays in view, and would lie across the middle of a picture.
+			b.run("scrollTo(0, 0)")
 			time.Sleep(time.Second)
 			picture := clitest.Must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b.T)
 			clitest.Succeed(b.T, os.WriteFile(filepath.Join(*screenshots, name+"-"+size.name+".png"), picture, 0o600))
