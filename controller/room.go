@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -103,14 +104,7 @@ func showRoom(model Predictor, s *twin.Snapshot, plan *twin.Plan, room *Room) er
 		plan.After = plan.Before
 	}
 	for _, why := range reasonsOf(plan) {
-		if why.Relieves != nil && why.Relieves.Failure == "" {
-			why.Relieves.Before = present.Links[why.Relieves.Link].Utilization
-		}
-		for _, effects := range [][]twin.FlowEffect{why.Gain, why.Lose} {
-			for i := range effects {
-				effects[i].Before = present.Flows[effects[i].Flow]
-			}
-		}
+		startFromPresent(why, present)
 	}
 	if room.Factor > worthSaying {
 		plan.Reason = strings.TrimPrefix(fmt.Sprintf(
@@ -118,6 +112,34 @@ func showRoom(model Predictor, s *twin.Snapshot, plan *twin.Plan, room *Room) er
 			plan.Reason, suggest.Some("link", room.Links), 100*(room.Factor-1)), "; ")
 	}
 	return nil
+}
+
+// startFromPresent has a reason compare the present with what the plan makes of the grown traffic. Where growth alone
+// would then turn a relief or a gain into harm, both its figures stay those of the grown traffic.
+func startFromPresent(why *twin.Why, present *twin.Forecast) {
+	if r := why.Relieves; r != nil && r.Failure == "" {
+		now := present.Links[r.Link].Utilization
+		if now > r.After || r.Before <= r.After {
+			r.Before = now
+		}
+	}
+	for i, effect := range why.Gain {
+		if now := present.Flows[effect.Flow]; clearlyBetter(effect.After, now) {
+			why.Gain[i].Before = now
+		}
+	}
+	for i, effect := range why.Lose {
+		why.Lose[i].Before = present.Flows[effect.Flow]
+	}
+}
+
+// clearlyBetter reports whether a flow loses less, or else is faster, by enough to show in a report.
+func clearlyBetter(is, was twin.FlowForecast) bool {
+	const noticedLoss, noticedDelay = 1e-4, 0.01
+	if math.Abs(is.Loss-was.Loss) > noticedLoss {
+		return is.Loss < was.Loss
+	}
+	return is.Delay < was.Delay*(1-noticedDelay)
 }
 
 func reasonsOf(plan *twin.Plan) (reasons []*twin.Why) {

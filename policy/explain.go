@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/twinroute/twinroute/internal/base/parallel"
 	"github.com/twinroute/twinroute/twin"
@@ -20,11 +21,12 @@ type explainer struct {
 
 // explain gives each change its reason: the link that it relieves, the flows of
 // that link which gain most from the plan, and the flows through the change which lose most.
+// Where none of the link's present flows gains, as when a change makes room, it names those that the plan brings there.
 func explain(plan *twin.Plan, s, changed *twin.Snapshot, before, after *twin.Forecast) {
 	e := &explainer{snapshot: s, changed: changed, before: before, after: after}
 	e.measureBenefits()
 	was, will := s.Forwarding(), changed.Forwarding()
-	gainers := e.rankByLink(was, +1)
+	gainers := e.gainersByLink(was, will)
 	var whys []*twin.Why
 	for i := range plan.Routes {
 		whys = append(whys, &plan.Routes[i].Why)
@@ -39,7 +41,7 @@ func explain(plan *twin.Plan, s, changed *twin.Snapshot, before, after *twin.For
 			continue
 		}
 		if gains[relief.Link] == nil {
-			gains[relief.Link] = e.effects(&gainers[relief.Link])
+			gains[relief.Link] = gainers(relief.Link)
 		}
 		whys[i].Gain = gains[relief.Link]
 	}
@@ -50,9 +52,21 @@ func explain(plan *twin.Plan, s, changed *twin.Snapshot, before, after *twin.For
 	losers := e.rankByLink(will, -1)
 	for i := range plan.Queues {
 		l := plan.Queues[i].Link
-		plan.Queues[i].Why = twin.Why{Gain: e.effects(&gainers[l]), Lose: e.effects(&losers[l])}
+		plan.Queues[i].Why = twin.Why{Gain: gainers(l), Lose: e.effects(&losers[l])}
 	}
 	e.explainRouteLosses(plan, was, will)
+}
+
+// gainersByLink returns a way to find the flows on a link that gain most: before the plan, or else after it.
+func (e *explainer) gainersByLink(was, will *twin.Forwarding) func(twin.LinkID) []twin.FlowEffect {
+	present := e.rankByLink(was, +1)
+	coming := sync.OnceValue(func() []ranking { return e.rankByLink(will, +1) })
+	return func(l twin.LinkID) []twin.FlowEffect {
+		if effects := e.effects(&present[l]); effects != nil {
+			return effects
+		}
+		return e.effects(&coming()[l])
+	}
 }
 
 // measureBenefits counts a point of loss as a fifth of a flow's delay.

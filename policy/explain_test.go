@@ -62,6 +62,27 @@ func TestRankingsByLinkMatchFollowingEachFlow(t *testing.T) {
 	}
 }
 
+func TestAChangeThatMakesRoomNamesTheFlowThatItIsFor(t *testing.T) {
+	// A's traffic to C goes round by B, so that more of A's traffic to B can have A-C.
+	const a, b, c, ab, ac = 0, 1, 2, 0, 2
+	s := triangle(1.2)
+	s.Flows = append(s.Flows, twin.Flow{From: a, To: c, Rate: 1e8, PacketBytes: 1000})
+	plan := twin.Diff(s, s.WithDetours([]twin.Detour{
+		{Node: a, To: b, Class: twin.AllClasses, Paths: []twin.DetourPath{{Link: twin.NoLink, Weight: 1}, {Link: ac, Weight: 1}}},
+		{Node: a, To: c, Class: twin.AllClasses, Paths: []twin.DetourPath{{Link: ab, Weight: 1}}},
+	}))
+	changed, before, after := plan.Apply(s), new(twin.Forecast), new(twin.Forecast)
+	before.Reset(s, s.Loads())
+	after.Reset(changed, changed.Loads())
+	before.Flows = []twin.FlowForecast{{Delivered: true, Delay: 0.01, Loss: 0.17}, {Delivered: true, Delay: 0.01}}
+	after.Flows = []twin.FlowForecast{{Delivered: true, Delay: 0.015}, {Delivered: true, Delay: 0.02}}
+	explain(plan, s, changed, before, after)
+	why := plan.Detours[1].Why
+	if r := why.Relieves; r.Link != ac || r.After <= r.Before || len(why.Gain) != 1 || why.Gain[0].Flow != 0 || why.Lose[0].Flow != 1 {
+		t.Errorf("%+v, %+v", why.Relieves, why)
+	}
+}
+
 func BenchmarkExplain(b *testing.B) {
 	for name, detours := range map[string]int{"Cogentco": 3_000, "Kdl": 30_000} {
 		b.Run(name, func(b *testing.B) {

@@ -48,7 +48,8 @@ type Why struct {
 	// utilisation rises only where the change makes room for other traffic.
 	Relieves *Relief
 	// Gain lists the flows of that link, or of the link whose queues change, that
-	// gain most. Lose lists the flows through the change that lose most.
+	// gain most: of those on it before the plan, or if none of them gains, of those
+	// on it afterwards. Lose lists the flows through the change that lose most.
 	Gain, Lose []FlowEffect
 }
 

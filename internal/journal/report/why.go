@@ -37,6 +37,25 @@ type reason struct {
 
 func (r *reason) load() float64 { return cmp.Or(r.Relieves, new(journal.Relief)).Before }
 
+// benefit says what is won on the link. It is empty for changes that have no link, or of which nothing else is said.
+func (r *reason) benefit() string {
+	switch relief := r.Relieves; {
+	case r.link == "", relief == nil && len(r.Lose) == 0:
+		return ""
+	case relief == nil:
+		return "the classes share it anew"
+	case relief.After >= relief.Before:
+		return "room for other traffic"
+	case relief.After == 0:
+		return "the link is emptied"
+	case relief.Before > 1 && relief.After <= 1:
+		return "the overload ends"
+	case relief.Before > 1:
+		return "the overload shrinks"
+	}
+	return "more headroom"
+}
+
 // relieved names a link, and the failure for which it is relieved if there is one.
 func relieved(r *journal.Relief) string {
 	if r.Failure == "" {
@@ -98,10 +117,12 @@ func writeReasons(out *strings.Builder, changes []journal.Change, withClass bool
 		}
 		slices.SortStableFunc(r.Lose, compareHarm)
 		list("gains", r.Gain)
-		list("loses", r.Lose)
-		if load != "" {
-			g.add(link, load)
+		// With no flow to show for it, the link's line would name only those that lose.
+		if benefit := r.benefit(); link != "" && benefit != "" {
+			g.add(link, load, benefit)
+			link, load = "", ""
 		}
+		list("loses", r.Lose)
 	}
 	writeList(out, "Why: the links relieved or tuned, and the flows that gain and lose most", &g)
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -32,9 +33,10 @@ func TestReasonsNameEachLinkAndFlowOnceAndExposuresAreCapped(t *testing.T) {
   route  to  next hop  link  before          after           relieves
   add    C   C         A-C    100% baseline  66.7% weight 2  A-C
 `, `
-  link  utilisation  flow                      delay         loss
-  A-C   120% -> 80%  A to C, bulk       gains  n/a -> 4 ms   100% -> 0%
-  B-C                B\x1b to C, video  loses  1 ms -> 2 ms  0% -> 1%
+  link  utilisation  flow                              delay         loss
+  A-C   120% -> 80%  A to C, bulk               gains  n/a -> 4 ms   100% -> 0%
+  B-C                the classes share it anew
+                     B\x1b to C, video          loses  1 ms -> 2 ms  0% -> 1%
 
 `, `
 7 single failures would make traffic loop until it is repaired
@@ -43,6 +45,21 @@ func TestReasonsNameEachLinkAndFlowOnceAndExposuresAreCapped(t *testing.T) {
 `, 5) + "  and 2 more; --json lists all\n"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no%s\nin\n%s", want, &out)
+		}
+	}
+}
+
+func TestALinkWithNoFlowThatGainsSaysWhatIsWon(t *testing.T) {
+	for want, relief := range map[string]twin.Relief{
+		"the overload ends": {Before: 1.08, After: 0.92, Failure: "node B"}, "the overload shrinks": {Before: 1.3, After: 1.1},
+		"the link is emptied": {Before: 0.5}, "more headroom": {Before: 0.8, After: 0.6}, "room for other traffic": {Before: 0.3, After: 0.7},
+	} {
+		s, plan := explainedPlan(t)
+		plan.Routes[0].Why = twin.Why{Relieves: &relief, Lose: plan.Queues[0].Why.Lose}
+		plan.Routes, plan.Queues = plan.Routes[:1], nil
+		var out strings.Builder
+		if err := Plan(&out, s, plan); err != nil || !regexp.MustCompile(`% +`+want+`\n.* loses `).MatchString(out.String()) {
+			t.Errorf("%v: no %q in\n%s", err, want, &out)
 		}
 	}
 }
