@@ -58,11 +58,32 @@ func LoadModels(c *config.Config) (Models, error) {
 // NewAsker has models of its own, since a cycle may be using the controller's.
 func NewAsker(c *config.Config, load ModelLoader) (whatif.Asker, error) {
 	models, err := load(c)
-	return whatif.Asker{Predictor: models.Predictor, NewPlanner: func(drain []string) whatif.Planner {
+	asker := whatif.Asker{Predictor: models.Predictor, Target: c.Policy.TargetUtilization}
+	asker.NewPlanner = func(drain []string) whatif.Planner {
 		draining := *c
 		draining.Policy.Drain = slices.Concat(c.Policy.Drain, drain)
 		return lazyPlanner{&draining, load}
-	}}, err
+	}
+	asker.PlannerFor = func(target float64, resilient bool) (whatif.Planner, error) {
+		study, err := studyConfig(*c, target, resilient)
+		return lazyPlanner{study, load}, err
+	}
+	return asker, err
+}
+
+// studyConfig keeps the bounds that last. A drain passes, and the most changes bind only one cycle.
+func studyConfig(c config.Config, target float64, resilient bool) (*config.Config, error) {
+	c.Policy.Drain, c.Policy.MaxChanges = nil, 0
+	c.Policy.TargetUtilization, c.Policy.Objective = target, policy.Balance.String()
+	if !resilient {
+		return &c, nil
+	}
+	if steer, _ := policy.ParseSteering(c.Policy.Steer); steer == policy.SteerRoutes {
+		return nil, whatif.Refusal("only detours are planned to hold through failures, and policy.steer is routes; " +
+			"ask for a new plan after each failure instead")
+	}
+	c.Policy.Objective = policy.Resilient.String()
+	return &c, nil
 }
 
 type lazyPlanner struct {

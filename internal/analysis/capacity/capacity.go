@@ -3,6 +3,7 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -49,6 +50,9 @@ type Options struct {
 	MaxPlans int
 	// Plan is called one at a time, on networks with no steering.
 	Plan func(context.Context, *twin.Snapshot, Goal) (*twin.Plan, error)
+
+	// morePlans says how to get a longer search, where that is not by a flag.
+	morePlans string
 }
 
 // Validate says what is wrong with the options, whatever the network.
@@ -148,14 +152,14 @@ func Advise(ctx context.Context, given *twin.Snapshot, o Options) (*Study, error
 	}
 	study.Saved = study.Without.Added - study.With.Added
 	study.Plans, study.Complete = search.plans, !search.exhausted
-	study.Warnings = slices.Concat(study.notes(given, igp), report.Stranded(s))
+	study.Warnings = slices.Concat(study.notes(given, igp, o), report.Stranded(s))
 	if study.Warnings == nil {
 		study.Warnings = []string{}
 	}
 	return study, nil
 }
 
-func (st *Study) notes(given *twin.Snapshot, igp *survey) (notes []string) {
+func (st *Study) notes(given *twin.Snapshot, igp *survey, o Options) (notes []string) {
 	if len(given.Detours)+len(given.Routes) > 0 {
 		notes = append(notes, "the upgrades and the growth are worked out without the network's own "+
 			report.Steering(len(given.Detours), len(given.Routes)))
@@ -164,8 +168,8 @@ func (st *Study) notes(given *twin.Snapshot, igp *survey) (notes []string) {
 		notes = append(notes, "the baseline does not follow the metrics everywhere; where a failure breaks it, it is taken to")
 	}
 	if !st.Complete {
-		notes = append(notes, fmt.Sprintf("the search stopped after %s; its upgrades are enough, but with a higher --max-plans steering may save more",
-			report.Count(st.Plans, "plan")))
+		notes = append(notes, fmt.Sprintf("the search stopped after %s; its upgrades are enough, but with %s steering may save more",
+			report.Count(st.Plans, "plan"), cmp.Or(o.morePlans, "a higher --max-plans")))
 	}
 	return notes
 }

@@ -14,10 +14,15 @@ import (
 // Worst finds the single failure that leaves the highest peak. Of equals it takes the first.
 // Its error is ErrTooLarge or the context's.
 func Worst(ctx context.Context, s *twin.Snapshot, most Effort) (twin.WorstFailure, error) {
+	return WorstOf(ctx, s, Singles, most)
+}
+
+// WorstOf is Worst among the failures that list gives.
+func WorstOf(ctx context.Context, s *twin.Snapshot, list func(*twin.Snapshot) []Failure, most Effort) (twin.WorstFailure, error) {
 	if surelyTooLarge(s, most) {
 		return twin.WorstFailure{}, ErrTooLarge
 	}
-	failures := Singles(s)
+	failures := list(s)
 	loads, err := newLoads(ctx, s, failures, most)
 	if err != nil {
 		return twin.WorstFailure{}, err

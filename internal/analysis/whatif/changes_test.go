@@ -106,8 +106,8 @@ func TestTheNextFailureIsRankedDuringWork(t *testing.T) {
 		t.Errorf("the loss of the last exit does harm of %v", harm)
 	}
 	r := must(newAsker().RankDuring(t.Context(), peering(""), Scenario{DrainLinks: []string{"A-B"}}, nil))
-	if r.busiestLink != "A-C" || !says(r.Warnings, "the plan for the drain") {
-		t.Errorf("during a drain the busiest link is %s, with warnings %q", r.busiestLink, r.Warnings)
+	if r.BusiestLink != "A-C" || !says(r.Warnings, "the plan for the drain") {
+		t.Errorf("during a drain the busiest link is %s, with warnings %q", r.BusiestLink, r.Warnings)
 	}
 }
 

@@ -25,6 +25,7 @@ func (a *Answer) writeCSV(w io.Writer) error {
 	whole("unrouted_bps", func(o *Outcome) string { return report.Number(o.Unrouted) })
 	whole("flows_off_target", func(o *Outcome) string { return strconv.Itoa(o.FlowsOffTarget) })
 	whole("loops", func(o *Outcome) string { return namesCell(o.Loops) })
+	whole("own_bps", func(o *Outcome) string { return report.Number(o.Own) })
 	for i, link := range a.Now.Links {
 		rows = append(rows, a.across(func(o *Outcome) string {
 			if !o.Links[i].Up {

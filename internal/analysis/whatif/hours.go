@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -74,7 +75,23 @@ func (s Safety) allows(st Stress) bool {
 
 // SafeHours tries a scenario on each matrix of a series, by exact loads alone. progress may be nil.
 func (a Asker) SafeHours(ctx context.Context, series Series, scenario Scenario, safety Safety, progress func(done, total int)) (*Hours, error) {
-	first := series.Snapshot(0, 1)
+	matrices := func(yield func(*twin.Snapshot, error) bool) {
+		for i := range series.Len() {
+			if !yield(series.Snapshot(i, 1), nil) {
+				return
+			}
+			if progress != nil {
+				progress(i+1, series.Len())
+			}
+		}
+	}
+	return a.safeHours(ctx, series.Snapshot(0, 1), matrices, scenario, safety)
+}
+
+// safeHours takes the scenario's names from first. matrices must yield at least once, if only an error.
+func (a Asker) safeHours(
+	ctx context.Context, first *twin.Snapshot, matrices iter.Seq2[*twin.Snapshot, error], scenario Scenario, safety Safety,
+) (*Hours, error) {
 	e, err := scenario.resolve(first)
 	switch {
 	case err != nil:
@@ -88,8 +105,11 @@ func (a Asker) SafeHours(ctx context.Context, series Series, scenario Scenario, 
 	var fragile []string
 	var busiest *twin.Snapshot
 	highest := -1.0
-	for i := range series.Len() {
-		s := unpinned(series.Snapshot(i, 1), a.Unsteered)
+	for matrix, err := range matrices {
+		if err != nil {
+			return nil, err
+		}
+		s := Unpinned(matrix, a.Unsteered)
 		stress, cutting, err := e.stress(ctx, s, safety)
 		if err != nil {
 			return nil, err
@@ -98,9 +118,6 @@ func (a Asker) SafeHours(ctx context.Context, series Series, scenario Scenario, 
 		fragile = sortedSet(append(fragile, cutting...))
 		if stress.PeakUtilization > highest {
 			busiest, highest = s, stress.PeakUtilization
-		}
-		if progress != nil {
-			progress(i+1, series.Len())
 		}
 	}
 	h.findWindows()

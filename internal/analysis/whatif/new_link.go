@@ -15,6 +15,15 @@ func newConnection(s *twin.Snapshot, a, b twin.NodeID, rate twin.BitsPerSecond) 
 	return []twin.Link{forth, newLink(withLinks(s, []twin.Link{forth}), b, a, rate)}
 }
 
+// AddedLinks lists those that a scenario has given a network. It is never nil.
+func AddedLinks(before, after *twin.Snapshot) []AddedLink {
+	links := []AddedLink{}
+	for _, link := range after.Links[len(before.Links):] {
+		links = append(links, AddedLink{link.Name, after.Nodes[link.From].Name, after.Nodes[link.To].Name})
+	}
+	return links
+}
+
 func newLink(s *twin.Snapshot, from, to twin.NodeID, rate twin.BitsPerSecond) twin.Link {
 	link := twin.Link{
 		Name: freeName(s, s.Nodes[from].Name+"-"+s.Nodes[to].Name), From: from, To: to, Capacity: rate,

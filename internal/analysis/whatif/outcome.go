@@ -12,12 +12,16 @@ import (
 // Outcome is how the network fares in one state.
 type Outcome struct {
 	journal.Figures
+	// Traffic is all that the figures are about. Own is that from and to failed nodes, which is lost besides.
+	Traffic twin.BitsPerSecond `json:"traffic_bps"`
+	Own     twin.BitsPerSecond `json:"own_bps"`
 	// Loops names the destinations whose traffic would loop under our routes.
 	Loops []string `json:"loops"`
 	// Links leaves out those that are outside their timetable.
 	Links []Link `json:"links"`
-	// Hurt has the flows that fare worst against now, worst first.
-	Hurt []Hurt `json:"hurt"`
+	// Hurt has the flows that fare worst against now, worst first. FlowsHurt counts all that fare worse.
+	Hurt      []Hurt `json:"hurt"`
+	FlowsHurt int    `json:"flows_hurt"`
 
 	state state
 }
@@ -53,13 +57,19 @@ type state struct {
 	network *twin.Snapshot
 	// was is each flow's position in the present network.
 	was []int
+	// own is the traffic that went with failed nodes.
+	own twin.BitsPerSecond
 }
 
 func (st state) outcome(now state) Outcome {
 	s := st.network
 	o := Outcome{
 		Figures: journal.Figures(st.Summary), Loops: nodeNames(s, failure.Looping(s, s.Forwarding())),
-		Links: make([]Link, 0, len(s.Links)), Hurt: st.hurt(now), state: st,
+		Links: make([]Link, 0, len(s.Links)), Own: st.own, state: st,
+	}
+	o.Hurt, o.FlowsHurt = st.hurt(now)
+	for i := range s.Flows {
+		o.Traffic += s.Flows[i].Rate
 	}
 	for l := range s.Links {
 		if link := &now.network.Links[l]; !link.Down || link.ExistsAt(s.Time) {
@@ -69,8 +79,8 @@ func (st state) outcome(now state) Outcome {
 	return o
 }
 
-// hurt orders flows by the loss that they gain, and then by the delay.
-func (st state) hurt(now state) []Hurt {
+// hurt orders flows by the loss that they gain, and then by the delay. It returns the first of them, and counts all.
+func (st state) hurt(now state) (worst []Hurt, all int) {
 	type harm struct {
 		flow  int
 		loss  float64
@@ -102,5 +112,5 @@ func (st state) hurt(now state) []Hurt {
 			list[n].Delay = &after.Delay
 		}
 	}
-	return list
+	return list, len(harms)
 }

@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"encoding/csv"
 	"fmt"
 	"math"
 	"regexp"
@@ -44,9 +45,14 @@ func ParseMetric(text string) (Metric, error) {
 	return Metric{link, uint32(metric)}, nil
 }
 
-// ParseNewLink reads A,B,RATE, such as A,B,100G.
+// ParseNewLink reads A,B,RATE, such as A,B,100G. A name with a comma is quoted as in CSV.
 func ParseNewLink(text string) (NewLink, error) {
 	parts := strings.Split(text, ",")
+	if len(parts) > 3 {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.TrimLeadingSpace, reader.LazyQuotes = true, true
+		parts, _ = reader.Read() // What it cannot read has too few parts.
+	}
 	if len(parts) != 3 {
 		return NewLink{}, refuse("want a new link as NODE,NODE,RATE, such as A,B,100G, not %.80q", text)
 	}

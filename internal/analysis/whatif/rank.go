@@ -16,16 +16,17 @@ import (
 
 // Ranking is every single failure of a connection, a node, a shared risk or a bundle's member, with our routes and detours as they stand.
 type Ranking struct {
-	Now journal.Figures `json:"now"`
+	// Now, Harm and BusiestLink are with the scenario in force and nothing else failed, to set the failures against.
+	Now         journal.Figures    `json:"now"`
+	Harm        twin.BitsPerSecond `json:"harm_bps"`
+	BusiestLink string             `json:"busiest_link"`
+	// Own is the traffic from and to the nodes that the scenario fails. It is left out of all other figures.
+	Own twin.BitsPerSecond `json:"own_bps"`
 	// Failures are in order of Harm, and then of peak utilisation, worst first.
 	Failures []Failure `json:"failures"`
 	// Links has each link that is up, with its worst case, the highest first.
 	Links    []WorstCase `json:"links"`
 	Warnings []string    `json:"warnings"`
-
-	// harm is that of the network as it stands, to set the failures' against.
-	harm        twin.BitsPerSecond
-	busiestLink string
 }
 
 // Failure is how the network fares once one thing has failed and the IGP has settled.
@@ -89,7 +90,7 @@ func (a Asker) RankDuring(ctx context.Context, s *twin.Snapshot, scenario Scenar
 	if err != nil {
 		return nil, err
 	}
-	s = unpinned(s, a.Unsteered)
+	s = Unpinned(s, a.Unsteered)
 	after := e.apply(s)
 	if err := withinLimits(after.Snapshot); err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func (a Asker) RankDuring(ctx context.Context, s *twin.Snapshot, scenario Scenar
 	if err != nil {
 		return nil, err
 	}
-	ranking.Warnings = merged(notes, ranking.Warnings)
+	ranking.Own, ranking.Warnings = after.Own, merged(notes, ranking.Warnings)
 	return ranking, nil
 }
 
@@ -161,7 +162,7 @@ func (a Asker) rank(ctx context.Context, s *twin.Snapshot, failures []failure.Fa
 	intact := score(s, new(failure.Failure), unharmed)
 	ranking := &Ranking{
 		Now: journal.Figures(now.Summary), Failures: make([]Failure, len(all)), Links: worst.list(s, failures),
-		harm: intact.Harm, busiestLink: intact.BusiestLink,
+		Harm: intact.Harm, BusiestLink: intact.BusiestLink,
 	}
 	var warnings []string
 	for i, c := range all {

@@ -109,6 +109,8 @@ func TestAnswersAreSafeAndAgreeWithTheRanking(t *testing.T) {
 			scenario := f.scenario()
 			scenario.DrainNodes, scenario.DrainLinks = []string{s.Nodes[d.IntN(len(s.Nodes))].Name}, []string{s.Links[d.IntN(len(s.Links))].Name}
 			a := must(asker.Ask(t.Context(), s, scenario))
+			// A ranking does not look at a second failure.
+			a.Now.WorstFailure, a.WithoutPlan.WorstFailure = twin.WorstFailure{}, twin.WorstFailure{}
 			if o := a.WithoutPlan; a.Now.Figures != r.Now || o.Figures != f.Figures || o.FlowsOffTarget != f.FlowsOffTarget || !slices.Equal(o.Loops, f.Loops) {
 				t.Errorf("network %d: ranked %+v, but asked %+v", index, f, o.Figures)
 			}

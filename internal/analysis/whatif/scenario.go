@@ -17,6 +17,9 @@ type scenarioError string
 func (e scenarioError) Error() string { return string(e) }
 func (scenarioError) Unwrap() error   { return ErrScenario }
 
+// Refusal returns an ErrScenario that says only its own cause.
+func Refusal(cause string) error { return scenarioError(cause) }
+
 func refuse(format string, args ...any) error { return scenarioError(fmt.Sprintf(format, args...)) }
 
 // The limits of a scenario.

@@ -55,9 +55,13 @@ func (a *Answer) writeText(w io.Writer) error {
 			a.across(func(o *Outcome) string { return percent(o.ComingPeak.Mean) }, report.MeanPeakLabel),
 			a.across(func(o *Outcome) string { return percent(o.ComingPeak.High) }, report.HighPeakLabel))
 	}
-	report.Table(&out, "", append(rows,
+	rows = append(rows,
 		a.across(func(o *Outcome) string { return report.MeanDelay(o.MeanDelay) }, "mean delay"),
-		a.across(func(o *Outcome) string { return percent(o.Loss) }, "loss"),
+		a.across(func(o *Outcome) string { return percent(o.Loss) }, "loss"))
+	if a.WithoutPlan.Own > 0 {
+		rows = append(rows, a.across(func(o *Outcome) string { return o.Own.String() }, "lost with the node"))
+	}
+	report.Table(&out, "", append(rows,
 		a.across(func(o *Outcome) string { return o.Unrouted.String() }, "unrouted"),
 		a.across(func(o *Outcome) string { return strconv.Itoa(o.FlowsOffTarget) }, "flows off target"),
 		a.across(func(o *Outcome) string { return someOf(o.Loops) }, "traffic loops to"),
@@ -118,7 +122,7 @@ func (r *Ranking) writeText(w io.Writer, of int) error {
 	rows := [][]string{
 		{"if this fails", "harm", "unrouted", "peak", "on link", "mean delay", "loss", "off target", "loops to", "own traffic"},
 		{
-			"nothing", r.harm.String(), r.Now.Unrouted.String(), percent(r.Now.PeakUtilization), r.busiestLink,
+			"nothing", r.Harm.String(), r.Now.Unrouted.String(), percent(r.Now.PeakUtilization), r.BusiestLink,
 			report.MeanDelay(r.Now.MeanDelay), percent(r.Now.Loss), "", "", "",
 		},
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
-// unpinned undoes the pins with which a live twin keeps a planner off unsteered destinations. That traffic
+// Unpinned undoes the pins with which a live twin keeps a planner off unsteered destinations. That traffic
 // follows the tables, and so gets round a failure. A path that the tables and the detours would not give is a real pin, and stays.
-func unpinned(s *twin.Snapshot, unsteered []twin.NodeID) *twin.Snapshot {
+func Unpinned(s *twin.Snapshot, unsteered []twin.NodeID) *twin.Snapshot {
 	if len(unsteered) == 0 {
 		return s
 	}
@@ -45,7 +45,7 @@ func Unsteered(s *twin.Snapshot) []twin.NodeID {
 		}
 	}
 	pinned = sortedSet(pinned)
-	free, forwarding := unpinned(s, pinned), s.Forwarding()
+	free, forwarding := Unpinned(s, pinned), s.Forwarding()
 	followsTables, steered := make([]bool, len(s.Nodes)), make([]bool, len(s.Nodes))
 	for i := range s.Flows {
 		if flow := &s.Flows[i]; len(flow.Paths) == 0 {

@@ -3,10 +3,13 @@
 package whatif
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/analysis/failure"
 	"github.com/twinroute/twinroute/internal/journal"
 	"github.com/twinroute/twinroute/internal/journal/report"
 	"github.com/twinroute/twinroute/twin"
@@ -28,6 +31,10 @@ type Asker struct {
 	// NewPlanner returns a planner that drains these links, each in its one direction, besides any of the user's own.
 	// A ranking needs it only for a drain.
 	NewPlanner func(drain []string) Planner
+	// PlannerFor returns a planner that aims at a target, as things stand or through any single failure. Only a study of capacity needs it.
+	PlannerFor func(target float64, resilient bool) (Planner, error)
+	// Target is the utilisation that the operator wants no link to pass, or 0. It serves where a question names none.
+	Target float64
 	// Unsteered lists the destinations whose routes and detours only a repair may change.
 	Unsteered []twin.NodeID
 }
@@ -41,8 +48,17 @@ type Answer struct {
 	Changes  []journal.Change `json:"changes"`
 	Reason   string           `json:"reason"`
 	Warnings []string         `json:"warnings"`
+	// AddedLinks has both directions of each new connection.
+	AddedLinks []AddedLink `json:"added_links"`
 
 	plan *twin.Plan
+}
+
+// AddedLink is a link that only the scenario has.
+type AddedLink struct {
+	Name string `json:"name"`
+	From string `json:"from"`
+	To   string `json:"to"`
 }
 
 // Ask answers one scenario.
@@ -54,7 +70,7 @@ func (a Asker) Ask(ctx context.Context, s *twin.Snapshot, scenario Scenario) (*A
 	if err != nil {
 		return nil, err
 	}
-	s = unpinned(s, a.Unsteered)
+	s = Unpinned(s, a.Unsteered)
 	now, err := a.present(ctx, e.before(s))
 	if err != nil {
 		return nil, err
@@ -80,13 +96,33 @@ func (a Asker) Ask(ctx context.Context, s *twin.Snapshot, scenario Scenario) (*A
 	for _, st := range []state{now, without, with} {
 		st.ComingPeak = st.network.ComingPeak()
 	}
+	without.own, with.own = after.Own, after.Own
+	during := e.awaitingFailure(s, after)
+	err = cmp.Or(
+		now.addWorstFailure(ctx, s, failure.Singles),
+		without.addWorstFailure(ctx, during, e.nextFailures),
+		with.addWorstFailure(ctx, plan.Apply(during), e.nextFailures),
+	)
+	if err != nil {
+		return nil, err
+	}
 	warnings := merged(e.assumptions(s, after), e.undrained(with.network), report.Stranded(with.network),
 		now.Warnings, without.Warnings, with.Warnings, plan.Warnings)
 	plan.Before, plan.After, plan.Warnings = without.Summary, with.Summary, nil
 	return &Answer{
 		Now: now.outcome(now), WithoutPlan: without.outcome(now), WithPlan: with.outcome(now),
-		Changes: journal.Changes(after.Snapshot, plan), Reason: plan.Reason, Warnings: warnings, plan: plan,
+		Changes: journal.Changes(after.Snapshot, plan), Reason: plan.Reason, Warnings: warnings, AddedLinks: AddedLinks(s, after.Snapshot), plan: plan,
 	}, nil
+}
+
+// addWorstFailure gives a state the worst failure that could come on top of it, unless the network is too large.
+// stated is the state's network before its traffic has moved to other exits.
+func (st state) addWorstFailure(ctx context.Context, stated *twin.Snapshot, list func(*twin.Snapshot) []failure.Failure) (err error) {
+	st.WorstFailure, err = failure.WorstOf(ctx, stated, list, failure.Quick)
+	if errors.Is(err, failure.ErrTooLarge) {
+		return nil
+	}
+	return err
 }
 
 // present forecasts the network as it stands.
@@ -106,7 +142,7 @@ func (a Asker) forecast(ctx context.Context, s *twin.Snapshot, was []int) (state
 	if err != nil {
 		return state{}, fmt.Errorf("forecasting: %w", err)
 	}
-	return state{result, s, was}, nil
+	return state{Forecast: result, network: s, was: was}, nil
 }
 
 // nodeNames is never nil.

@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/twinroute/twinroute/internal/analysis/failure"
@@ -31,6 +32,20 @@ func (c Cause) String() string {
 		return "nothing"
 	}
 	return string(c.Kind) + " " + c.Name
+}
+
+// WorstCases returns what a ranking says of the links, without its forecasts.
+func WorstCases(ctx context.Context, s *twin.Snapshot) ([]WorstCase, error) {
+	failures := failure.Singles(s)
+	loads, err := newLoads(ctx, s, failures)
+	if err != nil {
+		return nil, err
+	}
+	worst := newWorstCases(loads.Intact())
+	if err := loads.Each(ctx, worst.add); err != nil {
+		return nil, err
+	}
+	return worst.list(s, failures), nil
 }
 
 // worstCases gathers, by link, the highest utilisation and the position of the failure that gives it.

@@ -19,7 +19,6 @@ import (
 
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/controller"
-	"github.com/twinroute/twinroute/internal/analysis/whatif"
 	"github.com/twinroute/twinroute/internal/daemon"
 	"github.com/twinroute/twinroute/internal/daemon/api"
 	"github.com/twinroute/twinroute/internal/daemon/view"
@@ -63,7 +62,8 @@ func TestTheDescriptionHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 		"Problem": reflect.TypeFor[api.Problem](), "About": reflect.TypeFor[api.About](), "Status": reflect.TypeFor[api.Status](),
 		"History": reflect.TypeFor[api.History](), "Replay": reflect.TypeFor[api.Replay](), "Twin": reflect.TypeFor[view.Twin](),
 		"LinkDetail": reflect.TypeFor[view.LinkDetail](), "Pair": reflect.TypeFor[view.Pair](), "Trend": reflect.TypeFor[view.Trend](),
-		"Picture": reflect.TypeFor[view.Picture](), "Answer": reflect.TypeFor[whatif.Answer](), "Ranking": reflect.TypeFor[whatif.Ranking](),
+		"Picture": reflect.TypeFor[view.Picture](), "Answer": reflect.TypeFor[view.Answer](), "Ranking": reflect.TypeFor[view.Ranking](),
+		"Hours": reflect.TypeFor[view.Hours](), "Capacity": reflect.TypeFor[view.Capacity](),
 	} {
 		compare(t, name, kind, schemas[name].Value)
 	}
@@ -172,6 +172,9 @@ func TestEveryRouteOfADemoAnswersAsDescribed(t *testing.T) {
 		t.Errorf("the twin in half an hour: %q, %v", assumed, err)
 	}
 	expect(400, "GET /api/v1/whatif?at=noon")
+	expect(409, "GET /api/v1/whatif/hours?cost_out=Paris-Zurich&target_utilization=0.8&next_failure=true")
+	expect(200, "GET /api/v1/capacity?scale=0.1&replan=true&target_utilization=0.9")
+	expect(400, "GET /api/v1/capacity?fail_link=Paris-Zurich")
 	if why, _ := expect(409, "GET /api/v1/whatif/failures?at=2199-01-01T00:00:00Z"); !strings.Contains(string(why), "too far ahead") {
 		t.Errorf("a time far ahead: %s", why)
 	}

@@ -1,30 +1,39 @@
 package api
 
 import (
+	"context"
 	"net/http"
 
-	"github.com/twinroute/twinroute/internal/analysis/whatif"
 	"github.com/twinroute/twinroute/internal/daemon/view"
 )
 
 // planningRoutes ask the twin about a network that differs from today's. None of them reaches a device.
 func planningRoutes(board *view.Board) []route {
+	studies := view.NewStudies(board)
 	return []route{
-		{"GET " + prefix + "/whatif", patient(func(w http.ResponseWriter, r *http.Request) {
-			var outcome *whatif.Answer
-			when, scenario, err := readScenario(r.URL.RawQuery)
-			if err == nil {
-				outcome, err = board.Ask(r.Context(), when, scenario)
-			}
-			answer(w, outcome, err)
+		{"GET " + prefix + "/whatif", asking(whatIfKeys, func(ctx context.Context, q *question) (*view.Answer, error) {
+			return board.Ask(ctx, q.when, q.scenario)
 		})},
-		{"GET " + prefix + "/whatif/failures", patient(func(w http.ResponseWriter, r *http.Request) {
-			var ranking *whatif.Ranking
-			when, scenario, err := readScenario(r.URL.RawQuery)
-			if err == nil {
-				ranking, err = board.Rank(r.Context(), when, scenario)
-			}
-			answer(w, ranking, err)
+		{"GET " + prefix + "/whatif/failures", asking(whatIfKeys, func(ctx context.Context, q *question) (*view.Ranking, error) {
+			return board.Rank(ctx, q.when, q.scenario)
+		})},
+		{"GET " + prefix + "/whatif/hours", asking(hoursKeys, func(ctx context.Context, q *question) (*view.Hours, error) {
+			return board.SafeHours(ctx, q.scenario, q.safety())
+		})},
+		{"GET " + prefix + "/capacity", asking(capacityKeys, func(ctx context.Context, q *question) (*view.Capacity, error) {
+			return studies.Capacity(ctx, q.when, q.scenario, q.study())
 		})},
 	}
+}
+
+// asking answers a question whose query may have some keys.
+func asking[T any](keys []string, ask func(context.Context, *question) (T, error)) http.HandlerFunc {
+	return patient(func(w http.ResponseWriter, r *http.Request) {
+		var value T
+		q, err := readQuestion(r.URL.RawQuery, keys)
+		if err == nil {
+			value, err = ask(r.Context(), q)
+		}
+		answer(w, value, err)
+	})
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -8,41 +9,97 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/twinroute/twinroute/internal/analysis/capacity"
 	"github.com/twinroute/twinroute/internal/analysis/whatif"
 	"github.com/twinroute/twinroute/internal/daemon/view"
 	"github.com/twinroute/twinroute/internal/importer"
 )
 
-// readScenario refuses what it does not know, since a misspelt failure would look like a harmless one.
-func readScenario(rawQuery string) (when view.When, sc whatif.Scenario, _ error) {
+// The keys of each kind of question.
+var (
+	changeKeys   = []string{"scale", "capacity", "metric", "add_link"}
+	outageKeys   = []string{"fail_link", "fail_node", "fail_risk", "fail_member", "cost_out", "cost_out_node", "drain_link", "drain_node"}
+	whatIfKeys   = slices.Concat(outageKeys, changeKeys, []string{"at"})
+	hoursKeys    = slices.Concat(outageKeys, changeKeys, []string{"target_utilization", "next_failure"})
+	capacityKeys = slices.Concat(changeKeys, []string{"at", "target_utilization", "replan"})
+)
+
+// question is a query to one of the planning routes.
+type question struct {
+	when     view.When
+	scenario whatif.Scenario
+	// target is 0 for the config's.
+	target              float64
+	nextFailure, replan bool
+}
+
+func (q *question) safety() whatif.Safety {
+	return whatif.Safety{Target: q.target, NextFailure: q.nextFailure}
+}
+
+func (q *question) study() capacity.Options {
+	if q.replan {
+		return capacity.Options{Target: q.target, Steering: capacity.Replan}
+	}
+	return capacity.Options{Target: q.target, Steering: capacity.Hold}
+}
+
+// readQuestion refuses the keys that it is not told of, since a misspelt failure would look like a harmless one.
+func readQuestion(rawQuery string, keys []string) (*question, error) {
 	query, err := url.ParseQuery(rawQuery)
 	if err != nil {
-		return when, sc, fmt.Errorf("%w: %w", errBadRequest, err)
+		return nil, fmt.Errorf("%w: %w", errBadRequest, err)
 	}
-	var typed whatif.Typed
-	var scale, at []string
-	lists := map[string]*[]string{
-		"fail_link": &sc.FailLinks, "fail_node": &sc.FailNodes, "fail_risk": &sc.FailRisks, "fail_member": &sc.FailMembers,
-		"drain_link": &sc.DrainLinks, "drain_node": &sc.DrainNodes, "cost_out": &sc.CostOutLinks, "cost_out_node": &sc.CostOutNodes,
-		"scale": &scale, "capacity": &typed.Capacities, "metric": &typed.Metrics, "add_link": &typed.AddLinks, "at": &at,
-	}
-	for key, values := range query {
-		if lists[key] == nil {
-			return when, sc, fmt.Errorf("%w: a what-if takes %s, not %q", errBadRequest, strings.Join(slices.Sorted(maps.Keys(lists)), ", "), key)
-		}
-		*lists[key] = values
-	}
-	if scale != nil {
-		sc.Scale, err = strconv.ParseFloat(scale[0], 64)
-		if err != nil || len(scale) > 1 || !(sc.Scale > 0) {
-			return when, sc, fmt.Errorf("%w: scale must be one number above 0", errBadRequest)
+	for _, key := range slices.Sorted(maps.Keys(query)) {
+		if !slices.Contains(keys, key) {
+			return nil, fmt.Errorf("%w: this question takes %s, not %.60q", errBadRequest, strings.Join(keys, ", "), key)
 		}
 	}
-	if err := typed.Into(&sc); err != nil {
-		return when, sc, fmt.Errorf("%w: %w", errBadRequest, err)
+	q := &question{scenario: whatif.Scenario{
+		FailLinks: query["fail_link"], FailNodes: query["fail_node"], FailRisks: query["fail_risk"], FailMembers: query["fail_member"],
+		CostOutLinks: query["cost_out"], CostOutNodes: query["cost_out_node"], DrainLinks: query["drain_link"], DrainNodes: query["drain_node"],
+	}}
+	typed := whatif.Typed{Capacities: query["capacity"], Metrics: query["metric"], AddLinks: query["add_link"]}
+	err = cmp.Or(
+		typed.Into(&q.scenario),
+		readOne(query, "scale", "one number above 0, such as 1.5", &q.scenario.Scale, parseScale),
+		readOne(query, "target_utilization", "one number from 0.01 to 1, such as 0.8", &q.target, parseTarget),
+		readOne(query, "next_failure", "true or false", &q.nextFailure, parseSwitch),
+		readOne(query, "replan", "true or false", &q.replan, parseSwitch),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errBadRequest, err)
 	}
-	when, err = readWhen(at)
-	return when, sc, err
+	q.when, err = readWhen(query["at"])
+	return q, err
+}
+
+// readOne reads a key that may be given once, or not at all.
+func readOne[T any](query url.Values, key, want string, into *T, parse func(string) (T, bool)) error {
+	if !query.Has(key) {
+		return nil
+	}
+	value, ok := parse(query.Get(key))
+	if !ok || len(query[key]) > 1 {
+		return fmt.Errorf("%s must be %s, not %.60q", key, want, strings.Join(query[key], " and "))
+	}
+	*into = value
+	return nil
+}
+
+func parseScale(text string) (float64, bool) {
+	scale, err := strconv.ParseFloat(text, 64)
+	return scale, err == nil && scale > 0
+}
+
+func parseTarget(text string) (float64, bool) {
+	target, err := strconv.ParseFloat(text, 64)
+	return target, err == nil && target >= 0.01 && target <= 1
+}
+
+func parseSwitch(text string) (on, ok bool) {
+	on, err := strconv.ParseBool(text)
+	return on, err == nil
 }
 
 // readWhen takes the values of the parameter at.

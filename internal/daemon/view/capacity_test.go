@@ -1,0 +1,82 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/twinroute/twinroute/internal/analysis/capacity"
+	"github.com/twinroute/twinroute/internal/analysis/whatif"
+	"github.com/twinroute/twinroute/internal/testing/labtest"
+	"github.com/twinroute/twinroute/predictor"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// slowPlanner takes a second to find nothing, and counts its plans.
+type slowPlanner struct{ plans *int }
+
+func (p slowPlanner) Plan(context.Context, *twin.Snapshot) (*twin.Plan, error) {
+	*p.plans++
+	time.Sleep(time.Second)
+	return new(twin.Plan), nil
+}
+
+func slowBoard(s *twin.Snapshot, plans *int) *Board {
+	board := NewBoard(func() (whatif.Asker, error) {
+		plannerFor := func(float64, bool) (whatif.Planner, error) { return slowPlanner{plans}, nil }
+		return whatif.Asker{Predictor: predictor.NewFormula(), PlannerFor: plannerFor, Target: 0.7}, nil
+	})
+	board.Show(cycleOf(s), nil)
+	return board
+}
+
+var held = capacity.Options{Steering: capacity.Hold}
+
+func TestAStudyRestsBetweenPlansAndLetsQuestionsBy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plans, start := 0, time.Now()
+		board := slowBoard(labtest.Square(), &plans)
+		var ranked time.Duration
+		var asking sync.WaitGroup
+		asking.Go(func() {
+			time.Sleep(time.Second / 2)
+			must(board.Rank(t.Context(), When{}, whatif.Scenario{}))
+			ranked = time.Since(start)
+		})
+		study := must(NewStudies(board).Capacity(t.Context(), When{}, whatif.Scenario{}, held))
+		asking.Wait()
+		if took := time.Since(start); plans < 3 || took != time.Duration(2*plans-1)*time.Second || ranked != time.Second {
+			t.Errorf("%d plans took %v, and a ranking that was asked for during the first came after %v", plans, took, ranked)
+		}
+		if study.Target != 0.7 || study.Plans != plans || study.Links[0].WorstUtilization != 1.3 {
+			t.Errorf("%+v", study)
+		}
+	})
+}
+
+func TestAStudyEndsWithItsRequestAndFreesItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plans := 0
+		studies := NewStudies(slowBoard(labtest.Square(), &plans))
+		ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
+		defer cancel()
+		if _, err := studies.Capacity(ctx, When{}, whatif.Scenario{}, held); !errors.Is(err, context.DeadlineExceeded) || plans != 1 {
+			t.Errorf("%v after %d plans", err, plans)
+		}
+		must(studies.Capacity(t.Context(), When{}, whatif.Scenario{}, held))
+	})
+}
+
+func TestAStudyOfALargeNetworkIsRefused(t *testing.T) {
+	plans := 0
+	s := labtest.Square()
+	s.Nodes = append(s.Nodes, make([]twin.Node, 150)...)
+	_, err := NewStudies(slowBoard(s, &plans)).Capacity(t.Context(), When{}, whatif.Scenario{}, held)
+	if !errors.Is(err, whatif.ErrScenario) || !strings.Contains(err.Error(), "twinroute capacity") || plans > 0 {
+		t.Errorf("%v after %d plans", err, plans)
+	}
+}
