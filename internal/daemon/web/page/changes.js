@@ -1,23 +1,25 @@
 // A plan's changes and figures, as both a decision and a what-if show them.
+import { failureName, label, peak, stacked } from './cells.js';
 import { h, leftOut, table } from './dom.js';
 import { state } from './state.js';
-import { loss, percent, rate, seconds, share } from './units.js';
+import { arrow, loss, named, percent, rate, seconds, share } from './units.js';
 
 const listed = 200;
+const listedPrefixes = 4;
 
 const hops = (list = []) => (list.length === 0 ? 'no route' : [
-  list.map((hop) => h('div.whole', `${hop.link} `, h('span.quiet', hop.share ? share(hop.share) : 'down'))),
+  list.map((hop) => h('div', `${named(hop.link)} `, h('span.quiet', hop.share ? share(hop.share) : 'down'))),
   list.some((hop) => hop.baseline) && h('div.quiet', 'the baseline'),
 ]);
 
-export const way = ({ link, via }) => [link && `by ${link}`, via && `via ${via.join(', ')}`].filter(Boolean).join(' ') || 'the baseline';
+export const way = ({ link, via }) => [link && `by ${named(link)}`, via && `via ${arrow(via, '›')}`].filter(Boolean).join(' ') || 'the baseline';
 
-export const forClass = (name) => (name ? ` (${name})` : '');
+export const forClass = (name) => (name ? ` (${named(name)})` : '');
 
 const paths = (list) => (list.length === 0 ? 'no detour' : list.map((path) => h('div', `${way(path)} `,
   h('span.quiet', [`weight ${path.weight}`, ...path.addresses ?? [], ...path.segments ?? []].join(', ')))));
 
-const wholePaths = (list = []) => list.map((path) => h('div.quiet', `${path.nodes.join(' › ')}: ${share(path.share)}`));
+const wholePaths = (list = []) => list.map((path) => h('div.quiet', `${arrow(path.nodes, '›')}: ${share(path.share)}`));
 
 function moves({ moved_bps: moved, rate_bps: all, added_delay_s: added }) {
   const delay = added === 0 ? '' : `, ${seconds(Math.abs(added))} ${added > 0 ? 'longer' : 'shorter'}`;
@@ -27,54 +29,104 @@ function moves({ moved_bps: moved, rate_bps: all, added_delay_s: added }) {
 function steering(change) {
   const side = (key) => [change.detour ? paths(change.detour[key]) : hops(change[key]), wholePaths(change.traffic?.[`paths_${key}`])];
   const prefixes = change.prefixes ?? [];
+  const more = prefixes.length > listedPrefixes && `and ${prefixes.length - listedPrefixes} more`;
   return [
-    change.node,
-    [`${change.to}${forClass(change.class)}`, h('div.quiet', [change.kind, ...prefixes.slice(0, 4), prefixes.length > 4 && '…'].filter(Boolean).join(', '))],
-    side('before'), side('after'), [change.traffic && moves(change.traffic), why(change.why)],
+    label(change.node),
+    [`${named(change.to)}${forClass(change.class)}`, h('div.quiet', [change.kind, ...prefixes.slice(0, listedPrefixes), more].filter(Boolean).join(', '))],
+    side('before'), side('after'), [change.traffic && moves(change.traffic), why(change)],
   ];
 }
 
-const weights = (queues, side) => queues.map((queue) => h('div.whole', `${queue.name || queue.classes.join(', ')} `, h('span.quiet', queue.strict ? 'strict' : String(queue[side]))));
+const weights = (queues, side) => queues.map((queue) => h('div', `${named(queue.name || queue.classes.join(', '))} `,
+  h('span.quiet', queue.strict ? 'strict' : String(queue[side]))));
 
-export const flowName = (flow) => `${flow.from} → ${flow.to}${state.twin?.classes.length === 1 ? '' : ` (${flow.class})`}`;
+const tuning = (change) => [
+  label(change.node), `the queues of ${named(change.link)}`, weights(change.queues, 'before'), weights(change.queues, 'after'), why(change),
+];
+
+export const flowName = (flow) => `${arrow([flow.from, flow.to])}${state.twin?.classes.length === 1 ? '' : forClass(flow.class)}`;
 
 function effect(verb, flow) {
-  const moved = (format, key) => format(flow.before[key]) !== format(flow.after[key]) && `${format(flow.before[key])} to ${format(flow.after[key])}`;
-  const [lost, delay] = [moved(loss, 'loss'), moved(seconds, 'delay_s')];
+  const moved = (format, key) => {
+    const [before, after] = [format(flow.before[key]), format(flow.after[key])];
+    return before !== after && `${before} to ${after}`;
+  };
+  const [lost, delay] = [Math.abs(flow.after.loss - flow.before.loss) >= 5e-5 && moved(loss, 'loss'), moved(seconds, 'delay_s')];
   return h('div', `${flowName(flow)} ${verb}: `, h('span.quiet', [lost && `loss ${lost}`, delay && `delay ${delay}`].filter(Boolean).join(', ')));
 }
 
-function relief({ link, utilization_before: before, utilization_after: after, failure }) {
-  const effect = percent(before) === percent(after) ? `stays at ${percent(after)}` : `goes from ${percent(before)} to ${percent(after)}`;
-  return failure ? `${link} ${effect} if ${failure} fails` : `${link} ${effect}`;
+// benefit says what a change is for. A link's load rises only where the plan puts other traffic in the room that the change makes.
+function benefit({ link, utilization_before: before, utilization_after: after, failure }) {
+  const when = failure ? ` if ${failure.replace(/^(\S+) (.*)$/s, (_, kind, name) => failureName({ kind, name }))} fails` : '';
+  const load = percent(before) === percent(after) ? `stays at ${percent(after)}` : `goes from ${percent(before)} to ${percent(after)}`;
+  if (after >= before) return `Makes room for other traffic on ${named(link)}, which ${load}${when}`;
+  return `${after === 0 ? 'Empties' : 'Relieves'} ${named(link)}, which ${load}${when}`;
 }
 
-const why = ({ relieves, gain = [], lose = [] } = {}) => [
-  relieves && h('div', relief(relieves)),
-  gain.slice(0, 1).map((flow) => effect('gains', flow)),
-  lose.slice(0, 1).map((flow) => effect('loses', flow)),
-];
+// why always names what is won before what is lost.
+function why(change) {
+  const { relieves, gain = [], lose = [] } = change.why ?? {};
+  const otherwise = change.kind === 'queues' ? 'Shares the link anew between the classes' : 'Is a part of the plan as a whole';
+  return [
+    relieves ? h('div', benefit(relieves)) : gain.length === 0 && lose.length > 0 && h('div', otherwise),
+    gain.slice(0, 1).map((flow) => effect('gains', flow)),
+    lose.slice(0, 1).map((flow) => effect('loses', flow)),
+  ];
+}
 
 export const changeTable = (changes) => changes?.length > 0 && [
   h('h3', 'Changes'),
-  h('div.changes', table(['At', 'For', 'Before', 'After', 'Why'], changes.slice(0, listed).map((change) => (change.kind === 'queues'
-    ? [change.node, `the queues of ${change.link}`, weights(change.queues, 'before'), weights(change.queues, 'after'), why(change.why)]
-    : steering(change))))),
+  h('div.changes', stacked(['At', 'For', 'Before', 'After', 'Why'],
+    changes.slice(0, listed).map((change) => (change.kind === 'queues' ? tuning(change) : steering(change))))),
   leftOut(listed, changes.length),
 ];
 
-export const peak = (value) => (value > 1 ? h('span.bad', percent(value)) : percent(value));
+const beneath = (text) => text && h('small', text);
+
+// range is left out where it says no more than the figure.
+const range = (format, low, high) => high > 0 && format(low) !== format(high) && beneath(`${format(low)} to ${format(high)}`);
+
+// What the devices counted has fewer figures than a forecast.
+const isForecast = (figures) => 'flows_off_target' in figures;
+
+function lostWithNode({ own_bps: own, traffic_bps: rest }) {
+  return own > 0 ? [h('span.bad', rate(own)), beneath(`${share(own / (own + rest))} of all traffic`)] : 'none';
+}
+
+function worstFailure(figures) {
+  const worst = figures.worst_failure;
+  if (!worst) return isForecast(figures) ? h('small', 'not worked out') : '–';
+  return [peak(worst.peak_utilization), beneath(`if ${failureName(worst)} fails`)];
+}
 
 // figureTable has a column for each [title, figures] that has any.
 export function figureTable(sides) {
   const columns = sides.filter(([, figures]) => figures);
-  const row = (name, key, format, always) => (always || columns.some(([, figures]) => figures[key])) && [name, ...columns.map(([, figures]) => format(figures[key]))];
-  return columns.length > 0 && h('div.even', table(['Figure', ...columns.map(([title]) => `${title}#`)], [
-    row('Peak utilisation', 'peak_utilization', peak, true),
-    row('Loss', 'loss', loss, true),
-    row('Mean delay', 'mean_delay_s', (delay) => seconds(delay || null)),
-    row('With no path', 'unrouted_bps', rate),
-    row('Flows off target', 'flows_off_target', (value) => String(value ?? '–')),
-    row('Worst single failure', 'worst_failure', (worst) => (worst ? `${worst.kind} ${worst.name}: ${percent(worst.peak_utilization)}` : '–')),
-  ].filter(Boolean)));
+  if (columns.length === 0) return false;
+  const all = columns.map(([, figures]) => figures);
+  const any = (key) => all.some((figures) => figures[key]);
+  const row = (name, format) => [name, ...all.map(format)];
+  const forecasts = all.filter(isForecast);
+  const withFailures = forecasts.length > 1 || any('worst_failure');
+  const element = table(['Figure', ...columns.map(([title]) => `${title}#`)], [
+    row('Peak utilisation', (f) => peak(f.peak_utilization)),
+    any('coming_peak') && row('Peak as traffic varies', ({ coming_peak: coming }) => (coming
+      ? [peak(coming.mean), beneath(`1 in 20 over ${percent(coming.high)}`)] : '–')),
+    any('own_bps') && row('Lost with the node', lostWithNode),
+    row(any('own_bps') ? 'Loss of the other traffic' : 'Loss', (f) => [loss(f.loss), range(loss, f.interval?.loss_low, f.interval?.loss_high)]),
+    any('unrouted_bps') && row('With no path', (f) => (f.unrouted_bps > 0 ? h('span.bad', rate(f.unrouted_bps)) : rate(f.unrouted_bps))),
+    any('mean_delay_s') && row('Mean delay', (f) => [
+      seconds(f.mean_delay_s || null), range(seconds, f.interval?.delay_low_s, f.interval?.delay_high_s),
+    ]),
+    any('flows_off_target') && row('Flows off target', (f) => String(f.flows_off_target ?? '–')),
+    withFailures && row('Peak after the worst single failure', worstFailure),
+  ].filter(Boolean));
+  const notes = [
+    any('interval') && 'A range under a forecast holds the true figure nine times in ten.',
+    forecasts.some((f) => f.worst_failure?.peak_utilization < f.peak_utilization - 0.005) &&
+      'A failure can lower the peak by cutting traffic off. The ranking under What if counts that as harm.',
+    withFailures && forecasts.some((f) => !f.worst_failure) &&
+      'The worst failure is not worked out for urgent changes and undoings, or on large networks. What if can rank all failures.',
+  ].filter(Boolean);
+  return h('div.even', element, notes.length > 0 && h('p.quiet', notes.join(' ')));
 }

@@ -1,118 +1,75 @@
-import { get, Refusal } from './api.js';
-import { changeTable, figureTable, flowName, peak } from './changes.js';
-import { $, button, fill, h, leftOut, list, suggest, table } from './dom.js';
-import { twoMaps } from './map.js';
-import { state } from './state.js';
-import { count, loss, rate, seconds, sentence } from './units.js';
+// What if: a scenario's forecast, its ranking of single failures, or its safe hours. The address is the API's own query.
+import { go } from './address.js';
+import { showAnswer } from './answer.js';
+import { $, fill, h } from './dom.js';
+import { showHours } from './hours.js';
+import { followSetting, followTarget, Question } from './question.js';
+import { showRanking } from './ranking.js';
+import { ScenarioForm } from './scenario.js';
 
-const ranked = 25;
-const showMaps = twoMaps($('answer-maps'));
-const words = {
-  fail_link: 'fails', fail_node: 'fails', fail_risk: 'fails', fail_member: 'loses a member',
-  drain_link: 'is drained', drain_node: 'is drained', cost_out: 'is costed out', cost_out_node: 'is costed out',
-};
-// scenario is a list of the query's [key, value].
-let scenario = [];
-let pending;
+const forHours = ['target_utilization', 'next_failure'];
 
-function describe([key, value]) {
-  if (key === 'scale') return `traffic × ${value}`;
-  return key === 'capacity' ? value.replace(/=(?!.*=)/, ' carries ') : `${value} ${words[key]}`;
+// The key "show" of the address names the mode. Each has the keys that mean nothing to it.
+const modes = new Map([
+  ['', {
+    title: 'Forecast', path: 'whatif', patience: 'Forecasting, and making a plan…', card: 'answer-card', show: showAnswer, drops: forHours,
+  }],
+  ['failures', {
+    title: 'Rank all single failures', path: 'whatif/failures', patience: 'Trying each failure in turn…', card: 'ranking',
+    show: showRanking, drops: forHours,
+  }],
+  ['hours', {
+    title: 'Find safe hours', path: 'whatif/hours', patience: 'Trying each hour of the coming day…', card: 'hours',
+    show: showHours, drops: ['at'],
+  }],
+]);
+
+const modeOf = (query) => modes.get(query.get('show') ?? '');
+
+const without = (query, keys) => new URLSearchParams([...query].filter(([key]) => !keys.includes(key)));
+
+// requestOf leaves in a mode that it does not know, for the controller to refuse.
+function requestOf(address) {
+  const mode = modeOf(address) ?? modes.get('');
+  const query = without(address, modeOf(address) ? ['show', 'all'] : ['all']);
+  return (query.size > 0 || address.get('show')) ? { path: mode.path, patience: mode.patience, query } : undefined;
 }
 
-// put asks one question at a time. It returns nothing if that failed, or gave way to another.
-async function put(path, query, patience) {
-  pending?.abort();
-  const { signal } = pending = new AbortController();
-  fill($('asking'), h('p.call', patience));
-  try {
-    const answer = await get(path, query, signal);
-    fill($('asking'));
-    return answer;
-  } catch (error) {
-    if (!signal.aborted) fill($('asking'), h('p.notice', error instanceof Refusal ? sentence(error.message) : 'The controller did not answer.'));
-    return undefined;
-  }
+const question = new Question({ view: 'whatif', status: $('asking'), requestOf, draw });
+const form = new ScenarioForm($('ask'), question, { settings: ['show', 'all', ...forHours] });
+const showTarget = followTarget(question, $('hours-target'));
+const nextFailure = $('hours-next-failure');
+const showNextFailure = followSetting(question, nextFailure, 'next_failure', {
+  read: () => nextFailure.checked && 'true',
+  write: (value) => { nextFailure.checked = value === 'true'; },
+});
+
+function switchTo(name) {
+  form.addThen((query) => {
+    const next = without(query, ['show', 'all', ...modes.get(name).drops]);
+    if (name) next.set('show', name);
+    return next;
+  });
 }
 
-function showAnswer(answer, twin) {
-  const { now, without_plan: without, with_plan: planned } = answer;
-  const looping = (outcome, when) => outcome.loops.length > 0 && h('p.bad', `${when}, traffic to ${outcome.loops.join(', ')} would loop.`);
-  fill($('answer'), h('h2', `If ${scenario.map(describe).join(', and ')}`),
-    figureTable([['Now', now], ['Without a new plan', without], ['With one', planned]]),
-    looping(without, 'Until our routes are repaired'), looping(planned, 'Even with the plan'),
-    answer.reason && h('p', `${answer.changes.length ? `The plan has ${count(answer.changes.length, 'change')}` : 'There would be no change'}: ${answer.reason}.`));
-  const ends = new Map(twin.links.map((link) => [link.name, link]));
-  const silent = new Set(scenario.filter(([key]) => key === 'fail_node').map(([, name]) => name));
-  const scene = ({ links }) => ({ ...twin, silent, links: links.filter((link) => ends.has(link.name)).map((link) => ({ ...ends.get(link.name), ...link })) });
-  showMaps(['Without a new plan', scene(without)], ['With a new plan', scene(planned)]);
-  const hurt = (title, { hurt: flows }) => h('div', h('h3', title), flows.length === 0 ? h('p.quiet', 'None.') : table(['Flow', 'Loss#', 'Delay#'], flows.map((flow) => [
-    flowName(flow), `${loss(flow.loss_before)} → ${loss(flow.loss)}`, `${seconds(flow.delay_before_s)} → ${seconds(flow.delay_s)}`,
-  ])));
-  fill($('answer-details'), h('div.halves', hurt('Flows hurt most, without a new plan', without), hurt('With a new plan', planned)),
-    changeTable(answer.changes), answer.warnings.length > 0 && [h('h3', 'Bear in mind'), list(answer.warnings)]);
-}
-
-async function forecast(next) {
-  scenario = next;
-  fill($('scenario'), scenario.map((part) => button(`${describe(part)} ✕`, () => forecast(scenario.filter((other) => String(other) !== String(part))))));
-  $('answer-card').hidden = true;
-  if (scenario.length === 0) {
-    pending?.abort();
-    fill($('asking'));
-    return;
-  }
-  const { twin } = state;
-  const answer = await put('whatif', scenario, 'Forecasting, and making a plan…');
-  if (!answer) return;
-  $('answer-card').hidden = false;
-  showAnswer(answer, twin);
+function draw(shown) {
+  const { query, answer, old, refused } = shown;
+  const current = modeOf(query);
+  form.show(query, refused);
+  fill($('ask-modes'), [...modes].map(([name, mode]) => h('button', {
+    type: 'button', 'data-key': mode.card, 'aria-pressed': String(mode === current), onclick: () => switchTo(name),
+  }, mode.title)));
+  $('hours-settings').hidden = current?.card !== 'hours';
+  showTarget(query, current?.card === 'hours' && answer);
+  showNextFailure(query);
+  $('whatif-results').classList.toggle('old', old);
+  for (const mode of modes.values()) $(mode.card).hidden = mode !== current || !answer;
+  if (answer) current.show(shown, question);
 }
 
 export function askWhatIf(key, value) {
-  location.hash = 'whatif';
+  go('whatif', [[key, value]]);
   scrollTo(0, 0);
-  forecast([[key, value]]);
 }
 
-$('rank').onclick = async () => {
-  const ranking = await put('whatif/failures', undefined, 'Failing each link and each node in turn…');
-  if (!ranking) return;
-  $('ranking').hidden = false;
-  fill($('ranking'), h('h2', 'Single failures, the worst first'),
-    h('p.quiet', 'Harm is the traffic with no path, plus each link’s load beyond its capacity, before any new plan. Choose one to see what a plan would do.'),
-    table(['Failure of', 'Kind', 'Harm#', 'Peak#', 'On link', 'Loss#', 'Mean delay#', 'With no path#', 'Its own traffic#', 'Loops to'], ranking.failures.slice(0, ranked).map((failure) => [
-      button(failure.name, () => askWhatIf(`fail_${failure.kind}`, failure.name), 'name', `${failure.kind} ${failure.name}`), failure.kind,
-      rate(failure.harm_bps), peak(failure.peak_utilization), failure.busiest_link,
-      loss(failure.forecast ? failure.loss : null), seconds(failure.mean_delay_s || null),
-      rate(failure.unrouted_bps), failure.kind === 'node' && rate(failure.own_bps), failure.loops.join(', '),
-    ])),
-    leftOut(ranked, ranking.failures.length), list(ranking.warnings));
-  $('ranking').scrollIntoView({ block: 'nearest' });
-};
-
-const kind = () => $('ask-kind').value;
-
-function shapeForm() {
-  const [name, value] = [$('ask-name'), $('ask-value')];
-  name.hidden = name.disabled = kind() === 'scale';
-  value.hidden = value.disabled = kind() !== 'scale' && kind() !== 'capacity';
-  name.required = value.required = true;
-  name.placeholder = kind().endsWith('node') ? 'a node' : 'a link';
-  value.placeholder = kind() === 'scale' ? '1.5' : 'to, as 40G';
-  name.value = value.value = '';
-}
-
-$('ask-kind').onchange = shapeForm;
-shapeForm();
-suggest($('ask-name'), () => state.twin[kind().endsWith('node') ? 'nodes' : 'links'].map((part) => part.name));
-$('ask').onsubmit = (event) => {
-  event.preventDefault();
-  const [name, typed] = [$('ask-name').value, $('ask-value').value.trim()];
-  const value = { scale: typed, capacity: `${name}=${typed}` }[kind()] ?? name;
-  const replaced = ([key, old]) => key === kind() && (key === 'scale' || old === value || (key === 'capacity' && old.startsWith(`${name}=`)));
-  forecast([...scenario.filter((part) => !replaced(part)), [kind(), value]]);
-  shapeForm();
-};
-
-export function showWhatIf() {}
+export const showWhatIf = () => question.follow();

@@ -23,17 +23,16 @@ func TestBrowserAnswersWhatIfAndRecoversFromARestart(t *testing.T) {
 	b.typeInto("#login-token", strings.TrimSpace(s.Do("page"))+"\r")
 	b.shows("#mode", "approve")
 
+	b.atBothWidths("the worst failure is beside the plan", func(b browser) {
+		b.visit("#plans")
+		// Whichever way is lost, the other has all of A's 1.2 Gbit/s, and the way by C has C's own 0.1 too.
+		b.shows("#view-plans .even", `Peak after the worst single failure\s+1[23]\d%\s+if link \S+ fails\s+1[23]\d%\s+if link`)
+		b.shows("#changes", `Relieves A-B, which goes from 1\d\d% to \d\d%.*gains: loss`)
+	})
 	b.press("What if")
-	b.typeInto("#ask-name", "A-X\r")
-	b.shows("#asking", `No link "A-X"`)
-	b.press("A-X fails ✕")
 	b.typeInto("#ask-name", "A-B\r")
-	// All 1.2 Gbit/s then go by C, and join its own 0.1.
-	b.shows("#answer", `If A-B fails.*Peak utilisation\s+1[12]\d%\s+1[23]\d%\s+1[23]\d%`)
+	b.shows("#answer", `If A-B fails.*Now.*Peak utilisation\s+1[12]\d%\s+1[23]\d%\s+1[23]\d%`)
 	b.until(pixels("#answer-maps canvas", overloaded) + ".length > 100")
-	b.press("Rank all single failures")
-	b.shows("#ranking", `worst first.*A-B\s+link`)
-	b.look("whatif")
 	if s.Sets() > 0 {
 		t.Fatal("a what-if reached a device")
 	}
@@ -44,6 +43,12 @@ func TestBrowserAnswersWhatIfAndRecoversFromARestart(t *testing.T) {
 	if s.Sets() == 0 {
 		t.Error("no device got a Set")
 	}
+	b.atBothWidths("a what-if from before the approval is worked out again", func(b browser) {
+		b.press("What if")
+		b.until(`!/Now.*Peak utilisation\s+1\d\d%/s.test(document.querySelector('#answer').innerText)`)
+		b.shows("#answer", `Now.*Peak utilisation\s+\d\d%\s+1[23]\d%`)
+		b.press("Map")
+	})
 
 	d.Stop()
 	b.shows("#notices", "has not answered")

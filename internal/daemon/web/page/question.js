@@ -1,0 +1,197 @@
+// A view that puts its address to the twin as a question, and keeps the answer.
+import { address, amend, go } from './address.js';
+import { explain, get, Refusal } from './api.js';
+import { prose } from './cells.js';
+import { button, fill, h } from './dom.js';
+import { moment, twinLags, whyOld } from './freshness.js';
+import { state } from './state.js';
+import { clock } from './units.js';
+
+// An old answer that took no longer than this is worked out again when its reader comes back.
+const quick = 10_000;
+// A part that is added waits this long for the verdict on the one before, so that it does not build on a typo.
+const verdictWait = 2000;
+
+// isRefused tells a fault in the question from one that may pass. 409 is also a time of which the history cannot tell.
+const isRefused = (error, query) => error instanceof Refusal && (error.status === 400 || (error.status === 409 && query.has('at')));
+
+const inWords = (error) => (error instanceof Refusal && error.status < 500 && error.status !== 401
+  ? prose(error.message.replace(/^(bad request|no forecast): /, '')) : explain(error));
+
+export class Question {
+  #view;
+  #status;
+  #requestOf;
+  #draw;
+  // The answer, the request under way and the last failure each have the key of their request.
+  #answer;
+  #pending;
+  #failure;
+  #followed;
+  #drawn = [];
+  #returned = false;
+  #settling;
+
+  // requestOf turns the address's query into {path, query, patience}, or nothing if there is nothing to ask.
+  // draw gets {query, answer, twin, old, refused} whenever one of them changes. There may be no answer.
+  constructor({ view, status, requestOf, draw }) {
+    [this.#view, this.#status, this.#requestOf, this.#draw] = [view, status, requestOf, draw];
+    addEventListener('hashchange', () => {
+      if (!this.#inView()) this.#returned = true;
+    });
+  }
+
+  query() {
+    return new URLSearchParams(this.#followed);
+  }
+
+  // follow brings the view up to date with the address and the network.
+  follow() {
+    if (!this.#inView() || !state.twin) return;
+    const query = String(address().query);
+    if (query !== this.#followed) {
+      this.#followed = query;
+      this.#move();
+    }
+    if (this.#returned) this.#freshen();
+    this.#show();
+  }
+
+  open(query) {
+    go(this.#view, query);
+    this.follow();
+  }
+
+  // set changes one key of the address. An empty value takes it out.
+  set(key, value) {
+    const query = this.query();
+    if (value) query.set(key, value);
+    else query.delete(key);
+    this.open(query);
+  }
+
+  // propose opens what change makes of the query, and is told whether that was refused already.
+  // If the new one is, propose goes back and returns the reason, so that a typo is not asked again.
+  async propose(change) {
+    await this.#settling;
+    const before = this.query();
+    this.open(change(this.query(), this.#isRefused()));
+    const [proposed, answered] = [this.#followed, this.#pending?.done];
+    this.#settling = Promise.race([answered, new Promise((resolve) => setTimeout(resolve, verdictWait))]);
+    await answered;
+    if (!this.#inView() || this.#followed !== proposed || !this.#isRefused()) return '';
+    const { text } = this.#failure;
+    amend(this.#view, before);
+    this.follow();
+    return text;
+  }
+
+  #inView() {
+    return address().view === this.#view;
+  }
+
+  #request() {
+    const request = this.#requestOf(this.query());
+    return request && { ...request, key: `${request.path}?${request.query}` };
+  }
+
+  // current passes on an answer, a request or a failure only if it is for the question in the address.
+  #current(part) {
+    return part && part.key === this.#request()?.key ? part : undefined;
+  }
+
+  #isRefused() {
+    return Boolean(this.#current(this.#failure)?.refused);
+  }
+
+  #move() {
+    if (this.#current(this.#pending)) return;
+    this.#pending?.abort.abort();
+    this.#pending = this.#failure = undefined;
+    if (this.#current(this.#answer)) this.#returned = true;
+    else this.#ask();
+  }
+
+  #freshen() {
+    const answer = this.#current(this.#answer);
+    const old = answer && whyOld(answer.moment);
+    if (old && (twinLags() || state.lost || state.status.error)) return;
+    this.#returned = false;
+    if (old && answer.took < quick && !this.#pending) this.#ask();
+  }
+
+  #ask() {
+    const request = this.#request();
+    if (!request) return;
+    const pending = { ...request, abort: new AbortController(), began: Date.now() };
+    [this.#pending, this.#failure] = [pending, undefined];
+    pending.done = this.#await(pending);
+    this.#show();
+  }
+
+  async #await({ key, path, query, abort, began }) {
+    const then = moment();
+    try {
+      const value = await get(path, query, abort.signal);
+      this.#answer = { key, value, moment: then, took: Date.now() - began };
+      this.#returned ||= then.lags;
+    } catch (error) {
+      if (abort.signal.aborted) return;
+      this.#failure = { key, text: inWords(error), refused: isRefused(error, query) };
+    }
+    this.#pending = undefined;
+    this.follow();
+  }
+
+  #stop() {
+    this.#failure = { key: this.#pending.key, text: 'You stopped it before there was an answer.' };
+    this.#pending.abort.abort();
+    this.#pending = undefined;
+    this.#show();
+  }
+
+  #show() {
+    const answer = this.#current(this.#answer);
+    const old = answer ? whyOld(answer.moment) : '';
+    fill(this.#status, this.#progress() ?? this.#trouble(), old && !this.#pending && this.#oldNotice(answer, old));
+    const refused = this.#isRefused();
+    const drawn = [this.#followed, answer, Boolean(old), refused];
+    if (drawn.every((part, i) => part === this.#drawn[i])) return;
+    this.#drawn = drawn;
+    this.#draw({ query: this.query(), answer: answer?.value, twin: answer?.moment.twin, old: Boolean(old), refused });
+  }
+
+  #progress() {
+    return this.#pending && h('div.call.working', h('p', this.#pending.patience), button('Stop', () => this.#stop()));
+  }
+
+  #trouble() {
+    const failure = this.#current(this.#failure);
+    return failure && h('div.notice', h('p', failure.text), !failure.refused && button('Try again', () => this.#ask()));
+  }
+
+  #oldNotice(answer, why) {
+    return h('div.notice',
+      h('p', h('b', `These figures are from ${clock(answer.value.seen)}. `), why),
+      twinLags() ? h('p.quiet', 'The next cycle will show the change.') : button('Work them out again', () => this.#ask()));
+  }
+}
+
+// followSetting keeps a control and a key of the address the same. It returns a way to show the address's value.
+export function followSetting(question, control, key, { read = () => control.value, write = (value) => { control.value = value; } } = {}) {
+  control.onchange = () => control.reportValidity() && question.set(key, read());
+  return (query) => write(query.get(key) ?? '');
+}
+
+// followTarget is followSetting for the target, which is typed in percent. Left empty, it is the config's.
+export function followTarget(question, input) {
+  const rounded = (x) => String(Number(x.toPrecision(6)));
+  const show = followSetting(question, input, 'target_utilization', {
+    read: () => input.value && rounded(input.value / 100),
+    write: (value) => { input.value = Number(value) ? rounded(100 * value) : ''; },
+  });
+  return (query, answer) => {
+    if (document.activeElement !== input) show(query);
+    if (answer && !query.has('target_utilization')) input.placeholder = rounded(100 * answer.target_utilization);
+  };
+}
