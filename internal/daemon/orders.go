@@ -36,8 +36,10 @@ func (s *Service) obeyAlone(ctx context.Context, order api.Order) (*controller.D
 	const lookEvery = 10 * time.Millisecond
 	deadline := time.Now().Add(s.orderPatience())
 	for {
+		var starting bool
+		s.change(func() { starting = s.leading == nil })
 		d, err := s.obey(ctx, order)
-		keep := errors.Is(err, errNoTerm) && controller.Verb(order.Verb).IsBrake() && time.Now().Before(deadline)
+		keep := starting && errors.Is(err, errNoTerm) && controller.Verb(order.Verb).IsBrake() && time.Now().Before(deadline)
 		if !keep || !sleep.For(ctx, lookEvery) {
 			return d, err
 		}

@@ -77,7 +77,11 @@ func describeStatus(s *api.Status) string {
 	f.Add("measured", describeMeasured(s.Measured))
 	addAccuracy(&f, s.Accuracy)
 	addDecision(&f, "calibrated by", s.Calibration)
-	f.Add("installed", report.Steering(s.Detours, s.Routes))
+	installed := report.Steering(s.Detours, s.Routes)
+	if s.Role == api.Leader && s.LastMeasured.IsZero() && s.Measured == nil {
+		installed += ", as last recorded; the devices have yet to be read"
+	}
+	f.Add("installed", installed)
 	addDecision(&f, "latest", s.LastDecision)
 	addDecision(&f, "in force", s.InForce)
 	addDecision(&f, "unfinished", s.Unfinished)

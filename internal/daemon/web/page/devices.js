@@ -16,7 +16,7 @@ const causes = [
 
 function silence({ node, error }) {
   const cause = causes.find(([pattern]) => pattern.test(error))?.[1] ?? 'no data';
-  return [h('span.bad', cause), details(error, `Details of ${named(node)}`)];
+  return details(error, h('span.bad', cause), `silence ${node}`);
 }
 
 function row(device, node, links = []) {

@@ -20,12 +20,17 @@ export function h(selector, ...children) {
 
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
+function keepUnfolded(old, next) {
+  const keyOf = (summary) => summary.dataset.key ?? summary.textContent;
+  const opened = [...old.querySelectorAll('details[open] > summary')].map(keyOf);
+  for (const summary of next.querySelectorAll('details > summary')) summary.parentElement.open ||= opened.includes(keyOf(summary));
+}
+
 // fill replaces what a container holds, unless that is the same. The keyboard's place is kept, and what was unfolded.
 export function fill(container, ...children) {
   const next = container.cloneNode();
   next.append(...present(children));
-  const opened = [...container.querySelectorAll('details[open] > summary')].map((summary) => summary.textContent);
-  for (const summary of next.querySelectorAll('details > summary')) summary.parentElement.open ||= opened.includes(summary.textContent);
+  keepUnfolded(container, next);
   if (next.isEqualNode(container)) return;
   const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
   const scrolled = [...container.querySelectorAll('.scroll')].map((box) => box.scrollLeft);
@@ -53,8 +58,8 @@ export const facts = (pairs) => h('dl.facts', pairs.filter(Boolean).map(([name, 
 export const list = (texts) => texts.length > 0 && h('ul', texts.map((text) => h('li', text)));
 
 // details keeps a program's own words out of the way until someone asks for them.
-export const details = (text, summary = 'Details') =>
-  h('details', h('summary', { 'data-key': summary }, summary), h('p.technical', text));
+export const details = (text, summary = 'Details', key = summary) =>
+  h('details', h('summary', { 'data-key': key }, summary), h('p.technical', text));
 
 export const leftOut = (shown, all) => all > shown && h('p.quiet', `${(all - shown).toLocaleString('en')} more are not listed.`);
 

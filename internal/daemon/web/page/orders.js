@@ -24,9 +24,16 @@ export function tell(kind, content, slot = 'general') {
   return dismiss;
 }
 
-// brief is a reason in the open if it is short and plain, and on request if it is a program's own words.
-export const brief = (text) => text && (text.length > longestReason || /rpc error|dial tcp|\bdesc = /.test(text)
-  ? details(text) : h('p', sentence(text)));
+// Where the words of gRPC or of the network stack begin, as in: Unavailable: "connection error...
+const technical = /(: )?(\b[A-Z][A-Za-z]+: "|rpc error|dial tcp)/;
+
+// brief shows the plain start of a reason, and the whole of it on request.
+export function brief(text) {
+  if (!text) return null;
+  const plain = text.split(technical)[0];
+  if (plain === text && text.length <= longestReason) return h('p', sentence(text));
+  return [h('p', plain.length > longestReason ? `${plain.slice(0, longestReason)}…` : sentence(plain)), details(text)];
+}
 
 function describeFailure(error, failed) {
   if (!(error instanceof Refusal)) {
@@ -88,6 +95,7 @@ export const pause = () => give({
 // resume names the brake that the operator has seen, so that it cannot release a later one.
 export async function resume(brake, question) {
   if (!await confirmed(question)) return;
+  messages.get('pause')?.remove();
   const path = brake?.decision ? `decisions/${brake.decision}/resume` : 'resume';
   await give({ path, slot: 'resume', doing: 'Resuming…', failed: 'The controller was not resumed.', done: () => 'Resumed.' });
 }

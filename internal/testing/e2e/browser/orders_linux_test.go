@@ -99,6 +99,7 @@ func TestBrowserOrders(t *testing.T) {
 	b.atBothWidths("a refusal is on screen", n.checkRefusal)
 	b.atBothWidths("a replaced plan", n.checkReplacedPlan)
 	b.atBothWidths("progress and a pause meanwhile", n.checkProgress)
+	b.atBothWidths("a device refuses", n.checkFailedRollout)
 	b.atBothWidths("a lost entry", n.checkLostEntry)
 	b.atBothWidths("a number that is used again", n.checkNumberUsedAgain)
 }
@@ -191,6 +192,15 @@ func (n *nightShift) checkProgress(b browser) {
 	b.press("Go ahead")
 	b.shows("#decision", "rolled-back.*Rolled back by on-call")
 	b.resume()
+}
+
+func (n *nightShift) checkFailedRollout(b browser) {
+	clitest.Succeed(b.T, n.lab.SetFaults("A", simulated.Faults{FailSets: true}))
+	b.visit(fmt.Sprint("#plans?id=", n.waiting()))
+	b.press("Approve")
+	b.shows("#outcome .notice", `Sending it failed.*device "A" refused a Set\.\s+Details\s+Dismiss$`)
+	b.shows("#decision", "failed.*Approved by on-call.*not finished")
+	clitest.Succeed(b.T, n.lab.SetFaults("A", simulated.Faults{}))
 }
 
 func (n *nightShift) checkLostEntry(b browser) {
