@@ -14,7 +14,8 @@ func TestAReloadNamesTheKeysThatItCannotChange(t *testing.T) {
 	read.Store.Etcd.Lease, read.API.Listen, read.Devices = 1, "x", []config.Device{{Node: "A"}}
 	read.API.Token, read.API.Operators = "x", []config.Operator{{Name: "noc"}}
 	next, restart := reloaded(old, read)
-	if want := []string{"onos.app_id", "discovery.capacity_bps", "gnmi.ca_file", "routes.tag", "store.etcd.lease", "api.listen", "devices"}; !slices.Equal(restart, want) {
+	want := []string{"onos.app_id", "discovery.capacity_bps", "gnmi.ca_file", "routes.tag", "store.etcd.lease", "api.listen", "devices"}
+	if !slices.Equal(restart, want) {
 		t.Errorf("want %q, got %q", want, restart)
 	}
 	if next.Mode != config.Auto || next.Policy.MaxChanges != 4 || next.Routes.Tag != old.Routes.Tag || old.Mode != config.DryRun {

@@ -32,7 +32,8 @@ func (*desk) History(context.Context, int) ([]*controller.Decision, error) { ret
 
 func (d *desk) Order(_ context.Context, order Order) (*controller.Decision, error) {
 	d.orders.Add(1)
-	return &controller.Decision{ID: order.ID, Reason: string(order.Verb), Note: order.Key, Order: &controller.GivenOrder{By: order.By}}, map[controller.DecisionID]error{
+	decision := &controller.Decision{ID: order.ID, Reason: string(order.Verb), Note: order.Key, Order: &controller.GivenOrder{By: order.By}}
+	return decision, map[controller.DecisionID]error{
 		2: controller.ErrNoDecision, 3: controller.ErrNotNow, 4: ErrNotLeading, 5: errors.New("a device refused"),
 	}[order.ID]
 }

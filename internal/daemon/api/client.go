@@ -150,7 +150,8 @@ func call[T any](ctx context.Context, c *Client, method, path, key string, timeo
 		if body.Decode(&refused.body) != nil || refused.body.Error == "" {
 			return nil, fmt.Errorf("%s answered %s, and is perhaps no controller", c.contact.URL, response.Status)
 		} else if response.StatusCode == http.StatusUnauthorized {
-			refused.body.Error = "the token is missing or wrong; give the controller's as api.token in the config, or your own in TWINROUTE_API_TOKEN"
+			refused.body.Error = "the token is missing or wrong; give the controller's as api.token in the config, " +
+				"or your own in TWINROUTE_API_TOKEN"
 		}
 		return nil, refused
 	}

@@ -26,7 +26,8 @@ const pollTimeout = 30_000;
 async function request(path, options = {}) {
   // Against the origin, since a browser will not fetch from an address that has a login in it.
   const url = new URL(`api/v1/${path}`, location.origin + location.pathname);
-  const response = await fetch(url, { ...options, headers: { ...options.headers, ...(token() && { Authorization: `Bearer ${token()}` }) } });
+  const headers = { ...options.headers, ...(token() && { Authorization: `Bearer ${token()}` }) };
+  const response = await fetch(url, { ...options, headers });
   if (!response.ok && response.status !== 304) {
     const body = await response.json().catch(() => ({}));
     throw new Refusal(response.status, body.error ?? `the controller answered ${response.status}`, body.decision);

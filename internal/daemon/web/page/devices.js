@@ -44,8 +44,8 @@ export function showDevices() {
     ? `${streaming.toLocaleString('en')} of ${count(devices.length, 'device')} streaming` : 'Nothing is known of the devices here yet';
   const headings = ['Device', 'Telemetry', 'Kind', 'Our detours#', 'Our routes#', 'Links up#', 'Busiest link#'];
   const rows = matching.slice(0, listed).map((device) => row(device, nodes.get(device.node), links.get(device.node)));
-  fill($('devices'), rows.length > 0 ? table(headings, rows) : devices.length > 0 && h('p', `No device’s name has “${named(typed)}” in it.`),
-    leftOut(listed, matching.length));
+  const none = devices.length > 0 && h('p', `No device’s name has “${named(typed)}” in it.`);
+  fill($('devices'), rows.length > 0 ? table(headings, rows) : none, leftOut(listed, matching.length));
 }
 
 $('device-filter').oninput = ({ target }) => {

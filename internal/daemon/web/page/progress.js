@@ -27,7 +27,7 @@ export function activity(d) {
   if (progress?.decision === d.id && progress.wave) return `Sending wave ${progress.wave} of ${progress.waves} to the devices…`;
   if (d.outcome === 'applying') return 'Sending it to the devices…';
   if (d.outcome === 'waiting' && beingApproved(d.id)) return 'Checking it against fresh counters…';
-  if (progress?.decision === d.id && progress.order?.verb === 'rollback') return `Checking the rollback that ${who(progress.order)} ordered…`;
+  if (progress?.decision === d.id && progress.order?.verb === 'rollback') return `Checking ${who(progress.order)}’s rollback…`;
   if (verifying !== d.id) return '';
   return blind() ? 'Its effect cannot be measured until data comes again.' : 'Waiting for counters that show its effect…';
 }

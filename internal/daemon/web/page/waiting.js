@@ -20,7 +20,8 @@ const see = (text, d) => button(text, () => openDecision(d.id), '', `see ${d.id}
 
 function replacement(d) {
   const old = latest(offered);
-  const fate = old ? `Plan ${old.id} no longer waits: ${old.outcome}${old.note ? ` (${old.note})` : ''}.` : 'The earlier plan no longer waits.';
+  const why = old?.outcome === 'expired' ? ` (${old.note})` : '';
+  const fate = old ? `Plan ${old.id} no longer waits: ${old.outcome}${why}.` : 'The earlier plan no longer waits.';
   return banner('notice', `Another plan waits now: plan ${d.id}.`, `${fate} Review the new one before you approve it.`,
     see(`Review plan ${d.id}`, d));
 }

@@ -42,7 +42,9 @@ func TestBrowserShowsTheDemosCongestionAndApprovingEndsIt(t *testing.T) {
 	b.until(pixels("#pictures > :first-child canvas", overloaded) + ".length > 100 && !" + pixels("#pictures > :last-child canvas", overloaded) + ".length")
 	b.look("plan")
 	b.press("Approve")
-	b.shows("#decision", `Decision 1 \(plan\): verified.*Approved by local.*forecast at \d\d% and measured at \d\d%`)
+	b.atBothWidths("the outcome", func(b browser) {
+		b.shows("#decision", `Decision 1 \(plan\): verified.*Approved by local.*forecast at \d\d% and measured at \d\d%`)
+	})
 	b.press("Map")
 	b.shows("#figures", `Peak utilisation\s+\d\d%\s*counted \d\d%.*counted 0%`)
 	b.until("!" + pixels(liveMap, overloaded) + ".length")

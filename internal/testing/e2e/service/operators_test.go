@@ -2,7 +2,6 @@ package service
 
 import (
 	"os"
-	"slices"
 	"testing"
 
 	"github.com/twinroute/twinroute/internal/daemon/api"
@@ -20,7 +19,7 @@ func TestOperatorsAreNamedAndAReloadRevokesTheirTokens(t *testing.T) {
 	d := s.Start()
 	d.Await("a plan", clitest.IsWaiting)
 	as := func(token string) *clitest.Site {
-		return &clitest.Site{T: t, Source: []string{"--api", d.URL}, Environment: slices.Concat(s.Environment, []string{"TWINROUTE_API_TOKEN=" + token})}
+		return &clitest.Site{T: t, Source: []string{"--api", d.URL}, Environment: []string{"TWINROUTE_API_TOKEN=" + token}}
 	}
 
 	as(grafana).Refuses(`the token of "grafana" is read-only`, "approve", "1")
