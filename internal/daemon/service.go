@@ -220,6 +220,11 @@ func (s *Service) lead(t *term) error {
 	if t.elected != nil {
 		defer alongside(t.ctx, func(ctx context.Context) { s.takeOrders(ctx, l) })()
 	}
+	if s.endpoint != nil && t.store != nil {
+		// It outlasts the term's context, since a rollout that has begun is finished and reported after that.
+		keep := func(ctx context.Context) { s.board.KeepTrend(ctx, t.store, t.held, s.options.Log) }
+		defer alongside(context.WithoutCancel(t.ctx), keep)()
+	}
 	return loop.Run(t.ctx, first.Interval, func(cycle *controller.Cycle, failure error) error {
 		s.observe(l, cycle, failure)
 		return s.options.Report(cycle, failure)

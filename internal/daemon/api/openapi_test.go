@@ -64,6 +64,7 @@ func TestTheDescriptionHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 		"LinkDetail": reflect.TypeFor[view.LinkDetail](), "Pair": reflect.TypeFor[view.Pair](), "Trend": reflect.TypeFor[view.Trend](),
 		"Picture": reflect.TypeFor[view.Picture](), "Answer": reflect.TypeFor[view.Answer](), "Ranking": reflect.TypeFor[view.Ranking](),
 		"Hours": reflect.TypeFor[view.Hours](), "Capacity": reflect.TypeFor[view.Capacity](),
+		"Detours": reflect.TypeFor[view.Detours](), "Flows": reflect.TypeFor[view.Flows](), "Matrices": reflect.TypeFor[view.Matrices](),
 	} {
 		compare(t, name, kind, schemas[name].Value)
 	}
@@ -215,6 +216,11 @@ func TestEveryRouteOfADemoAnswersAsDescribed(t *testing.T) {
 	must(page.Step(t.Context()))
 	expect(200, "GET /api/v1/twin", "If-None-Match", tag)
 	expect(200, "GET /api/v1/twin/trend")
+	for _, path := range []string{"?brief=true", "/detours?limit=1000", "/flows/largest?from=Paris", "/flows/worst?to_contains=par"} {
+		expect(200, "GET /api/v1/twin"+path)
+	}
+	expect(200, "GET /api/v1/twin/matrices?class=default")
+	expect(404, "GET /api/v1/twin/detours?class=none")
 	expect(200, "POST /api/v1/decisions/2/rollback")
 	expect(409, "POST /api/v1/rollback")
 	for _, verb := range []string{"pause", "withdraw", "resume"} {

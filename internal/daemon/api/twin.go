@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -14,11 +15,32 @@ import (
 	"github.com/twinroute/twinroute/twin"
 )
 
+const (
+	// defaultListed and mostListed bound a list of flows or of detours.
+	defaultListed, mostListed = 10, 1000
+	// byteOrderMark tells Excel that a CSV file is in UTF-8.
+	byteOrderMark = "\ufeff"
+)
+
 // twinRoutes only read. None of them reaches a device.
 func twinRoutes(o Operator, board *view.Board) []route {
 	return []route{
-		{"GET " + prefix + "/twin", framed(board, func(f *view.Frame, _ url.Values) (*view.Twin, error) { return f.Twin() })},
-		{"GET " + prefix + "/twin/link", framed(board, func(f *view.Frame, query url.Values) (*view.LinkDetail, error) { return f.Link(query.Get("name")) })},
+		{"GET " + prefix + "/twin", framed(board, readTwin)},
+		{"GET " + prefix + "/twin/link", listing(board, func(f *view.Frame, query url.Values, limit int) (*view.LinkDetail, error) {
+			return f.Link(query.Get("name"), limit)
+		})},
+		{"GET " + prefix + "/twin/detours", listing(board, func(f *view.Frame, query url.Values, limit int) (*view.Detours, error) {
+			return f.Detours(view.DetourFilter{Class: query.Get("class"), Node: query.Get("node"), Link: query.Get("link"), Limit: limit})
+		})},
+		{"GET " + prefix + "/twin/flows/largest", listing(board, func(f *view.Frame, query url.Values, limit int) (*view.Flows, error) {
+			return f.Largest(query.Get("from"), limit)
+		})},
+		{"GET " + prefix + "/twin/flows/worst", listing(board, func(f *view.Frame, query url.Values, limit int) (*view.Flows, error) {
+			return f.Worst(readFlowFilter(query), limit)
+		})},
+		{"GET " + prefix + "/twin/matrices", framed(board, func(f *view.Frame, query url.Values) (*view.Matrices, error) {
+			return f.Matrices(query.Get("class"), readFlowFilter(query))
+		})},
 		{"GET " + prefix + "/twin/paths", framed(board, func(f *view.Frame, query url.Values) (*view.Pair, error) {
 			return f.Pair(query.Get("from"), query.Get("to"))
 		})},
@@ -43,23 +65,68 @@ func twinRoutes(o Operator, board *view.Board) []route {
 			w.Header().Set("Content-Disposition", `attachment; filename="forecast.csv"`)
 			_, _ = table.WriteTo(w)
 		})},
-		{"GET " + prefix + "/twin/trend", func(w http.ResponseWriter, _ *http.Request) { answer(w, board.Trend(), nil) }},
-		{"GET " + prefix + "/decisions/{id}/picture", reading(func(ctx context.Context, id controller.DecisionID) (*view.Picture, error) {
-			d, err := o.Decision(ctx, id)
-			if err != nil {
-				return nil, err
-			}
-			s, err := o.Snapshot(ctx, id)
-			if err != nil {
-				return nil, err
-			}
-			return board.Picture(d, s)
-		})},
+		{"GET " + prefix + "/twin/trend", compressed(func(w http.ResponseWriter, _ *http.Request) { answer(w, board.Trend(), nil) })},
+		{"GET " + prefix + "/decisions/{id}/picture", compressed(reading(picturing(o, board)))},
 	}
+}
+
+func picturing(o Operator, board *view.Board) func(context.Context, controller.DecisionID) (*view.Picture, error) {
+	return func(ctx context.Context, id controller.DecisionID) (*view.Picture, error) {
+		d, err := o.Decision(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		s, err := o.Snapshot(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		return board.Picture(d, s)
+	}
+}
+
+func readTwin(f *view.Frame, query url.Values) (*view.Twin, error) {
+	brief, err := readSwitch(query, "brief")
+	if err != nil {
+		return nil, err
+	}
+	if brief {
+		return f.Outline()
+	}
+	return f.Twin()
+}
+
+func readSwitch(query url.Values, key string) (bool, error) {
+	on, err := strconv.ParseBool(query.Get(key))
+	if err != nil && query.Has(key) {
+		return false, fmt.Errorf("%w: %s must be true or false", errBadRequest, key)
+	}
+	return on, nil
+}
+
+func readFlowFilter(query url.Values) view.FlowFilter {
+	return view.FlowFilter{From: query.Get("from_contains"), To: query.Get("to_contains")}
+}
+
+// listing is framed for a list that takes a limit.
+func listing[T any](board *view.Board, read func(_ *view.Frame, _ url.Values, limit int) (T, error)) http.HandlerFunc {
+	return framed(board, func(f *view.Frame, query url.Values) (none T, _ error) {
+		if !query.Has("limit") {
+			return read(f, query, defaultListed)
+		}
+		limit, err := strconv.Atoi(query.Get("limit"))
+		if err != nil || limit < 1 || limit > mostListed {
+			return none, fmt.Errorf("%w: limit must be a whole number from 1 to %d", errBadRequest, mostListed)
+		}
+		return read(f, query, limit)
+	})
 }
 
 func forecastTable(r *http.Request, board *view.Board) (*bytes.Buffer, error) {
 	when, err := readWhen(r.URL.Query()["at"])
+	if err != nil {
+		return nil, err
+	}
+	marked, err := readSwitch(r.URL.Query(), "bom")
 	if err != nil {
 		return nil, err
 	}
@@ -68,12 +135,15 @@ func forecastTable(r *http.Request, board *view.Board) (*bytes.Buffer, error) {
 		return nil, err
 	}
 	table := new(bytes.Buffer)
+	if marked {
+		table.WriteString(byteOrderMark)
+	}
 	return table, report.Forecast(table, report.FormatCSV, s, forecast)
 }
 
 // framed answers from the latest frame, unless the client has that already.
 func framed[T any](board *view.Board, read func(*view.Frame, url.Values) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+	return compressed(func(w http.ResponseWriter, r *http.Request) {
 		frame, err := board.Latest()
 		if err != nil {
 			writeProblem(w, statusOf(err), err.Error())
@@ -86,5 +156,5 @@ func framed[T any](board *view.Board, read func(*view.Frame, url.Values) (T, err
 		}
 		value, err := read(frame, r.URL.Query())
 		answer(w, value, err)
-	}
+	})
 }

@@ -33,9 +33,11 @@ type Board struct {
 	asking chan struct{}
 	layout layoutCache
 
-	mu       sync.Mutex
-	frame    *Frame
-	trend    []Point
+	mu    sync.Mutex
+	frame *Frame
+	trend []Point
+	// made counts the points that were added since the board was last empty. Any before them come from a store.
+	made     int
 	promised *controller.Figures
 }
 
@@ -57,6 +59,7 @@ type Frame struct {
 	applied     bool
 	warnings    []string
 	snapshot    func() *twin.Snapshot
+	passes      func() []*Pass
 	forecast    func() (*twin.Forecast, error)
 }
 
@@ -76,6 +79,7 @@ func (b *Board) Show(cycle *controller.Cycle, packets *twin.Summary) {
 		}
 		return o.Snapshot
 	})
+	f.passes = sync.OnceValue(func() []*Pass { return passesOf(o.Snapshot) })
 	f.forecast = sync.OnceValues(func() (*twin.Forecast, error) {
 		asker, err := b.newAsker()
 		if err != nil {
@@ -93,7 +97,7 @@ func (b *Board) Show(cycle *controller.Cycle, packets *twin.Summary) {
 func (b *Board) Forget() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.frame, b.trend, b.promised = nil, nil, nil
+	b.frame, b.trend, b.promised, b.made = nil, nil, nil, 0
 }
 
 // Latest returns the last frame, or ErrNoTwin.

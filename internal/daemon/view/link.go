@@ -2,14 +2,10 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/twinroute/twinroute/twin"
 )
-
-// largestShown bounds the flows that are listed for a link.
-const largestShown = 10
 
 // LinkDetail is a link with its queues, and the flows that put most on it.
 type LinkDetail struct {
@@ -19,6 +15,8 @@ type LinkDetail struct {
 	Scheduler string       `json:"scheduler"`
 	Queues    []Queue      `json:"queues"`
 	Flows     []Crossing   `json:"flows"`
+	// FlowCount includes those that are past the limit.
+	FlowCount int `json:"flow_count"`
 }
 
 // Queue is a queue with its forecast, which leaves out propagation.
@@ -42,12 +40,12 @@ type Crossing struct {
 	OnLink twin.BitsPerSecond `json:"on_link_bps"`
 }
 
-// Link describes a link by its name.
-func (f *Frame) Link(name string) (*LinkDetail, error) {
+// Link describes a link by its name, with up to limit flows.
+func (f *Frame) Link(name string, limit int) (*LinkDetail, error) {
 	s := f.snapshot()
-	id, found := s.LinkNamed(name)
-	if !found {
-		return nil, fmt.Errorf("link %q is %w", name, ErrUnknown)
+	id, err := linkNamed(s, name)
+	if err != nil {
+		return nil, err
 	}
 	forecast, err := f.forecast()
 	if err != nil {
@@ -76,7 +74,8 @@ func (f *Frame) Link(name string) (*LinkDetail, error) {
 		}
 	}
 	slices.SortStableFunc(detail.Flows, func(a, b Crossing) int { return cmp.Compare(b.OnLink, a.OnLink) })
-	detail.Flows = detail.Flows[:min(largestShown, len(detail.Flows))]
+	detail.FlowCount = len(detail.Flows)
+	detail.Flows = detail.Flows[:min(limit, len(detail.Flows))]
 	return detail, nil
 }
 
@@ -91,14 +90,25 @@ func sharesOn(s *twin.Snapshot, link twin.LinkID) []float64 {
 				shares[i] += path.Share
 			}
 		}
-		if len(f.Paths) > 0 {
-			continue
-		} else if byDestination[f.To] == nil {
-			byDestination[f.To] = sharesToward(s, forwarding, f.To, link)
+		if forwarding.DetourOf(f) != nil {
+			shares[i] = shareOn(forwarding, forwarding.Ways(f), link)
+		} else if len(f.Paths) == 0 {
+			if byDestination[f.To] == nil {
+				byDestination[f.To] = sharesToward(s, forwarding, f.To, link)
+			}
+			shares[i] = byDestination[f.To][f.From]
 		}
-		shares[i] = byDestination[f.To][f.From]
 	}
 	return shares
+}
+
+func shareOn(forwarding *twin.Forwarding, ways []twin.Way, link twin.LinkID) (sum float64) {
+	forwarding.Spread(ways, func(visited twin.LinkID, share float64) {
+		if visited == link {
+			sum += share
+		}
+	})
+	return sum
 }
 
 // sharesToward gives the part of each node's traffic to one destination that crosses a link.

@@ -1,10 +1,6 @@
 package view
 
-import (
-	"fmt"
-
-	"github.com/twinroute/twinroute/twin"
-)
+import "github.com/twinroute/twinroute/twin"
 
 // pathsShown bounds a flow's paths, of which a grid has millions.
 const pathsShown = 8
@@ -22,6 +18,8 @@ type Routed struct {
 	// Paths are the widest. Links has every link that carries some of the flow.
 	Paths []Path  `json:"paths"`
 	Links []Share `json:"links"`
+	// Usual is nil unless a detour catches the flow. It has the widest paths that the flow would take without.
+	Usual []Path `json:"usual_paths,omitempty"`
 }
 
 // Path is one way through.
@@ -42,9 +40,9 @@ func (f *Frame) Pair(from, to string) (*Pair, error) {
 	s := f.snapshot()
 	var nodes [2]twin.NodeID
 	for i, name := range []string{from, to} {
-		var found bool
-		if nodes[i], found = s.NodeNamed(name); !found {
-			return nil, fmt.Errorf("node %q is %w", name, ErrUnknown)
+		var err error
+		if nodes[i], err = nodeNamed(s, name); err != nil {
+			return nil, err
 		}
 	}
 	forecast, err := f.forecast()
@@ -58,6 +56,9 @@ func (f *Frame) Pair(from, to string) (*Pair, error) {
 		}
 		routed := Routed{Flow: flow(s, i, forecast)}
 		routed.Paths, routed.Links = ways(s, candidate)
+		if s.Forwarding().DetourOf(&candidate) != nil {
+			routed.Usual, _ = ways(s.WithDetours(nil), candidate)
+		}
 		for _, probe := range f.observation.Probes {
 			if [2]twin.NodeID{probe.From, probe.To} == nodes && probe.Class == candidate.Class {
 				routed.Probed = new(newFate(probe.Timed, probe.Delay, probe.Jitter, probe.Loss))

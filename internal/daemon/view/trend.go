@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twinroute/twinroute/controller"
@@ -19,6 +20,8 @@ type Trend struct {
 type Point struct {
 	Cycle int       `json:"cycle"`
 	Time  time.Time `json:"time"`
+	// First marks the first point since a controller started or took the lead.
+	First bool `json:"first,omitzero"`
 	// Predicted is the twin's forecast for the routes and the traffic that were measured.
 	Predicted controller.Figures  `json:"predicted"`
 	Measured  controller.Measured `json:"measured"`
@@ -35,17 +38,35 @@ func (b *Board) extendTrend(cycle *controller.Cycle, packets *twin.Summary) {
 	}
 	if cycle.Measured != nil {
 		point := Point{
-			Cycle: cycle.Number, Time: cycle.Observation.Snapshot.Time.UTC(),
+			Cycle: cycle.Number, Time: cycle.Observation.Snapshot.Time.UTC(), First: b.made == 0,
 			Predicted: controller.Figures(cycle.Present()), Measured: *cycle.Measured, Promised: b.promised,
 		}
 		if packets != nil {
 			point.PacketDelay = packets.MeanDelay
 		}
-		b.trend, b.promised = append(b.trend[max(0, len(b.trend)-trendLength+1):], point), nil
+		b.trend = latest(append(b.trend, point), trendLength)
+		b.promised = nil
+		b.made++
 	}
 	if cycle.Applied {
 		b.promised = new(controller.Figures(plan.After))
 	}
+}
+
+func latest(points []Point, n int) []Point { return points[max(0, len(points)-n):] }
+
+// recall puts the points of earlier runs before the board's own.
+func (b *Board) recall(past []Point) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.trend = latest(slices.Concat(past, b.trend), trendLength)
+}
+
+// pointsAfter returns the board's own points but for the first few, and how many it has made.
+func (b *Board) pointsAfter(few int) (points []Point, made int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(latest(b.trend, b.made-few)), b.made
 }
 
 // Promise notes what was forecast of changes that were made outside the cycles that the board is shown.

@@ -57,7 +57,7 @@ func TestAPlanShowsOnlyOnceItIsApplied(t *testing.T) {
 			t.Errorf("peak %v and shares %v, want %+v", peak, shares, want)
 		}
 	}
-	flows := must(must(board.Latest()).Link("C-D")).Flows
+	flows := must(must(board.Latest()).Link("C-D", 10)).Flows
 	if len(flows) != 2 || flows[0].From != "A" || flows[0].OnLink != 3e8 || flows[1].OnLink != 1e8 {
 		t.Errorf("on C-D: %+v", flows)
 	}
