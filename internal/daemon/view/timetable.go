@@ -50,7 +50,7 @@ type contact struct {
 // passesOf has an entry for each link, which is nil if that has no windows.
 func passesOf(s *twin.Snapshot) []*Pass {
 	passes := make([]*Pass, len(s.Links))
-	passIn := make(map[*twin.Window]*Pass)
+	passIn := make(map[contact]*Pass)
 	relays := make(map[relay][]contact)
 	for id := range twin.LinkID(len(s.Links)) {
 		link := &s.Links[id]
@@ -59,7 +59,7 @@ func passesOf(s *twin.Snapshot) []*Pass {
 		}
 		window, phase := phaseOf(link, s.Time)
 		passes[id] = &Pass{Phase: phase, Start: window.Start.UTC(), End: window.End.UTC()}
-		passIn[window] = passes[id]
+		passIn[contact{id, window}] = passes[id]
 		key := relayOf(s, id)
 		for i := range link.Windows {
 			relays[key] = append(relays[key], contact{id, &link.Windows[i]})
@@ -67,7 +67,7 @@ func passesOf(s *twin.Snapshot) []*Pass {
 	}
 	for _, contacts := range relays {
 		pairOff(contacts, func(ending, next contact) {
-			if pass := passIn[ending.Window]; pass != nil {
+			if pass := passIn[ending]; pass != nil {
 				link := &s.Links[next.link]
 				pass.Successor = &Successor{link.Name, s.Nodes[link.From].Name, s.Nodes[link.To].Name, next.Start.UTC()}
 			}

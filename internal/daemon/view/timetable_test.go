@@ -25,6 +25,8 @@ func TestEachLinkHasItsPhaseAndItsSuccessor(t *testing.T) {
 	add("x", 0, 4, 0, 203)
 	add("y", 0, 5, 190, 400)
 	add("down from a", 1, 0, 0, 100)
+	// The two directions of a generated link share their windows.
+	s.Links[5].Windows = s.Links[0].Windows
 	add("polar", 1, 2, 0, 150, 250, 400)
 	for _, c := range []struct {
 		second int

@@ -1,10 +1,12 @@
-import { download } from './api.js';
-import { pairButton } from './choice.js';
-import { $, fill, h, leftOut, table } from './dom.js';
+// The forecast for every flow: heat maps of one class, and the flows of any class that fare worst.
+import { amend } from './address.js';
+import { download, explain, get } from './api.js';
+import { chosen, pairButton, withFields } from './choice.js';
+import { $, fill, h, table } from './dom.js';
+import { classTag, cut, flowRate, limitOf } from './lists.js';
 import { Matrix } from './matrix.js';
-import { tell } from './orders.js';
 import { state } from './state.js';
-import { loss, rate, seconds, sentence } from './units.js';
+import { count, loss, named, seconds, span } from './units.js';
 
 const listed = 15;
 const matrices = [
@@ -12,43 +14,103 @@ const matrices = [
   { title: 'Jitter, on a log scale', key: 'jitter_s', format: seconds, least: 1e-9, decades: 3 },
   { title: 'Loss', key: 'loss', format: loss, least: 0.001 },
 ].map((figure) => new Matrix($('matrices'), figure));
-let shown;
+let shown = {};
 
-function gridOf(flows, nodes) {
-  const inOrder = (end) => {
-    const used = new Set(flows.map((flow) => flow[end]));
-    return nodes.map((node) => node.name).filter((name) => used.has(name));
-  };
-  const [sources, destinations] = [inOrder('from'), inOrder('to')];
-  const [row, column] = [sources, destinations].map((names) => new Map(names.map((name, i) => [name, i])));
-  return { sources, destinations, cells: new Map(flows.map((flow) => [row.get(flow.from) * destinations.length + column.get(flow.to), flow])) };
+function figureCell(format, value, target, low, high) {
+  if (value == null) return h('span.bad', 'no path');
+  const over = target > 0 && value > target;
+  return [
+    h(over ? 'span.bad' : 'span', format(value)),
+    over && h('div.bad.small', `target ${format(target)}`),
+    high > 0 && h('div.quiet.small', span(format, low, high)),
+  ];
 }
 
-function draw() {
-  const { flows: all, nodes, classes } = shown = state.twin;
-  const wanted = $('class').value;
-  fill($('class'), classes.map(({ name }) => h('option', { value: name }, name)));
+function worstRow(flow, twin) {
+  const { interval = {} } = flow;
+  const kind = twin.classes.find(({ name }) => name === flow.class);
+  return [
+    [pairButton(flow), classTag(flow.class, twin), h('div.quiet.small', flowRate(flow))],
+    figureCell(seconds, flow.delay_s, kind?.max_delay_s, interval.delay_low_s, interval.delay_high_s),
+    seconds(flow.jitter_s),
+    figureCell(loss, flow.loss, kind?.max_loss, interval.loss_low, interval.loss_high),
+  ];
+}
+
+function targetsNote(classes) {
+  const missing = classes.filter((kind) => kind.flows_off_target > 0);
+  const tally = (kind) => `${kind.flows_off_target.toLocaleString('en')} of ${count(kind.flow_count, `${named(kind.name)} flow`)}`;
+  if (missing.length > 0) return h('p.bad', `Off target: ${missing.map(tally).join(', ')}.`);
+  return classes.some((kind) => kind.max_delay_s || kind.max_loss) && h('p', 'Every flow meets the targets of its class.');
+}
+
+function showWorst({ flows, count: total }, twin) {
+  fill($('worst-flows'), h('h2', 'The flows that fare worst'), targetsNote(twin.classes),
+    total === 0 && h('p.quiet', 'There is no such flow.'),
+    total > 0 && table(['Flow', 'Delay#', 'Jitter#', 'Loss#'], flows.map((flow) => worstRow(flow, twin))),
+    cut('flows', total, listed),
+    h('p.quiet', twin.classes.length > 1 && 'All classes are listed, and the flows that are off target come first. ',
+      flows.some((flow) => flow.interval) && 'The interval under a forecast should hold the true figure nine times in ten. ',
+      flows.some((flow) => flow.estimated) && '≈ marks a rate that is estimated from the links’ counters.'));
+}
+
+function showMatrices(answer, className) {
+  const grouped = answer.sources_per_row * answer.destinations_per_column > 1;
+  $('matrices').hidden = answer.sources.length === 0;
+  fill($('matrix-note'), answer.sources.length === 0 && `No flow of the class ${named(className)} fits.`,
+    grouped && `Each cell shows the worst flow from ${count(answer.sources_per_row, 'node')} to ` +
+      `${count(answer.destinations_per_column, 'node')}. Type part of a name above to see every flow.`);
+  matrices.forEach((matrix) => matrix.show(answer, className));
+}
+
+function showForm(fields, twin, className) {
+  fill($('class'), twin.classes.map(({ name }) => h('option', { value: name }, named(name))));
+  $('class').value = className;
+  for (const key of ['from', 'to']) {
+    if (document.activeElement !== $(`flows-${key}`)) $(`flows-${key}`).value = fields[key] ?? '';
+  }
+}
+
+export async function showFlows() {
+  const { twin } = state;
+  const fields = chosen();
+  if (twin === shown.twin && location.hash === shown.hash) return;
+  const wanted = shown = { twin, hash: location.hash };
   // The last class is the one of unmarked traffic.
-  const kind = classes.find(({ name }) => name === wanted) ?? classes.findLast(({ name }) => all.some((flow) => flow.class === name)) ?? classes[0];
-  $('class').value = kind.name;
-  const flows = all.filter((flow) => flow.class === kind.name);
-  const grid = gridOf(flows, nodes);
-  matrices.forEach((matrix) => matrix.show(grid));
-
-  const held = (value, target, format) => (target && value > target ? h('span.bad', `${format(value)}, over ${format(target)}`) : format(value));
-  const lost = (flow) => Math.round(flow.loss * 1e4);
-  const worst = flows.sort((a, b) => lost(b) - lost(a) || b.delay_s - a.delay_s).slice(0, listed);
-  fill($('worst-flows'), h('h2', 'The flows that fare worst'),
-    table(['Flow', 'Rate#', 'Delay#', 'Jitter#', 'Loss#'], worst.map((flow) => [
-      pairButton(flow), `${flow.estimated ? '≈ ' : ''}${rate(flow.rate_bps)}`,
-      held(flow.delay_s, kind.max_delay_s, seconds), seconds(flow.jitter_s), held(flow.loss, kind.max_loss, loss),
-    ])),
-    leftOut(listed, flows.length), worst.some((flow) => flow.estimated) && h('p.quiet', '≈ marks a rate that is estimated from the links’ counters.'));
+  const usual = twin.classes.findLast((kind) => kind.flow_count) ?? twin.classes[0];
+  const { name } = twin.classes.find((kind) => kind.name === fields.class) ?? usual;
+  showForm(fields, twin, name);
+  const filter = { from_contains: fields.from ?? '', to_contains: fields.to ?? '' };
+  try {
+    const [answer, worst] = await Promise.all([
+      get('twin/matrices', { ...filter, class: name }), get('twin/flows/worst', { ...filter, limit: limitOf('flows', listed) }),
+    ]);
+    if (shown !== wanted) return;
+    tell(fields.class && fields.class !== name && `There is no class “${named(fields.class)}”, so the heat maps show ${named(name)}.`);
+    showMatrices(answer, name);
+    showWorst(worst, twin);
+  } catch (error) {
+    wanted.twin = null;
+    if (shown === wanted) tell(explain(error));
+  }
 }
 
-$('class').onchange = draw;
-$('download').onclick = () => download('twin/forecast.csv', 'forecast.csv').catch((error) => tell('notice', sentence(error.message)));
-
-export function showFlows() {
-  if (state.twin !== shown) draw();
+function tell(text) {
+  fill($('flows-notice'), text && h('p.notice', text));
 }
+
+function pick(fields) {
+  amend('flows', withFields(fields));
+  showFlows();
+}
+
+let typing;
+
+$('flows-from').oninput = $('flows-to').oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    if ($('view-flows').checkVisibility()) pick({ from: $('flows-from').value.trim(), to: $('flows-to').value.trim() });
+  }, 250);
+};
+$('class').onchange = () => pick({ class: $('class').value });
+$('download').onclick = () => download('twin/forecast.csv?bom=true', 'forecast.csv').catch((error) => tell(explain(error)));

@@ -1,66 +1,124 @@
+import { labelsOf } from './names.js';
+import { lengthOf, pointOn, shade } from './pen.js';
 import { colour } from './theme.js';
+import { named } from './units.js';
+
+// A box is [x, y, width, height].
+const overlap = ([x, y, w, h], [x2, y2, w2, h2]) => x < x2 + w2 && x2 < x + w && y < y2 + h2 && y2 < y + h;
+const grown = ([x, y, w, h], by) => [x - by, y - by, w + 2 * by, h + 2 * by];
+
+// cuts says whether a straight line passes through a box: their bounds overlap, and the box has corners on both sides.
+function cuts([x0, y0], [x1, y1], box) {
+  if (!overlap([Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)], box)) return false;
+  const [x, y, w, h] = box;
+  const sides = [[x, y], [x + w, y], [x, y + h], [x + w, y + h]].map(([cx, cy]) => (x1 - x0) * (cy - y0) > (y1 - y0) * (cx - x0));
+  return sides.includes(true) && sides.includes(false);
+}
+
+// Beyond this many links in view, no spot is clear of them, and it takes long to find that out.
+const mostAvoided = 2500;
 
 // Labels writes on a map wherever there is still room, so what matters most must come first.
 export class Labels {
-  // placed has each label's box, as [x, y, width, height], with its node or its link.
+  // placed has each label's box and text, with its node or its link.
   placed = [];
 
-  constructor(pen, width, height, nodes) {
-    Object.assign(this, { pen, width, height, most: Math.max(5, Math.floor(width * height / 35_000)) });
-    const visible = nodes.filter(({ at }) => this.#inView(at));
-    this.sparse = visible.length < 30;
-    this.markers = visible.filter(({ node }) => node.kind !== 'satellite').slice(0, 300).map(({ at: [x, y] }) => [x - 5, y - 5, 10, 10]);
+  constructor({ pen, width, height }, scene, nodes, links) {
+    Object.assign(this, { pen, width, height, nodes, links });
+    this.figuresLeft = Math.max(5, Math.floor(width * height / 35_000));
+    this.namesLeft = Math.floor(width * height / (links.length > 1000 ? 14_000 : 4500));
+    const marked = nodes.filter(({ node }) => node.kind !== 'satellite');
+    // In a crowd a label has to cover some nodes, or there would be none.
+    this.markers = marked.length > 150 ? [] : marked.map(({ at: [x, y] }) => [x - 5, y - 5, 10, 10]);
+    this.short = labelsOf(scene.nodes, 18);
   }
 
-  #inView([x, y]) {
-    return x > 0 && x < this.width && y > 0 && y < this.height;
+  #free(box, markers = this.markers) {
+    const [x, y, w, h] = box;
+    return x > 0 && y > 0 && x + w < this.width && y + h < this.height &&
+      !this.placed.some((label) => overlap(grown(box, 2), label.box)) && !markers.some((marker) => overlap(box, marker));
   }
 
-  #claim(owner, corners, w, h) {
-    const taken = [...this.markers, ...this.placed.map((label) => label.box)];
-    const corner = corners.find(([x, y]) => this.#inView([x, y]) && this.#inView([x + w, y + h]) &&
-      !taken.some(([x2, y2, w2, h2]) => x < x2 + w2 && x2 < x + w && y < y2 + h2 && y2 < y + h));
-    if (corner) this.placed.push({ ...owner, box: [...corner, w, h] });
-    return corner;
+  // #crossing lists the links that pass through a box.
+  #crossing(box) {
+    return this.links.filter(({ lines }) => lines.some((line) => line.some((point, i) => i > 0 && cuts(line[i - 1], point, box))));
   }
 
-  // name leaves out satellites, unless there are few in view or they are asked for alone.
+  // worthNaming puts the ends of full links first, and then the nodes with most links. Satellites are named only if few are in view.
+  worthNaming() {
+    const worth = new Map();
+    for (const { link, band } of this.links) {
+      for (const end of [link.from, link.to]) worth.set(end, (worth.get(end) ?? 0) + (band >= 3 ? 100 * link.utilization : 1));
+    }
+    return this.nodes.filter(({ node }) => node.kind !== 'satellite' || this.nodes.length < 40)
+      .sort((a, b) => (worth.get(b.node.name) ?? 0) - (worth.get(a.node.name) ?? 0));
+  }
+
   name(nodes) {
     const { pen } = this;
     const done = new Set(this.placed.map((label) => label.node));
-    const due = nodes.filter(({ node, at }) => !done.has(node) && this.#inView(at) && (node.kind !== 'satellite' || this.sparse || nodes.length <= 2));
     pen.font = `${this.width < 500 ? 10 : 12}px system-ui, sans-serif`;
-    // Of too many, any few would be a strange choice.
-    for (const { node, at: [x, y] } of due.length <= 4 * this.most ? due : []) {
-      const text = node.name.length > 28 ? `${node.name.slice(0, 27)}…` : node.name;
+    for (const { node, at: [x, y] } of nodes.filter((one) => !done.has(one.node)).slice(0, 4 * this.namesLeft)) {
+      const text = named(this.short.get(node.name));
       const w = pen.measureText(text).width;
-      const corner = this.#claim({ node }, [[x - w / 2, y - 22], [x - w / 2, y + 9], [x + 9, y - 6], [x - 9 - w, y - 6]], w, 13);
-      if (!corner) continue;
-      [pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [colour('sea'), colour('text'), 3.5];
-      pen.strokeText(text, corner[0], corner[1] + 7);
-      pen.fillText(text, corner[0], corner[1] + 7);
+      const corners = [[-w / 2, -22], [-w / 2, 9], [9, -6], [-9 - w, -6], [5, -19], [-5 - w, -19], [5, 6], [-5 - w, 6]];
+      const boxes = corners.map(([dx, dy]) => [x + dx, y + dy, w, 13]).filter((box) => this.#free(box));
+      const hidden = boxes.map((box) => (this.links.length > 500 ? 0 : this.#crossing(box).length));
+      const box = boxes[hidden.indexOf(Math.min(...hidden))];
+      if (!box) continue;
+      this.placed.push({ node, box, text });
+      pen.strokeStyle = colour('sea');
+      pen.lineWidth = 3.5;
+      pen.strokeText(text, box[0], box[1] + 7);
+      pen.fillStyle = colour('text');
+      pen.fillText(text, box[0], box[1] + 7);
+      if (--this.namesLeft <= 0) return;
     }
   }
 
-  // figure writes the first few values beside their links.
-  figure(links) {
-    const { pen } = this;
-    const shown = links.map((drawn) => ({ ...drawn, line: drawn.lines.find((line) => this.#inView(line.at(-1))) })).filter((drawn) => drawn.line);
-    pen.font = 'bold 11px system-ui, sans-serif';
-    for (const { link, line, value, format, ink } of shown.slice(0, this.most)) {
-      const [p, q] = line.slice(Math.floor(line.length / 2) - 1);
-      const [x, y, length] = [(p[0] + q[0]) / 2, (p[1] + q[1]) / 2, Math.hypot(q[0] - p[0], q[1] - p[1]) || 1];
-      const w = pen.measureText(format(value)).width + 8;
-      const [across, down] = [(p[1] - q[1]) / length * (w / 2 + 5), (q[0] - p[0]) / length * 15];
-      const corner = this.#claim({ link }, [1, -1, 0].map((side) => [x + side * across - w / 2, y + side * down - 8]), w, 16);
-      if (!corner) continue;
-      pen.beginPath();
-      pen.roundRect(...corner, w, 16, 4);
-      [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [colour('card'), colour(ink), 1.5];
-      pen.fill();
-      pen.stroke();
-      pen.fillStyle = colour('text');
-      pen.fillText(format(value), corner[0] + 4, corner[1] + 8.5);
+  // figure writes the first few values. Each points at its link from a spot that no other link passes, or else lies on its link.
+  // One that is not urgent is left out rather than laid on its link.
+  figure(figures, urgent) {
+    this.pen.font = 'bold 11px system-ui, sans-serif';
+    for (const { drawn, value, format, ink } of figures.slice(0, 3 * this.figuresLeft)) {
+      const text = format(value);
+      const spot = this.#spotFor(drawn, this.pen.measureText(text).width + 8, 16, urgent);
+      if (!spot) continue;
+      this.placed.push({ link: drawn.link, box: spot.box, text });
+      this.#callOut(spot, text, ink);
+      if (--this.figuresLeft <= 0) return;
     }
+  }
+
+  #spotFor({ lines }, w, h, urgent) {
+    const spotsAt = (gaps, markers) => lines.flatMap((line) => gaps.flatMap((gap) => [0.55, 0.75, 0.35, 0.9].map((part) => {
+      const { at: [x, y], way: [dx, dy] } = pointOn(line, part * lengthOf(line));
+      // So far from the line, the box's nearest corner just touches it.
+      const aside = gap + Math.sign(gap) * (Math.abs(dy) * w + Math.abs(dx) * h) / 2;
+      return { at: [x, y], box: [x - dy * aside - w / 2, y + dx * aside - h / 2, w, h] };
+    }))).filter(({ box }) => this.#free(box, markers));
+    const clear = ({ box }) => this.#crossing(grown(box, 2)).length === 0;
+    const crowded = this.links.length > mostAvoided;
+    // The highest figure may even cover a node. Without it, a lower one would pass for the worst.
+    const highest = !this.placed.some((label) => label.link);
+    return (!crowded && spotsAt([8, -8, 13, -13]).find(clear)) ||
+      ((urgent || crowded) && spotsAt([0])[0]) || (highest && spotsAt([0], [])[0]);
+  }
+
+  #callOut({ at, box: [x, y, w, h] }, text, ink) {
+    const { pen } = this;
+    const middle = [Math.max(x + 7, Math.min(x + w - 7, at[0])), y + h / 2];
+    const length = Math.hypot(at[0] - middle[0], at[1] - middle[1]) || 1;
+    const [across, down] = [(middle[1] - at[1]) / length * 5, (at[0] - middle[0]) / length * 5];
+    shade(pen, [[at, [middle[0] + across, middle[1] + down], [middle[0] - across, middle[1] - down]]], ink);
+    pen.beginPath();
+    pen.roundRect(x, y, w, h, 4);
+    pen.fillStyle = colour('card');
+    pen.fill();
+    pen.strokeStyle = colour(ink);
+    pen.lineWidth = 1.5;
+    pen.stroke();
+    pen.fillStyle = colour('text');
+    pen.fillText(text, x + 4, y + 8.5);
   }
 }

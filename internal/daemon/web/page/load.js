@@ -13,10 +13,20 @@ export const bands = [
 export const bandOf = (utilization) => bands.findIndex((band) => utilization <= band.upTo);
 
 export const loadBar = (utilization) => [
-  h('span.bar', h('i', { style: { width: `${Math.min(100, Math.round(100 * utilization))}%`, background: `var(--load${bandOf(utilization)})` } })),
+  h('span.bar', h('i', { style: { width: percent(Math.min(1, utilization)), background: `var(--load${bandOf(utilization)})` } })),
   h(utilization > 1 ? 'span.bad' : 'span', percent(utilization).padStart(4, '\u2007')),
 ];
 
-export const loadLegend = () => h('div.legend',
-  bands.map((band, i) => h('span', h('i', { style: { borderTop: `${band.width}px ${i === bands.length - 1 ? 'double' : 'solid'} var(--load${i})` } }), band.name)),
-  h('span', h('i', { style: { borderTop: '2px dotted var(--quiet)' } }), 'down'));
+// A link that is down has failed, unless its timetable says that it is not meant to be up yet, or any more.
+export const hasFailed = (link) => !link.up && (link.pass?.phase ?? 'open') === 'open';
+
+export const maintenanceOf = (link) => (link.costed_out && 'costed out') || (link.drained && 'drained');
+
+const phases = { due: 'not started', starting: 'starting', ended: 'ended', open: 'down' };
+
+export const loadText = (link) => (link.up ? percent(link.utilization) : phases[link.pass?.phase ?? 'open']);
+
+export const loadCell = (link) => (link.up ? loadBar(link.utilization) : h(hasFailed(link) ? 'span.bad' : 'span.quiet', loadText(link)));
+
+// endsSoon is for a link that its timetable ends within half a minute of a time.
+export const endsSoon = ({ up, pass }, time) => up && pass?.phase === 'open' && Date.parse(pass.end) - Date.parse(time) <= 30_000;

@@ -1,8 +1,10 @@
 // A heat map of one figure, from each source to each destination.
 import { choose } from './choice.js';
 import { fill, h } from './dom.js';
-import { surface } from './paint.js';
+import { shortNames } from './names.js';
+import { surface } from './pen.js';
 import { colour, onTheme } from './theme.js';
+import { arrow, named } from './units.js';
 
 // Lightness alone runs from one end of each to the other.
 const ramps = {
@@ -17,28 +19,65 @@ function shade(part) {
   return `rgb(${low.map((value, i) => Math.round(value + (high[i] - value) * (at % 1)))})`;
 }
 
+const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+// lineHeight is the least distance between two names on an axis, in pixels.
+const lineHeight = 13;
+
+// gridOf lays one figure of twin/matrices out. Rows and columns have the label of their first node, and cells are by row * columns + column.
+function gridOf(answer, key, className) {
+  const { sources, destinations, sources_per_row: perRow, destinations_per_column: perColumn } = answer;
+  const short = shortNames([...new Set([...sources, ...destinations])], 14);
+  const labels = (names, each) => names.filter((_, i) => i % each === 0).map((name) => named(short.get(name)));
+  const [rows, columns] = [labels(sources, perRow), labels(destinations, perColumn)];
+  const { from, to, values } = answer[key];
+  const cells = new Map(values.map((value, i) => [
+    Math.floor(from[i] / perRow) * columns.length + Math.floor(to[i] / perColumn),
+    { from: sources[from[i]], to: destinations[to[i]], class: className, value },
+  ]));
+  return { rows, columns, cells, endsOf: ([row, column]) => [sources[row * perRow], destinations[column * perColumn]] };
+}
+
 export class Matrix {
   #grid;
   #cursor = null;
+  #layout;
 
   // The scale reaches at least to least, so that a figure too small to matter looks it.
   // With decades it is logarithmic, and spans that many powers of ten.
   constructor(container, figure) {
     this.figure = figure;
-    this.canvas = h('canvas', { tabindex: 0, role: 'application', 'aria-label': `${figure.title} by source and destination. Arrow keys move, and Enter shows the paths.` });
+    const label = `${figure.title} by source and destination. Arrow keys move, and Enter shows the paths.`;
+    this.canvas = h('canvas', { tabindex: 0, role: 'application', 'aria-label': label });
+    this.marker = h('div.marker', { hidden: '' });
     this.legend = h('div.legend');
     this.readout = h('p', { 'aria-live': 'polite' });
-    container.append(h('div.card.matrix', h('h3', figure.title), this.canvas, this.legend, this.readout));
+    container.append(h('div.card.matrix', h('h3', figure.title), h('div.frame', this.canvas, this.marker), this.legend, this.readout));
     onTheme(() => this.#draw());
     new ResizeObserver(() => this.#draw()).observe(this.canvas);
-    const pointed = ({ offsetX, offsetY }) => [offsetY - this.margin, offsetX - this.margin].map((pixels, i) => Math.floor(pixels / this.cell[i]));
-    this.canvas.onpointermove = (event) => this.#point(pointed(event));
-    this.canvas.onclick = (event) => { this.#point(pointed(event)); this.#open(); };
-    this.canvas.onfocus = () => this.#point(this.#cursor ?? [0, 0]);
-    this.canvas.onpointerleave = this.canvas.onblur = () => this.#point(null);
-    this.canvas.onkeydown = (event) => {
-      const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
-      const sizes = [this.#grid.sources.length, this.#grid.destinations.length];
+    this.#listen();
+  }
+
+  show(answer, className) {
+    this.#grid = gridOf(answer, this.figure.key, className);
+    this.#draw();
+  }
+
+  #listen() {
+    const { canvas } = this;
+    const pointAt = ({ offsetX, offsetY }) => {
+      const { left, top, tall, wide } = this.#layout ?? {};
+      this.#point([Math.floor((offsetY - top) / tall), Math.floor((offsetX - left) / wide)]);
+    };
+    canvas.onpointermove = pointAt;
+    canvas.onclick = (event) => {
+      pointAt(event);
+      this.#open();
+    };
+    canvas.onfocus = () => this.#point(this.#cursor ?? [0, 0]);
+    canvas.onpointerleave = canvas.onblur = () => this.#point(null);
+    canvas.onkeydown = (event) => {
+      const step = steps[event.key];
+      const sizes = [this.#grid?.rows.length, this.#grid?.columns.length];
       if (step) this.#point((this.#cursor ?? [0, 0]).map((at, i) => Math.max(0, Math.min(sizes[i] - 1, at + step[i]))));
       else if (event.key === 'Enter') this.#open();
       else return;
@@ -46,70 +85,74 @@ export class Matrix {
     };
   }
 
-  // A grid has sources, destinations, and cells: a map from row and column, as row * destinations.length + column, to a flow.
-  show(grid) {
-    this.#grid = grid;
-    this.#draw();
-  }
-
-  #flow() {
-    return this.#cursor && this.#grid.cells.get(this.#cursor[0] * this.#grid.destinations.length + this.#cursor[1]);
+  #cell() {
+    return this.#cursor && this.#grid.cells.get(this.#cursor[0] * this.#grid.columns.length + this.#cursor[1]);
   }
 
   #open() {
-    const flow = this.#flow();
-    if (flow) choose({ from: flow.from, to: flow.to, class: flow.class });
+    const cell = this.#cell();
+    if (cell) choose({ from: cell.from, to: cell.to, class: cell.class });
   }
 
   #point(cursor) {
-    const next = cursor && cursor[0] in this.#grid.sources && cursor[1] in this.#grid.destinations ? cursor : null;
-    if (String(next) === String(this.#cursor)) return;
-    this.#cursor = next;
-    this.#draw();
+    this.#cursor = this.#layout && cursor && cursor[0] in this.#grid.rows && cursor[1] in this.#grid.columns ? cursor : null;
+    this.marker.hidden = !this.#cursor;
+    if (!this.#cursor) {
+      fill(this.readout);
+      return;
+    }
+    const { left, top, tall, wide } = this.#layout;
+    Object.assign(this.marker.style, {
+      left: `${left + cursor[1] * wide}px`, top: `${top + cursor[0] * tall}px`, width: `${wide}px`, height: `${tall}px`,
+    });
+    const cell = this.#cell();
+    const figure = !cell ? 'no traffic' : cell.value == null ? 'nothing arrives' : this.figure.format(cell.value);
+    fill(this.readout, `${arrow(cell ? [cell.from, cell.to] : this.#grid.endsOf(cursor))}: `, h('b', figure));
   }
 
   #draw() {
     if (!this.#grid || !this.canvas.clientWidth) return;
-    const { sources, destinations, cells } = this.#grid;
-    const { key, format, least, decades } = this.figure;
-    const { pen, width } = surface(this.canvas);
-    const named = (width - 80) / Math.max(sources.length, destinations.length) >= 10;
-    const margin = this.margin = named ? 80 : 0;
-    const [tall, wide] = this.cell = [(width - margin) / sources.length, (width - margin) / destinations.length];
-    const gap = named ? 1 : Math.min(tall, wide) < 1 ? Math.min(tall, wide) - 1 : 0;
-    const top = [...cells.values()].reduce((high, flow) => Math.max(high, flow[key] ?? 0), least);
-    const part = (value) => (decades ? 1 + Math.log10(value / top) / decades : value / top);
-    for (const [index, flow] of cells) {
-      pen.fillStyle = flow[key] == null ? colour('load4') : shade(part(flow[key]));
-      pen.fillRect(margin + index % destinations.length * wide, margin + Math.floor(index / destinations.length) * tall, wide - gap, tall - gap);
+    const { rows, columns, cells } = this.#grid;
+    const { format, least, decades } = this.figure;
+    const { pen, width, height } = surface(this.canvas);
+    pen.font = '11px system-ui, sans-serif';
+    const roomFor = (labels) => Math.min(width / 3, 6 + Math.max(...labels.map((label) => pen.measureText(label).width)));
+    const [left, top] = [roomFor(rows), roomFor(columns)];
+    const [tall, wide] = [(height - top) / rows.length, (width - left) / columns.length];
+    this.#layout = { left, top, tall, wide };
+    // Small cells overlap a little, or their edges would make a pattern of their own.
+    const gap = Math.min(tall, wide) >= 8 ? 1 : -0.5;
+    const values = [...cells.values()].map((cell) => cell.value);
+    const highest = Math.max(least, ...values);
+    const part = (value) => (decades ? 1 + Math.log10(value / highest) / decades : value / highest);
+    for (const [index, { value }] of cells) {
+      pen.fillStyle = value == null ? colour('load4') : shade(part(value));
+      pen.fillRect(left + index % columns.length * wide, top + Math.floor(index / columns.length) * tall, wide - gap, tall - gap);
     }
-    if (named) this.#name(pen);
-    const flow = this.#flow();
-    if (this.#cursor) {
-      [pen.strokeStyle, pen.lineWidth] = [colour('load3'), 2.5];
-      pen.strokeRect(margin + this.#cursor[1] * wide, margin + this.#cursor[0] * tall, wide - gap, tall - gap);
-    }
-    fill(this.readout, this.#cursor && [
-      `${sources[this.#cursor[0]]} → ${destinations[this.#cursor[1]]}: `,
-      h('b', !flow ? 'no traffic' : flow[key] == null ? 'nothing arrives' : format(flow[key])),
-    ]);
-    fill(this.legend, decades ? `≤ ${format(top / 10 ** decades)}` : '0', h('i', { style: { background: `linear-gradient(to right, ${[0, 1 / 3, 2 / 3, 1].map(shade)})` } }), format(top),
-      [...cells.values()].some((candidate) => candidate[key] == null) && h('span.bad', '■ nothing arrives'));
+    this.#name(pen);
+    this.#point(this.#cursor);
+    const ramp = h('i', { style: { background: `linear-gradient(to right, ${[0, 1 / 3, 2 / 3, 1].map(shade)})` } });
+    fill(this.legend, decades ? `≤ ${format(highest / 10 ** decades)}` : '0', ramp, format(highest),
+      values.includes(null) && h('span.bad', '■ nothing arrives'));
   }
 
+  // Where rows or columns are too close for each to be named, every few are, with a tick.
   #name(pen) {
-    const { margin, cell: [tall, wide] } = this;
-    const short = (name) => {
-      let text = name.slice(0, 30);
-      while (pen.measureText(text).width > margin - 14) text = text.slice(0, -1);
-      return text === name ? name : `${text}…`;
+    const { left, top, tall, wide } = this.#layout;
+    const write = (labels, size, start, room, side) => {
+      const every = Math.ceil(lineHeight / size);
+      labels.forEach((label, i) => {
+        if (i % every > 0) return;
+        const at = start + (i + 0.5) * size;
+        pen.fillText(label, side * (room - 5), Math.min(at, start + labels.length * size - 5), room - 5);
+        if (every > 1) pen.fillRect(side * (room - 3), at - 0.5, side * 3, 1);
+      });
     };
-    [pen.fillStyle, pen.font, pen.textAlign] = [colour('quiet'), '11px system-ui, sans-serif', 'right'];
-    this.#grid.sources.forEach((name, i) => pen.fillText(short(name), margin - 4, margin + (i + 0.5) * tall));
-    pen.save();
+    pen.fillStyle = colour('quiet');
+    pen.textAlign = 'right';
+    write(this.#grid.rows, tall, top, left, 1);
     pen.rotate(-Math.PI / 2);
     pen.textAlign = 'left';
-    this.#grid.destinations.forEach((name, i) => pen.fillText(short(name), 4 - margin, margin + (i + 0.5) * wide));
-    pen.restore();
+    write(this.#grid.columns, wide, left, top, -1);
   }
 }

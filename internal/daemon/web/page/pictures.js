@@ -1,12 +1,66 @@
-// A decision's network, before and after.
-import { $ } from './dom.js';
+// A decision's network before and after, with the paths that traffic leaves and those that it takes instead.
+import { amend } from './address.js';
+import { chosen, withFields } from './choice.js';
+import { $, fill, h } from './dom.js';
 import { twoMaps } from './map.js';
+import { largest, sharesOf, trailsOf } from './trails.js';
+import { arrow, count, named, rate } from './units.js';
 
+const [mostDrawn, mostOffered] = [4, 200];
+
+const classChoice = h('select', { onchange: () => pick({ class: classChoice.value, change: null }) });
+const changeChoice = h('select', { onchange: () => pick({ change: changeChoice.value }) });
+const classLabel = h('label', 'Class ', classChoice);
+const note = h('span.quiet');
+const bar = h('div.row.picture-bar', classLabel, h('label', 'Paths of ', changeChoice), note);
 const showMaps = twoMaps($('pictures'));
+$('pictures').before(bar);
+
+let shown;
+
+function pick(fields) {
+  amend('plans', withFields({ id: shown.d.id, ...fields }));
+  draw();
+}
+
+const title = ({ node, to, class: name, traffic }) => `${arrow([node, to])}${name ? ` (${named(name)})` : ''}, ${rate(traffic.moved_bps)}`;
+
+function marksOf(side, one, some, { d, picture }) {
+  if (one) return { chosen: new Set([one.node, one.to]), shares: sharesOf(one.traffic[`paths_${side}`]) };
+  // A repair and a change of queues have no paths, so their nodes stand out instead.
+  if (some.length === 0) return { chosen: new Set(d.changes.length <= 20 ? d.changes.map((change) => change.node) : []) };
+  return { trails: trailsOf(some, side, picture.classes), trailsAre: side === 'before' ? 'old path' : 'new path' };
+}
+
+// In the address, a change is its place in the decision's list, from 1.
+function draw() {
+  const { d, picture, links } = shown;
+  const fields = chosen();
+  const kind = picture.classes.includes(fields.class) ? fields.class : '';
+  const moving = largest(d.changes.filter((change) => !kind || !change.class || change.class === kind), Infinity);
+  const one = moving.find((change) => change === d.changes[fields.change - 1]);
+  const offered = moving.filter((change, i) => i < mostOffered || change === one);
+  const all = moving.length > mostDrawn ? `the ${mostDrawn} largest of ${count(moving.length, 'change')}` : 'all changes';
+
+  bar.hidden = !d.changes.some((change) => change.traffic?.moved_bps > 0);
+  classLabel.hidden = picture.classes.length < 2;
+  fill(classChoice, h('option', { value: '' }, 'all'), picture.classes.map((name) => h('option', { value: name }, named(name))));
+  fill(changeChoice, h('option', { value: '' }, all),
+    offered.map((change) => h('option', { value: d.changes.indexOf(change) + 1 }, title(change))),
+    moving.length > offered.length && h('option', { disabled: '' }, `${moving.length - offered.length} smaller ones are not listed`));
+  classChoice.value = kind;
+  changeChoice.value = one ? fields.change : '';
+  fill(note, fields.class && !kind && `There is no class “${named(fields.class)}”. `,
+    fields.change && !one && `No change ${fields.change} moves traffic. `, kind && moving.length === 0 && 'No traffic of that class moves.');
+
+  const scene = (side) => ({ ...picture, links: links[side], ...marksOf(side, one, moving.slice(0, mostDrawn), shown) });
+  showMaps(['Before', scene('before')], ['After', scene('after')]);
+}
 
 export function showPictures(d, picture) {
   $('pictures').hidden = !picture?.links;
   if (!picture?.links) return;
-  const side = (key) => ({ ...picture, links: picture.links.map((link) => ({ ...link, utilization: link[key] })), chosen: new Set(d.changes.length <= 20 ? d.changes.map((change) => change.node) : []) });
-  showMaps(['Before', side('utilization_before')], ['After', side('utilization_after')]);
+  const linksOn = (side) => picture.links.map((link) => ({ ...link, utilization: link[`utilization_${side}`] }));
+  shown = { d, picture, links: { before: linksOn('before'), after: linksOn('after') } };
+  draw();
 }

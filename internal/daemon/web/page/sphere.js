@@ -16,10 +16,10 @@ export function along(from, to, part) {
   return [near(atan2(y, x) / radian, from[0]), atan2(z, Math.hypot(x, y)) / radian];
 }
 
-// halfArc is the first half of the great circle between two points.
-export function halfArc(from, to) {
-  const steps = Math.ceil(Math.abs(near(to[0], from[0]) - from[0]) / 10) || 1;
-  return [from, ...Array.from({ length: steps }, (_, i) => along(from, to, (i + 1) / steps / 2))];
+// arc is the great circle between two points, or its first part.
+export function arc(from, to, part = 1) {
+  const steps = Math.ceil(Math.abs(near(to[0], from[0]) - from[0]) * part / 5) || 1;
+  return [from, ...Array.from({ length: steps }, (_, i) => along(from, to, part * (i + 1) / steps))];
 }
 
 // cap is the outline of what lies within some degrees of arc of a point. One that holds a pole is closed along the map's edge.

@@ -1,12 +1,19 @@
-// Predicted against measured.
+// Forecast against measurement, over the last cycles.
+import { accuracyOf } from './accuracy.js';
 import { newChart } from './chart.js';
-import { $, h } from './dom.js';
+import { $, fill, h } from './dom.js';
 import { loss, percent, seconds } from './units.js';
 
 const figures = [
   { title: 'Peak utilisation', key: 'peak_utilization', format: percent, least: 1, measured: (point) => point.measured.peak_utilization },
-  { title: 'Loss', key: 'loss', format: loss, tick: (y) => `${Number((100 * y).toPrecision(3))}%`, least: 0.001, measured: (point) => point.measured.loss },
-  { title: 'Mean delay', key: 'mean_delay_s', format: seconds, least: 1e-6, measured: (point) => point.packet_delay_s ?? point.measured.probe_delay_s },
+  {
+    title: 'Loss', key: 'loss', ends: ['loss_low', 'loss_high'], format: loss, least: 0.001,
+    tick: (y) => `${Number((100 * y).toPrecision(3))}%`, measured: (point) => point.measured.loss,
+  },
+  {
+    title: 'Mean delay', key: 'mean_delay_s', ends: ['delay_low_s', 'delay_high_s'], format: seconds, least: 1e-6,
+    measured: (point) => point.packet_delay_s ?? point.measured.probe_delay_s,
+  },
 ];
 let shown = [];
 
@@ -16,21 +23,30 @@ for (const figure of figures) {
   $('trend').append(h('div.card', h('h3', figure.title), figure.chart.element, figure.note));
 }
 
-function draw(figure) {
-  figure.chart.show(shown.map((point) => ({
-    time: Date.parse(point.time),
-    measured: figure.measured(point),
-    predicted: point.predicted[figure.key],
-    promised: point.promised?.[figure.key],
-  })));
+// Where the predictor failed, a point has its loads but no delay, and its loss means nothing.
+function pointOf(point, { key, ends: [low, high] = [], measured }) {
+  const known = (forecast) => (key === 'peak_utilization' || forecast?.mean_delay_s > 0 ? forecast : undefined);
+  const forecast = known(point.predicted);
+  return {
+    time: Date.parse(point.time), first: point.first, measured: measured(point), promised: known(point.promised)?.[key],
+    predicted: forecast?.[key], low: forecast?.interval?.[low], high: forecast?.interval?.[high],
+  };
 }
 
-export function showTrend(points) {
+function delayNote(last) {
+  if (!last || last.packet_delay_s) return '';
+  if (last.measured.probe_delay_s) return 'Measured is the probes’ mean, in which every pair of nodes counts the same.';
+  return 'No device sends probes, so delay is not measured.';
+}
+
+// byFlow is the status's accuracy, if it has any.
+export function showTrend(points, byFlow) {
   if (points === shown) return;
   shown = points;
   $('trends').hidden = points.length === 0;
-  figures.forEach(draw);
-  const last = points.at(-1);
-  figures[2].note.textContent = !last || last.packet_delay_s ? ''
-    : last.measured.probe_delay_s ? 'Measured is the probes’ mean, in which every pair of nodes counts the same.' : 'No device sends probes, so delay is not measured.';
+  const [peaks, losses, delays] = figures.map((figure) => points.map((point) => pointOf(point, figure)));
+  [peaks, losses, delays].forEach((series, i) => figures[i].chart.show(series));
+  figures[2].note.textContent = delayNote(points.at(-1));
+  // The probes' mean is weighted otherwise than the forecast's, so only a lab's packets can say how right that was.
+  fill($('accuracy'), accuracyOf({ peaks, losses, delays: delays.filter((_, i) => points[i].packet_delay_s), byFlow }));
 }

@@ -33,3 +33,23 @@ const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u202a-\u202e\u2066
 export const named = (name) => (rightToLeft.test(name) ? `\u2068${name}\u2069` : name);
 
 export const arrow = (names, sign = '→') => names.map(named).join(` ${sign} `);
+
+// span writes an interval, as "5.8 to 6.1 ms". It is empty if both ends read the same.
+export function span(format, low, high) {
+  const [from, to] = [format(low), format(high)];
+  const unit = (text) => text.match(/\u00a0.*/)?.[0];
+  if (from === to) return '';
+  return `${unit(from) === unit(to) ? from.split('\u00a0')[0] : from} to ${to}`;
+}
+
+// lapse writes a length of time in milliseconds, to two units at most.
+export function lapse(milliseconds) {
+  const whole = Math.round(Math.abs(milliseconds) / 1000);
+  if (whole < 100) return `${whole}\u00a0s`;
+  if (whole < 3600) return `${Math.floor(whole / 60)}\u00a0min${whole % 60 ? ` ${whole % 60}\u00a0s` : ''}`;
+  return `${Math.floor(whole / 3600)}\u00a0h ${Math.floor(whole % 3600 / 60)}\u00a0min`;
+}
+
+// A timetable is in UTC, wherever it is read.
+export const utcDay = (time) => new Date(time).toISOString().slice(0, 10);
+export const utcTime = (time) => new Date(time).toISOString().slice(11, 19);

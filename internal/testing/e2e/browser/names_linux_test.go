@@ -32,7 +32,15 @@ func TestBrowserKeepsNamesAsText(t *testing.T) {
 	b.until("!document.querySelector('main script, main img')")
 
 	b.press("Flows")
-	if rows := clitest.Must(csv.NewReader(strings.NewReader(b.download("Download CSV", "forecast.csv"))).ReadAll())(t); rows[0][3] != "'"+formula || rows[1][2] != script {
-		t.Errorf("%q", rows)
+	text, marked := strings.CutPrefix(b.download("Download CSV", "forecast.csv"), "\ufeff")
+	rows := clitest.Must(csv.NewReader(strings.NewReader(text)).ReadAll())(t)
+	if !marked || rows[0][3] != "'"+formula || rows[1][2] != script {
+		t.Errorf("with a byte-order mark: %v, %q", marked, rows)
+	}
+	// Programs read the same route, and get no mark unless they ask for one.
+	if first := valueOf[byte](b, `new Uint8Array(await (await fetch('api/v1/twin/forecast.csv', {
+		headers: { Authorization: 'Bearer ' + `+quoted(strings.Split(url, "#token=")[1])+` },
+	})).arrayBuffer())[0]`); first != 'm' {
+		t.Errorf("the API's CSV starts with %q", first)
 	}
 }

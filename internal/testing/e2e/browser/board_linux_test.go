@@ -1,0 +1,110 @@
+package browser
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/analysis/whatif"
+	"github.com/twinroute/twinroute/internal/daemon"
+	"github.com/twinroute/twinroute/internal/daemon/api"
+	"github.com/twinroute/twinroute/internal/daemon/view"
+	"github.com/twinroute/twinroute/internal/testing/clitest"
+	"github.com/twinroute/twinroute/telemetry"
+	"github.com/twinroute/twinroute/twin"
+)
+
+// stage is the real API and page over a board that a test fills by hand, with no lab and no controller behind it.
+type stage struct {
+	api.Operator
+	board *view.Board
+	link  string
+
+	mu      sync.Mutex
+	devices []api.Device
+}
+
+func serveStage(t *testing.T) *stage {
+	s := &stage{board: view.NewBoard(func() (whatif.Asker, error) {
+		models, err := daemon.LoadModels(config.Default())
+		return whatif.Asker{Predictor: models.Predictor}, err
+	})}
+	server := clitest.Must(api.Listen("127.0.0.1:0", "", ""))(t)
+	s.link = server.Contact().URL + "/#token=stage"
+	var serving sync.WaitGroup
+	t.Cleanup(serving.Wait)
+	serving.Go(func() {
+		handler := api.Handler(api.Parts{Operator: s, Board: s.board, Metrics: http.NotFoundHandler()})
+		_ = server.Serve(t.Context(), api.Access{Tokens: []config.Secret{"stage"}}.Guard(handler), slog.New(slog.DiscardHandler))
+	})
+	return s
+}
+
+func (s *stage) Status(context.Context) (*api.Status, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &api.Status{Role: api.Leader, Status: controller.Status{Mode: "dry-run"}, Devices: s.devices}, nil
+}
+
+func (*stage) History(context.Context, int) ([]*controller.Decision, error) { return nil, nil }
+
+func cycleOf(network *twin.Snapshot) *controller.Cycle {
+	observation := &telemetry.Observation{Snapshot: network, Links: make([]telemetry.LinkRates, len(network.Links))}
+	return &controller.Cycle{Number: 1, Observation: observation}
+}
+
+// show makes a network the latest cycle, with every device streaming.
+func (s *stage) show(network *twin.Snapshot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.devices = nil
+	for _, node := range network.Nodes {
+		s.devices = append(s.devices, api.Device{Node: node.Name, Up: true})
+	}
+	s.board.Show(cycleOf(network), nil)
+}
+
+func networkIn(t *testing.T, path string) *twin.Snapshot {
+	return clitest.Must(twin.Decode(path, []byte(clitest.RepositoryFile(t, path))))(t)
+}
+
+// valueOf evaluates an expression in the page, which may await.
+func valueOf[T any](b browser, expression string) T {
+	b.Helper()
+	return clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[T]("(async () => "+expression+")()", chromedp.EvalAwaitPromise)))(b.T)
+}
+
+// written returns the texts that are drawn on a canvas when it is next painted, which a change of theme brings about.
+func (b browser) written(canvas string) []string {
+	b.Helper()
+	return valueOf[[]string](b, `{
+		const [texts, pen] = [new Set(), document.querySelector(`+quoted(canvas)+`).getContext('2d')];
+		pen.fillText = (text, ...place) => { texts.add(text); CanvasRenderingContext2D.prototype.fillText.call(pen, text, ...place); };
+		for (let i = 0; i < 2; i++) document.querySelector('#theme').click();
+		for (let i = 0; i < 2; i++) await new Promise(requestAnimationFrame);
+		delete pen.fillText;
+		return [...texts];
+	}`)
+}
+
+// inView waits until all the cells of the tables in an element can be seen without scrolling sideways.
+func (b browser) inView(selector string) {
+	b.Helper()
+	b.until(`((box) => box.querySelector('td') && [box, ...box.querySelectorAll('.scroll')].every((e) => e.scrollWidth <= e.clientWidth))(
+		document.querySelector(` + quoted(selector) + `))`)
+}
+
+// pick chooses the option of a list whose text starts in some way.
+func (b browser) pick(selector, text string) {
+	b.Helper()
+	b.until(`((list) => {
+		const option = list?.checkVisibility() && [...list.options].find((one) => one.text.startsWith(` + quoted(text) + `));
+		return option && (option.selected = true) && list.dispatchEvent(new Event('change'));
+	})(document.querySelector(` + quoted(selector) + `))`)
+}
