@@ -101,7 +101,7 @@ function cuts(all, query) {
 }
 
 function showWorstCases(study, twin, query) {
-  const steered = twin.nodes.some((node) => node.detours + node.routes > 0);
+  const steered = twin.nodes.some((node) => node.detours > 0 || node.routes > 0);
   const ends = new Map([...twin.links, ...study.added_links].map((link) => [link.name, link]));
   const scene = (key) => ({
     ...twin,

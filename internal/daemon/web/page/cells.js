@@ -3,7 +3,7 @@ import { button, h, leftOut, list, table } from './dom.js';
 import { named, percent, sentence } from './units.js';
 
 // label is a name that may be long, or run from right to left.
-export const label = (name) => name && h('bdi.label', name);
+export const label = (name) => name && h('span.label', named(name));
 
 // prose is a sentence of the controller's, which puts names in quotes.
 export const prose = (text) => sentence(text.replace(/"[^"]*"/g, named));

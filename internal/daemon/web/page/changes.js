@@ -93,10 +93,19 @@ function lostWithNode({ own_bps: own, traffic_bps: rest }) {
   return own > 0 ? [h('span.bad', rate(own)), beneath(`${share(own / (own + rest))} of all traffic`)] : 'none';
 }
 
-function worstFailure(figures) {
+const longestInCell = 24;
+
+function worstFailure(figures, withName) {
   const worst = figures.worst_failure;
   if (!worst) return isForecast(figures) ? h('small', 'not worked out') : '–';
-  return [peak(worst.peak_utilization), beneath(`if ${failureName(worst)} fails`)];
+  return [peak(worst.peak_utilization), withName && beneath(`if ${failureName(worst)} fails`)];
+}
+
+// worstFailureLines name the failures under the table, where they would not fit its columns.
+function worstFailureLines(columns) {
+  const known = columns.filter(([, figures]) => figures.worst_failure);
+  return [...Map.groupBy(known, ([, figures]) => failureName(figures.worst_failure))].map(([name, sides]) =>
+    h('p', `The worst failure (${sides.map(([title]) => title.toLowerCase()).join('; ')}) is that of ${name}.`));
 }
 
 // figureTable has a column for each [title, figures] that has any.
@@ -108,6 +117,7 @@ export function figureTable(sides) {
   const row = (name, format) => [name, ...all.map(format)];
   const forecasts = all.filter(isForecast);
   const withFailures = forecasts.length > 1 || any('worst_failure');
+  const namesFit = all.every((f) => (f.worst_failure?.name.length ?? 0) <= longestInCell);
   const element = table(['Figure', ...columns.map(([title]) => `${title}#`)], [
     row('Peak utilisation', (f) => peak(f.peak_utilization)),
     any('coming_peak') && row('Peak as traffic varies', ({ coming_peak: coming }) => (coming
@@ -119,7 +129,7 @@ export function figureTable(sides) {
       seconds(f.mean_delay_s || null), range(seconds, f.interval?.delay_low_s, f.interval?.delay_high_s),
     ]),
     any('flows_off_target') && row('Flows off target', (f) => String(f.flows_off_target ?? '–')),
-    withFailures && row('Peak after the worst single failure', worstFailure),
+    withFailures && row('Peak after the worst single failure', (f) => worstFailure(f, namesFit)),
   ].filter(Boolean));
   const notes = [
     any('interval') && 'A range under a forecast holds the true figure nine times in ten.',
@@ -128,5 +138,5 @@ export function figureTable(sides) {
     withFailures && forecasts.some((f) => !f.worst_failure) &&
       'The worst failure is not worked out for urgent changes and undoings, or on large networks. What if can rank all failures.',
   ].filter(Boolean);
-  return h('div.even', element, notes.length > 0 && h('p.quiet', notes.join(' ')));
+  return h('div.even', element, !namesFit && worstFailureLines(columns), notes.length > 0 && h('p.quiet', notes.join(' ')));
 }

@@ -4,7 +4,7 @@ import { explain, get, Refusal } from './api.js';
 import { prose } from './cells.js';
 import { button, fill, h } from './dom.js';
 import { moment, twinLags, whyOld } from './freshness.js';
-import { state } from './state.js';
+import { refresh, state } from './state.js';
 import { clock } from './units.js';
 
 // An old answer that took no longer than this is worked out again when its reader comes back.
@@ -16,7 +16,7 @@ const verdictWait = 2000;
 const isRefused = (error, query) => error instanceof Refusal && (error.status === 400 || (error.status === 409 && query.has('at')));
 
 const inWords = (error) => (error instanceof Refusal && error.status < 500 && error.status !== 401
-  ? prose(error.message.replace(/^(bad request|no forecast): /, '')) : explain(error));
+  ? prose(error.message.replace(/^(bad request|no forecast|planning): /, '')) : explain(error));
 
 export class Question {
   #view;
@@ -130,8 +130,11 @@ export class Question {
   }
 
   async #await({ key, path, query, abort, began }) {
+    // The answer is drawn on the page's twin, which must be the one that the controller has.
+    await refresh();
     const then = moment();
     try {
+      if (!then.twin) throw new Refusal(503, state.trouble || 'there is no twin yet');
       const value = await get(path, query, abort.signal);
       this.#answer = { key, value, moment: then, took: Date.now() - began };
       this.#returned ||= then.lags;

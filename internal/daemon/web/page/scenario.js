@@ -59,7 +59,8 @@ const groups = {
       words: (factor) => `traffic is multiplied by ${factor}`, subject: whole,
     },
     at: {
-      choice: 'take the traffic expected at', fields: [{ hint: 'a time', type: 'datetime-local', start: inAnHour }],
+      choice: 'take the traffic expected at',
+      fields: [{ hint: 'a time', type: 'datetime-local', max: '9999-12-31T23:59', start: inAnHour }],
       write: (local) => new Date(local).toISOString().replace(/\.\d+/, ''), words: timeToCome, subject: whole,
     },
   },
@@ -95,6 +96,7 @@ export class ScenarioForm {
   #question;
   #id;
   #settings;
+  #afresh;
   #kind;
   #fields = h('span.fields');
   #refusal;
@@ -103,8 +105,9 @@ export class ScenarioForm {
   #refusedText;
 
   // The form offers the kinds of some groups. settings are the keys of the address that are no part of the scenario.
-  constructor(container, question, { offered = Object.keys(groups), settings }) {
-    [this.#question, this.#id, this.#settings] = [question, container.id, settings];
+  // afresh gives what a new question keeps of an address that was refused.
+  constructor(container, question, { offered = Object.keys(groups), settings, afresh = () => [] }) {
+    [this.#question, this.#id, this.#settings, this.#afresh] = [question, container.id, settings, afresh];
     const options = (group) => Object.entries(groups[group]).map(([value, { choice }]) => h('option', { value }, choice));
     this.#kind = h('select', { id: `${this.#id}-kind`, onchange: () => this.#shape(true) },
       offered.map((group) => h('optgroup', { label: group }, options(group))));
@@ -133,8 +136,7 @@ export class ScenarioForm {
 
   // addThen opens what change makes of the query. A part that is typed and not yet added goes with it.
   addThen(change) {
-    const inputs = this.#inputs();
-    const ready = inputs.every((input) => input.value.trim()) && this.#text() !== this.#refusedText;
+    const ready = this.#inputs().every((input) => input.validity.valid) && this.#text() !== this.#refusedText;
     if (ready) this.#add(change);
     else this.#question.open(change(this.#question.query()));
   }
@@ -151,7 +153,7 @@ export class ScenarioForm {
     this.#fields.replaceChildren(...kinds.get(this.#kind.value).fields.flatMap((field, i) => {
       const id = `${this.#id}-${['name', 'second', 'third'][i]}`;
       const input = h(field.short ? 'input.short' : 'input', {
-        id, type: field.type, placeholder: field.hint, 'aria-label': field.hint, list: field.names && `${id}s`,
+        id, type: field.type, max: field.max, placeholder: field.hint, 'aria-label': field.hint, list: field.names && `${id}s`,
         value: chosen && field.start?.(), required: '', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false',
       });
       if (!field.names) return [input];
@@ -167,8 +169,7 @@ export class ScenarioForm {
     const typed = inputs.map((input, i) => typedInto(input, fields[i]));
     const part = [key, write(...typed)];
     inputs.forEach((input) => { input.value = ''; });
-    const afresh = (query) => [...query].filter(([name]) => this.#settings.includes(name));
-    const refusal = await this.#question.propose((query, refused) => change(withPart(refused ? afresh(query) : query, part)));
+    const refusal = await this.#question.propose((query, refused) => change(withPart(refused ? this.#afresh(query) : query, part)));
     if (refusal) this.#refuse(refusal, inputs, typed);
   }
 

@@ -19,7 +19,7 @@ const modes = new Map([
     show: showRanking, drops: forHours,
   }],
   ['hours', {
-    title: 'Find safe hours', path: 'whatif/hours', patience: 'Trying each hour of the coming day…', card: 'hours',
+    title: 'Safe hours', path: 'whatif/hours', patience: 'Trying each hour of the coming day…', card: 'hours',
     show: showHours, drops: ['at'],
   }],
 ]);
@@ -36,7 +36,10 @@ function requestOf(address) {
 }
 
 const question = new Question({ view: 'whatif', status: $('asking'), requestOf, draw });
-const form = new ScenarioForm($('ask'), question, { settings: ['show', 'all', ...forHours] });
+const form = new ScenarioForm($('ask'), question, {
+  settings: ['show', 'all', ...forHours],
+  afresh: (query) => (query.get('show') && modeOf(query) ? [['show', query.get('show')]] : []),
+});
 const showTarget = followTarget(question, $('hours-target'));
 const nextFailure = $('hours-next-failure');
 const showNextFailure = followSetting(question, nextFailure, 'next_failure', {

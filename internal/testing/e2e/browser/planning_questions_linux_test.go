@@ -96,10 +96,12 @@ func forgetsTypos(b browser) {
 func refusesWrongLinks(b browser) {
 	b.visit("#whatif?fail_lnk=A-B")
 	b.shows("#asking", `not "fail_lnk"`)
-	b.visit("#whatif?fail_node=Z")
-	b.shows("#asking", `No node "Z"`)
-	b.suppose("fail_node", "C")
-	b.shows("#answer h2", `^If C fails$`)
+	for query, why := range map[string]string{"fail_node=Z": `No node "Z"`, "show=all&scale=2": `not "show"`} {
+		b.visit("#whatif?" + query)
+		b.shows("#asking", why)
+		b.suppose("fail_node", "C")
+		b.shows("#answer h2", `^If C fails$`)
+	}
 }
 
 func asksEachKind(b browser) {
@@ -177,7 +179,7 @@ func namesBenefits(b browser) {
 func findsSafeHours(b browser) {
 	b.visit("#whatif?cost_out=A-B")
 	b.shows("#answer", "costed out")
-	b.press("Find safe hours")
+	b.press("Safe hours")
 	b.shows("#hours", `safe in 6 of 24 hours.*over 70%.*Asia/Tokyo.*Thu,? 09:00 to Thu,? 15:00\s+6\s+3\d%\s+C-D`)
 	b.lookOnce("whatif-hours")
 	b.typeInto("#hours-target", "80\t")
@@ -251,13 +253,12 @@ func keepsNamesReadable(b browser, served *stillTwin) {
 	long := "core_router_01_" + strings.Repeat("frankfurt_am_main_", 3) + "example"
 	served.show(ring(b.T, `"A"`, quoted(haifa), `"D"`, quoted(amman), `"B"`, quoted(long), `"B-D"`, quoted(long+"_port_1"),
 		`"C-D"`, quoted(long+"_port_2"), `"C"`, `"Washington, DC"`))
-	b.until("import('./page/state.js').then(({ state }) => { window.seen = state.twin.nodes[0].name; }) && window.seen === " + quoted(haifa))
 	nothingHidden := "[...document.querySelectorAll('main .scroll')].every((box) => box.scrollWidth <= box.clientWidth + 1)"
 
 	b.visit("#whatif?scale=1.2")
 	b.shows("#answer-details", haifa+".*"+long)
-	b.until(leftOfInText("#answer-details .halves tbody", haifa, amman) + " || " +
-		leftOfInText("#answer-details .halves tbody tr:last-child", haifa, amman))
+	b.until(leftOfInText("#answer-details .halves tr:nth-child(2)", haifa, amman))
+	b.shows("#answer", `Now.*The worst failure \(now; without a new plan; with a new plan\) is that of link `+long)
 	b.until(nothingHidden + " && " + fitsSideways)
 	b.lookOnce("whatif-names")
 	b.suppose("add_link", "Washington, DC\t"+long+"\t1G")
