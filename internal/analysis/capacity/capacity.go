@@ -3,7 +3,6 @@
 package capacity
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -51,8 +50,8 @@ type Options struct {
 	// Plan is called one at a time, on networks with no steering.
 	Plan func(context.Context, *twin.Snapshot, Goal) (*twin.Plan, error)
 
-	// morePlans says how to get a longer search, where that is not by a flag.
-	morePlans string
+	// live leaves out the note about a flag, which a running controller does not have.
+	live bool
 }
 
 // Validate says what is wrong with the options, whatever the network.
@@ -167,9 +166,9 @@ func (st *Study) notes(given *twin.Snapshot, igp *survey, o Options) (notes []st
 	if igp.reconverged {
 		notes = append(notes, "the baseline does not follow the metrics everywhere; where a failure breaks it, it is taken to")
 	}
-	if !st.Complete {
-		notes = append(notes, fmt.Sprintf("the search stopped after %s; its upgrades are enough, but with %s steering may save more",
-			report.Count(st.Plans, "plan"), cmp.Or(o.morePlans, "a higher --max-plans")))
+	if !st.Complete && !o.live {
+		notes = append(notes, fmt.Sprintf("the search stopped after %s; its upgrades are enough, but with a higher --max-plans steering may save more",
+			report.Count(st.Plans, "plan")))
 	}
 	return notes
 }

@@ -54,11 +54,12 @@ func (s *search) planned(ctx context.Context, network *twin.Snapshot, goal Goal)
 		s.exhausted = true
 		return nil, errExhausted
 	}
-	s.plans++
 	plan, err := s.Plan(ctx, network, goal)
 	if err != nil {
+		s.exhausted = errors.Is(err, errExhausted)
 		return nil, fmt.Errorf("planning: %w", err)
 	}
+	s.plans++
 	return plan.Apply(network), nil
 }
 

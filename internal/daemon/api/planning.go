@@ -21,7 +21,7 @@ func planningRoutes(board *view.Board) []route {
 			return board.SafeHours(ctx, q.scenario, q.safety())
 		})},
 		{"GET " + prefix + "/capacity", asking(capacityKeys, func(ctx context.Context, q *question) (*view.Capacity, error) {
-			return studies.Capacity(ctx, q.when, q.scenario, q.study())
+			return studies.Capacity(ctx, q.when, q.study())
 		})},
 	}
 }

@@ -21,7 +21,7 @@ var (
 	outageKeys   = []string{"fail_link", "fail_node", "fail_risk", "fail_member", "cost_out", "cost_out_node", "drain_link", "drain_node"}
 	whatIfKeys   = slices.Concat(outageKeys, changeKeys, []string{"at"})
 	hoursKeys    = slices.Concat(outageKeys, changeKeys, []string{"target_utilization", "next_failure"})
-	capacityKeys = slices.Concat(changeKeys, []string{"at", "target_utilization", "replan"})
+	capacityKeys = slices.Concat(changeKeys, []string{"at", "target_utilization", "replan", "search"})
 )
 
 // question is a query to one of the planning routes.
@@ -31,17 +31,19 @@ type question struct {
 	// target is 0 for the config's.
 	target              float64
 	nextFailure, replan bool
+	search              capacity.Search
 }
 
 func (q *question) safety() whatif.Safety {
 	return whatif.Safety{Target: q.target, NextFailure: q.nextFailure}
 }
 
-func (q *question) study() capacity.Options {
+func (q *question) study() capacity.Question {
+	study := capacity.Question{Scenario: q.scenario, Target: q.target, Steering: capacity.Hold, Search: cmp.Or(q.search, capacity.FullSearch)}
 	if q.replan {
-		return capacity.Options{Target: q.target, Steering: capacity.Replan}
+		study.Steering = capacity.Replan
 	}
-	return capacity.Options{Target: q.target, Steering: capacity.Hold}
+	return study
 }
 
 // readQuestion refuses the keys that it is not told of, since a misspelt failure would look like a harmless one.
@@ -66,6 +68,7 @@ func readQuestion(rawQuery string, keys []string) (*question, error) {
 		readOne(query, "target_utilization", "one number from 0.01 to 1, such as 0.8", &q.target, parseTarget),
 		readOne(query, "next_failure", "true or false", &q.nextFailure, parseSwitch),
 		readOne(query, "replan", "true or false", &q.replan, parseSwitch),
+		readOne(query, "search", "none, quick or full", &q.search, parseSearch),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errBadRequest, err)
@@ -100,6 +103,11 @@ func parseTarget(text string) (float64, bool) {
 func parseSwitch(text string) (on, ok bool) {
 	on, err := strconv.ParseBool(text)
 	return on, err == nil
+}
+
+func parseSearch(text string) (capacity.Search, bool) {
+	search := capacity.Search(text)
+	return search, slices.Contains([]capacity.Search{capacity.NoSearch, capacity.QuickSearch, capacity.FullSearch}, search)
 }
 
 // readWhen takes the values of the parameter at.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/internal/analysis/capacity"
-	"github.com/twinroute/twinroute/internal/analysis/whatif"
 )
 
 // Capacity is a study of the twin's capacity.
@@ -25,7 +24,7 @@ type Studies struct {
 func NewStudies(b *Board) *Studies { return &Studies{b, make(chan struct{}, 1)} }
 
 // Capacity says how much growth the latest twin has left, and what to upgrade.
-func (s *Studies) Capacity(ctx context.Context, when When, scenario whatif.Scenario, options capacity.Options) (*Capacity, error) {
+func (s *Studies) Capacity(ctx context.Context, when When, question capacity.Question) (*Capacity, error) {
 	if err := take(ctx, s.running); err != nil {
 		return nil, err
 	}
@@ -39,7 +38,7 @@ func (s *Studies) Capacity(ctx context.Context, when When, scenario whatif.Scena
 	if err != nil {
 		return nil, err
 	}
-	study, err := capacity.AdviseLive(ctx, q.asker, q.network, scenario, options, func() error { return work.rest(ctx) })
+	study, err := capacity.AdviseLive(ctx, q.asker, q.network, question, func() error { return work.rest(ctx) })
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func slowBoard(s *twin.Snapshot, plans *int) *Board {
 	return board
 }
 
-var held = capacity.Options{Steering: capacity.Hold}
+var held = capacity.Question{Steering: capacity.Hold, Search: capacity.FullSearch}
 
 func TestAStudyRestsBetweenPlansAndLetsQuestionsBy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -47,7 +47,7 @@ func TestAStudyRestsBetweenPlansAndLetsQuestionsBy(t *testing.T) {
 			must(board.Rank(t.Context(), When{}, whatif.Scenario{}))
 			ranked = time.Since(start)
 		})
-		study := must(NewStudies(board).Capacity(t.Context(), When{}, whatif.Scenario{}, held))
+		study := must(NewStudies(board).Capacity(t.Context(), When{}, held))
 		asking.Wait()
 		if took := time.Since(start); plans < 3 || took != time.Duration(2*plans-1)*time.Second || ranked != time.Second {
 			t.Errorf("%d plans took %v, and a ranking that was asked for during the first came after %v", plans, took, ranked)
@@ -64,10 +64,38 @@ func TestAStudyEndsWithItsRequestAndFreesItsTurn(t *testing.T) {
 		studies := NewStudies(slowBoard(labtest.Square(), &plans))
 		ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
 		defer cancel()
-		if _, err := studies.Capacity(ctx, When{}, whatif.Scenario{}, held); !errors.Is(err, context.DeadlineExceeded) || plans != 1 {
+		if _, err := studies.Capacity(ctx, When{}, held); !errors.Is(err, context.DeadlineExceeded) || plans != 1 {
 			t.Errorf("%v after %d plans", err, plans)
 		}
-		must(studies.Capacity(t.Context(), When{}, whatif.Scenario{}, held))
+		must(studies.Capacity(t.Context(), When{}, held))
+	})
+}
+
+func TestAStudyWithNoSearchMakesNoPlanAndClaimsNothingOfSteering(t *testing.T) {
+	plans := 0
+	question := capacity.Question{Steering: capacity.Hold, Search: capacity.NoSearch}
+	study := must(NewStudies(slowBoard(labtest.Square(), &plans)).Capacity(t.Context(), When{}, question))
+	if plans+study.Plans > 0 || study.Complete || !strings.HasPrefix(study.Verdict[0], "With the IGP alone, it takes 4 Gbit/s on 4 connections") {
+		t.Errorf("after %d plans: %+v", plans, study)
+	}
+}
+
+func TestALongStudyEndsWithTheBestThatItHas(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plans := 0
+		board := slowBoard(labtest.Square(), &plans)
+		studies := NewStudies(board)
+		go func() {
+			// Another question takes the turn during the first plan, and keeps it.
+			time.Sleep(time.Second / 2)
+			board.asking <- struct{}{}
+			time.Sleep(10 * time.Minute)
+			<-board.asking
+		}()
+		study := must(studies.Capacity(t.Context(), When{}, held))
+		if study.Plans != 2 || study.Complete || len(study.With.Upgrades) != 4 {
+			t.Errorf("%+v", study)
+		}
 	})
 }
 
@@ -75,7 +103,7 @@ func TestAStudyOfALargeNetworkIsRefused(t *testing.T) {
 	plans := 0
 	s := labtest.Square()
 	s.Nodes = append(s.Nodes, make([]twin.Node, 150)...)
-	_, err := NewStudies(slowBoard(s, &plans)).Capacity(t.Context(), When{}, whatif.Scenario{}, held)
+	_, err := NewStudies(slowBoard(s, &plans)).Capacity(t.Context(), When{}, held)
 	if !errors.Is(err, whatif.ErrScenario) || !strings.Contains(err.Error(), "twinroute capacity") || plans > 0 {
 		t.Errorf("%v after %d plans", err, plans)
 	}

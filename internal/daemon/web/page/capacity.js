@@ -1,27 +1,30 @@
 // Capacity: how far traffic can grow, what to upgrade and what steering saves, as twinroute capacity says it of a file.
 import { bearInMind, firstOf, label, peak, prose, stacked } from './cells.js';
-import { $, fill, h } from './dom.js';
+import { $, button, fill, h } from './dom.js';
 import { twoMaps } from './map.js';
-import { followSetting, followTarget, Question } from './question.js';
+import { followTarget, Question, without } from './question.js';
 import { failureButton, worstCaseTable } from './ranking.js';
 import { ScenarioForm, supposing } from './scenario.js';
 import { clock, count, percent, rate } from './units.js';
 
-const meanings = {
-  hold: 'With steering, one resilient plan is installed beforehand. It holds through each failure, even with the controller dead.',
-  replan: 'With steering, the controller makes a new plan after each failure. Links may pass the target until that plan is in.',
+const patience = {
+  none: 'Trying each failure in turn…',
+  quick: 'Trying plans. This can take a minute or two, since it leaves time for the controller.',
+  full: 'Trying more plans. This can take ten minutes, since it leaves time for the controller.',
 };
 
+// Plans cost the controller much work, so none is tried until someone asks.
 function requestOf(address) {
-  const query = new URLSearchParams(address);
-  query.delete('all');
-  return { path: 'capacity', query, patience: 'Trying failures and plans. This can take minutes, since it leaves time for the controller.' };
+  const query = without(address, ['all']);
+  if (!query.has('search')) query.set('search', 'none');
+  const subject = String(without(query, ['search', 'replan']));
+  return { path: 'capacity', query, subject, patience: patience[query.get('search')] };
 }
 
 const question = new Question({ view: 'capacity', status: $('studying'), requestOf, draw });
-const form = new ScenarioForm($('suppose'), question, { offered: ['Traffic', 'Links'], settings: ['target_utilization', 'replan', 'all'] });
+const settings = ['target_utilization', 'search', 'replan', 'all'];
+const form = new ScenarioForm($('suppose'), question, { offered: ['Traffic', 'Links'], settings });
 const showTarget = followTarget(question, $('capacity-target'));
-const showReplan = followSetting(question, $('capacity-replan'), 'replan');
 const showMaps = twoMaps($('study-maps'));
 
 // left rounds down, so that it promises no more than there is.
@@ -31,15 +34,43 @@ function left(growth) {
   return whole < 0 ? h('span.bad', `−${-whole}%`) : `+${whole}%`;
 }
 
+const isSteered = (study) => study.plans > 0;
+
 function verdict(study, query) {
   const scenario = supposing(query);
   const [headline, ...rest] = study.verdict.map(prose);
   return [
     h('h2', scenario ? `Capacity if ${scenario}` : `Capacity for the traffic of ${clock(study.seen)}`),
     h('p.verdict', headline),
-    h('p', rest.join(' '), ' ', meanings[study.steering]),
+    rest.length > 0 && h('p', rest.join(' ')),
     !query.has('at') && h('p.quiet', 'This is the traffic of one moment. For the busy hour, add the traffic expected at that time.'),
+    steeringChoice(study, query),
     bearInMind(study.warnings),
+  ];
+}
+
+const steerings = {
+  hold: {
+    title: 'With one plan for all failures', query: [],
+    meaning: 'With steering, one resilient plan is installed beforehand. It holds through each failure, even with the controller dead.',
+  },
+  replan: {
+    title: 'With a new plan after each', query: [['replan', 'true']],
+    meaning: 'With steering, the controller makes a new plan after each failure. Links may pass the target until that plan is in.',
+  },
+};
+
+function steeringChoice(study, query) {
+  const choice = ([name, steering]) => h('button', {
+    type: 'button', 'data-key': `${name} ${query}`, 'aria-pressed': String(isSteered(study) && study.steering === name),
+    onclick: () => question.open([...without(query, ['search', 'replan']), ['search', 'quick'], ...steering.query]),
+  }, steering.title);
+  const longer = study.search === 'quick' ? button('Search longer', () => question.set('search', 'full')) : 'twinroute capacity can search longer.';
+  return [
+    h('div.row.modes', h('b', 'What would steering save?'), Object.entries(steerings).map(choice)),
+    isSteered(study) && h('p', steerings[study.steering].meaning),
+    isSteered(study) && !study.complete &&
+      h('p', `The search stopped after ${count(study.plans, 'plan')}. Its upgrades are enough, but steering may save more. `, longer),
   ];
 }
 
@@ -49,8 +80,8 @@ function growth(study, query) {
     label(advice[key].busiest_link), key === 'any_failure' && failureButton(advice[key].failure, query),
   ];
   const rows = [['nothing_failed', 'Nothing failed'], ['any_failure', 'Any single failure']].flatMap(([key, when]) => [
-    row(key, when, study.without_steering, 'IGP alone'), row(key, when, study.with_steering, 'with steering'),
-  ]);
+    row(key, when, study.without_steering, 'IGP alone'), isSteered(study) && row(key, when, study.with_steering, 'with steering'),
+  ]).filter(Boolean);
   return [
     h('h2', 'Growth left, before any upgrade'),
     h('p.quiet', 'How much all traffic can grow until a link reaches the target, or is full. A minus says that it would have to fall.'),
@@ -67,16 +98,17 @@ const today = ({ members, capacity_bps: all }) => (members > 1 ? `${members} × 
 
 const change = (link) => (link.members ? `add ${count(link.new_members - link.members, 'member')}` : `to ${rate(link.new_capacity_bps)}`);
 
-function upgrades({ without_steering: without, with_steering: steered, target_utilization: target }, query) {
+function upgrades(study, query) {
+  const advices = isSteered(study) ? [study.without_steering, study.with_steering] : [study.without_steering];
   const byLink = (list) => new Map(list.map((upgrade) => [upgrade.link, upgrade]));
-  const sides = [without, steered].map((advice) => byLink(advice.upgrades));
-  const either = [...byLink([...without.upgrades, ...steered.upgrades]).values()].sort((a, b) => b.worst_utilization - a.worst_utilization);
+  const sides = advices.map((advice) => byLink(advice.upgrades));
+  const either = [...byLink(advices.flatMap((advice) => advice.upgrades)).values()].sort((a, b) => b.worst_utilization - a.worst_utilization);
   if (either.length === 0) return undefined;
   const [listed, more] = firstOf(either, 'upgrades', question);
   const advised = (upgrade) => (upgrade ? h('b', bothWays(upgrade, change)) : h('span.quiet', 'leave as it is'));
-  const total = (title, figure) => [h('b', title), '', '', '', figure(without), figure(steered)];
+  const total = (title, figure) => [h('b', title), '', '', '', ...advices.map(figure)];
   return [
-    h('h2', `Upgrades that keep every link at or under ${percent(target)} through any single failure`),
+    h('h2', `Upgrades that keep every link at or under ${percent(study.target_utilization)} through any single failure`),
     stacked(['Link', 'Today', 'Worst case#', 'If this fails', 'IGP alone', 'With steering'], [
       ...listed.map((upgrade) => [
         label(upgrade.link), bothWays(upgrade, today), peak(upgrade.worst_utilization), failureButton(upgrade.worst_failure, query),
@@ -116,7 +148,6 @@ function showWorstCases(study, twin, query) {
 function draw({ query, answer: study, twin, old, refused }) {
   form.show(query, refused);
   showTarget(query, study);
-  showReplan(query);
   $('study').hidden = !study;
   $('study').classList.toggle('old', old);
   if (!study) return;

@@ -4,7 +4,7 @@ import { explain, get, Refusal } from './api.js';
 import { prose } from './cells.js';
 import { button, fill, h } from './dom.js';
 import { moment, twinLags, whyOld } from './freshness.js';
-import { refresh, state } from './state.js';
+import { blind, refresh, state } from './state.js';
 import { clock } from './units.js';
 
 // An old answer that took no longer than this is worked out again when its reader comes back.
@@ -17,6 +17,8 @@ const isRefused = (error, query) => error instanceof Refusal && (error.status ==
 
 const inWords = (error) => (error instanceof Refusal && error.status < 500 && error.status !== 401
   ? prose(error.message.replace(/^(bad request|no forecast|planning): /, '')) : explain(error));
+
+export const without = (query, keys) => new URLSearchParams([...query].filter(([key]) => !keys.includes(key)));
 
 export class Question {
   #view;
@@ -33,6 +35,7 @@ export class Question {
   #settling;
 
   // requestOf turns the address's query into {path, query, patience}, or nothing if there is nothing to ask.
+  // It may add a subject: an answer then stays on show until another with the same subject has come.
   // draw gets {query, answer, twin, old, refused} whenever one of them changes. There may be no answer.
   constructor({ view, status, requestOf, draw }) {
     [this.#view, this.#status, this.#requestOf, this.#draw] = [view, status, requestOf, draw];
@@ -92,7 +95,8 @@ export class Question {
 
   #request() {
     const request = this.#requestOf(this.query());
-    return request && { ...request, key: `${request.path}?${request.query}` };
+    const key = request && `${request.path}?${request.query}`;
+    return request && { subject: key, ...request, key };
   }
 
   // current passes on an answer, a request or a failure only if it is for the question in the address.
@@ -115,7 +119,7 @@ export class Question {
   #freshen() {
     const answer = this.#current(this.#answer);
     const old = answer && whyOld(answer.moment);
-    if (old && (twinLags() || state.lost || state.status.error)) return;
+    if (old && (twinLags() || state.lost || blind())) return;
     this.#returned = false;
     if (old && answer.took < quick && !this.#pending) this.#ask();
   }
@@ -129,14 +133,14 @@ export class Question {
     this.#show();
   }
 
-  async #await({ key, path, query, abort, began }) {
+  async #await({ key, subject, path, query, abort, began }) {
     // The answer is drawn on the page's twin, which must be the one that the controller has.
     await refresh();
     const then = moment();
     try {
       if (!then.twin) throw new Refusal(503, state.trouble || 'there is no twin yet');
       const value = await get(path, query, abort.signal);
-      this.#answer = { key, value, moment: then, took: Date.now() - began };
+      this.#answer = { key, subject, value, moment: then, took: Date.now() - began };
       this.#returned ||= then.lags;
     } catch (error) {
       if (abort.signal.aborted) return;
@@ -154,7 +158,7 @@ export class Question {
   }
 
   #show() {
-    const answer = this.#current(this.#answer);
+    const answer = this.#answer?.subject === this.#request()?.subject ? this.#answer : undefined;
     const old = answer ? whyOld(answer.moment) : '';
     fill(this.#status, this.#progress() ?? this.#trouble(), old && !this.#pending && this.#oldNotice(answer, old));
     const refused = this.#isRefused();
@@ -180,21 +184,14 @@ export class Question {
   }
 }
 
-// followSetting keeps a control and a key of the address the same. It returns a way to show the address's value.
-export function followSetting(question, control, key, { read = () => control.value, write = (value) => { control.value = value; } } = {}) {
-  control.onchange = () => control.reportValidity() && question.set(key, read());
-  return (query) => write(query.get(key) ?? '');
-}
-
-// followTarget is followSetting for the target, which is typed in percent. Left empty, it is the config's.
+// followTarget puts a target that is typed in percent into the address. Left empty, it is the config's.
+// It returns a way to show the address's target.
 export function followTarget(question, input) {
+  const key = 'target_utilization';
   const rounded = (x) => String(Number(x.toPrecision(6)));
-  const show = followSetting(question, input, 'target_utilization', {
-    read: () => input.value && rounded(input.value / 100),
-    write: (value) => { input.value = Number(value) ? rounded(100 * value) : ''; },
-  });
+  input.onchange = () => input.reportValidity() && question.set(key, input.value && rounded(input.value / 100));
   return (query, answer) => {
-    if (document.activeElement !== input) show(query);
-    if (answer && !query.has('target_utilization')) input.placeholder = rounded(100 * answer.target_utilization);
+    if (document.activeElement !== input) input.value = Number(query.get(key)) ? rounded(100 * query.get(key)) : '';
+    if (answer && !query.has(key)) input.placeholder = rounded(100 * answer[key]);
   };
 }

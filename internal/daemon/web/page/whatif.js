@@ -3,7 +3,7 @@ import { go } from './address.js';
 import { showAnswer } from './answer.js';
 import { $, fill, h } from './dom.js';
 import { showHours } from './hours.js';
-import { followSetting, followTarget, Question } from './question.js';
+import { followTarget, Question, without } from './question.js';
 import { showRanking } from './ranking.js';
 import { ScenarioForm } from './scenario.js';
 
@@ -26,8 +26,6 @@ const modes = new Map([
 
 const modeOf = (query) => modes.get(query.get('show') ?? '');
 
-const without = (query, keys) => new URLSearchParams([...query].filter(([key]) => !keys.includes(key)));
-
 // requestOf leaves in a mode that it does not know, for the controller to refuse.
 function requestOf(address) {
   const mode = modeOf(address) ?? modes.get('');
@@ -41,11 +39,7 @@ const form = new ScenarioForm($('ask'), question, {
   afresh: (query) => (query.get('show') && modeOf(query) ? [['show', query.get('show')]] : []),
 });
 const showTarget = followTarget(question, $('hours-target'));
-const nextFailure = $('hours-next-failure');
-const showNextFailure = followSetting(question, nextFailure, 'next_failure', {
-  read: () => nextFailure.checked && 'true',
-  write: (value) => { nextFailure.checked = value === 'true'; },
-});
+$('hours-next-failure').onchange = (event) => question.set('next_failure', event.target.checked && 'true');
 
 function switchTo(name) {
   form.addThen((query) => {
@@ -64,7 +58,7 @@ function draw(shown) {
   }, mode.title)));
   $('hours-settings').hidden = current?.card !== 'hours';
   showTarget(query, current?.card === 'hours' && answer);
-  showNextFailure(query);
+  $('hours-next-failure').checked = query.get('next_failure') === 'true';
   $('whatif-results').classList.toggle('old', old);
   for (const mode of modes.values()) $(mode.card).hidden = mode !== current || !answer;
   if (answer) current.show(shown, question);

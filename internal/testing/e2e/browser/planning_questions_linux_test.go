@@ -197,9 +197,15 @@ func studiesCapacity(b browser, advice string) {
 	b.shows("#growth", `Nothing failed, IGP alone\s+−42%\s+−17%\s+120%\s+B-D.*Any single failure, IGP alone\s+−47%\s+−24%\s+130%`)
 	b.shows("#upgrades", `A-B\s+2 × 500\sMbit/s.*add \d members?.*Capacity added.*cut traffic off.*risk duct\s+650\sMbit/s`)
 	b.shows("#worst-cases", `C-D\s+10%\s+130%\s+link B-D`)
+	b.shows("#verdict", `With the IGP alone, it takes 3\.5 Gbit/s on 4 connections`)
+	b.until("!/with steering/i.test(document.querySelector('#study').innerText)")
 	b.lookOnce("capacity")
 
-	b.choose("#capacity-replan", "true")
+	b.press("With one plan for all failures")
+	// The 1.2 Gbit/s from A and B, and C's 0.1, can be shared evenly by D's two links.
+	b.shows("#growth", `Nothing failed, with steering\s+\+\d%\s+\+\d\d%\s+6\d%`)
+	b.lookOnce("capacity-steered")
+	b.press("With a new plan after each")
 	verdict := regexp.MustCompile(`(?m)^(Steering saves|No plan was found).*$`).FindString(advice)
 	if verdict == "" {
 		b.Fatal("the command gave no verdict:", advice)
@@ -209,7 +215,7 @@ func studiesCapacity(b browser, advice string) {
 	b.shows("#verdict", `Capacity if traffic is multiplied by 0\.5.*No upgrade is needed`)
 	b.reload()
 	b.shows("#growth", `Any single failure, IGP alone\s+\+7%\s+\+53%\s+65%`)
-	b.until("document.querySelector('#capacity-replan').value === 'true'")
+	b.shows("#verdict [aria-pressed=true]", "With a new plan after each")
 	b.press("risk duct")
 	b.shows("#answer h2", `by 0\.5, and the risk duct fails$`)
 }
@@ -267,7 +273,7 @@ func keepsNamesReadable(b browser, served *stillTwin) {
 	b.shows("#ranking", "node "+long)
 	b.until(nothingHidden + " && " + fitsSideways)
 	b.lookOnce("ranking-names")
-	b.visit("#capacity?replan=true&scale=0.9")
+	b.visit("#capacity?search=quick&replan=true&scale=0.9")
 	b.shows("#upgrades", long)
 	b.until(nothingHidden + " && " + fitsSideways)
 	b.lookOnce("capacity-names")
