@@ -41,7 +41,8 @@ export async function get(path, query, signal = AbortSignal.timeout(pollTimeout)
 
 // getTwin returns the twin that it is given, if that is still the latest.
 export async function getTwin(known) {
-  const response = await request('twin', { headers: known ? { 'If-None-Match': known.tag } : {}, signal: AbortSignal.timeout(pollTimeout) });
+  const headers = known ? { 'If-None-Match': known.tag } : {};
+  const response = await request('twin?brief=true', { headers, signal: AbortSignal.timeout(pollTimeout) });
   return response.status === 304 ? known : { ...await response.json(), tag: response.headers.get('ETag') };
 }
 

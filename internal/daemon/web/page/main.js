@@ -23,17 +23,17 @@ const views = {
   devices: { show: showDevices },
 };
 
-function showFigures() {
-  const { twin, status } = state;
-  const figure = (name, value, note, bad) => h('div.card', h('dt', name), h('dd', h(bad ? 'b.bad' : 'b', value), h('small', note)));
-  const counted = (format, key) => (twin.measured ? `${twin.applied ? 'last counted' : 'counted'} ${format(twin.measured[key])}` : 'not counted');
-  const estimated = twin?.flows.filter((flow) => flow.estimated).length;
-  fill($('figures'), twin && [
-    figure('Peak utilisation', percent(twin.predicted.peak_utilization), counted(percent, 'peak_utilization'), twin.predicted.peak_utilization > 1),
-    figure('Forecast loss', loss(twin.predicted.loss), counted(loss, 'loss'), twin.predicted.loss > 0.001),
-    figure('Forecast delay', seconds(twin.predicted.mean_delay_s || null), `over ${count(twin.flows.length, 'flow')}${estimated ? `, ${estimated.toLocaleString('en')} estimated` : ''}`),
-    figure('Detours and routes', (status.detours + status.routes).toLocaleString('en'), `cycle ${twin.cycle}, ${clock(twin.seen)}`),
-  ]);
+const figure = (name, value, note, bad) => h('div.card', h('dt', name), h('dd', h(bad ? 'b.bad' : 'b', value), h('small', note)));
+
+function figures({ predicted, measured, applied, cycle, seen, flow_count: flows, estimated_flows: estimated }, { detours, routes }) {
+  const counted = (format, key) => (measured ? `${applied ? 'last counted' : 'counted'} ${format(measured[key])}` : 'not counted');
+  const over = `over ${count(flows, 'flow')}${estimated ? `, ${estimated.toLocaleString('en')} estimated` : ''}`;
+  return [
+    figure('Peak utilisation', percent(predicted.peak_utilization), counted(percent, 'peak_utilization'), predicted.peak_utilization > 1),
+    figure('Forecast loss', loss(predicted.loss), counted(loss, 'loss'), predicted.loss > 0.001),
+    figure('Forecast delay', seconds(predicted.mean_delay_s || null), over),
+    figure('Detours and routes', (detours + routes).toLocaleString('en'), `cycle ${cycle}, ${clock(seen)}`),
+  ];
 }
 
 function condition() {
@@ -63,7 +63,7 @@ function show() {
   showControls();
   showLogin();
   showNotices(current !== wanted && `The link names a view “${wanted}”, which this page does not have. This is the map.`);
-  showFigures();
+  fill($('figures'), state.twin && figures(state.twin, state.status));
   for (const [name, view] of Object.entries(views)) {
     const tab = document.querySelector(`nav a[href^="#${name}"]`);
     tab.href = lastAt(name);
