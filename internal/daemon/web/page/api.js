@@ -53,5 +53,5 @@ export async function download(path, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-// order is carried out at most once for a key, however often it is sent.
+// order is carried out at most once for a key, even if the browser sends it again.
 export const order = async (path, key) => (await request(path, { method: 'POST', headers: { 'Idempotency-Key': key } })).json();

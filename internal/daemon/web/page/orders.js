@@ -49,29 +49,30 @@ function describeFailure(error, failed) {
 
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
-// underWay has this tab's orders that have no answer yet, by slot.
+// underWay has this tab's latest order in each slot, until the page shows what came of it.
 const underWay = new Map();
 
-// give says whether the order was carried out. One that is pressed again before its answer is sent again under the same key.
+// give says whether the order was carried out. Each press has a key of its own: with an earlier one's, a pause after
+// someone's resume would be taken for a repeat.
 async function give({ path, slot, doing, failed, done, check }) {
-  const earlier = underWay.get(slot);
-  if (earlier && earlier.path !== path) {
-    tell('notice', 'Wait for the answer to your last order. Only Pause never has to wait.');
+  if (slot !== 'pause' && underWay.get(slot)?.unanswered) {
+    setTimeout(tell('notice', 'Wait for the answer to your last order. Only Pause never has to wait.'), readingTime);
     return false;
   }
-  const given = earlier ?? { path, key: newKey() };
+  const given = { path, unanswered: true };
   underWay.set(slot, given);
   tell('call', doing, slot);
   redraw();
   let carriedOut = false;
   try {
     await check?.();
-    const decision = await order(path, given.key);
+    const decision = await order(path, newKey());
     setTimeout(tell('call', done(decision), slot), readingTime);
     carriedOut = true;
   } catch (error) {
     tell('notice', describeFailure(error, failed), slot);
   }
+  given.unanswered = false;
   await refresh();
   if (underWay.get(slot) === given) underWay.delete(slot);
   redraw();

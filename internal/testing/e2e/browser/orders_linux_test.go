@@ -106,9 +106,12 @@ func TestBrowserOrders(t *testing.T) {
 
 func (n *nightShift) checkPausing(b browser) {
 	b.afresh("#map")
+	before := n.status(b).LastDecision
 	b.doubleClick("#pause")
 	b.shows("#notices", `Paused by on-call at \d`)
 	b.shows("#outcome", `Paused\.`)
+	// The double click is two pauses, and noc's must come after both.
+	n.Await("both", func(status api.Status) bool { return status.LastDecision == before+2 })
 	n.nocOrders(b, api.Pause)
 	b.shows("#notices", "Paused by noc")
 	b.press("Pause")
@@ -121,6 +124,7 @@ func (n *nightShift) checkPausing(b browser) {
 	n.nocOrders(b, api.Pause)
 	b.press("Go ahead")
 	b.shows("#outcome", `not resumed.*a later pause, by noc`)
+	b.shows("#notices", "Paused by noc")
 	for _, d := range clitest.Must(n.noc().History(b.Context(), 4))(b.T) {
 		if d.Kind != controller.KindPause || !n.status(b).Paused {
 			b.Fatalf("after nothing but pauses: %+v", d)
@@ -176,7 +180,7 @@ func (n *nightShift) checkReplacedPlan(b browser) {
 func (n *nightShift) checkProgress(b browser) {
 	id := n.waiting()
 	b.afresh(fmt.Sprint("#plans?id=", id))
-	slow := simulated.Faults{EachSet: func(*gnmi.SetRequest) simulated.Fate { return simulated.Fate{Delay: 4 * time.Second} }}
+	slow := simulated.Faults{EachSet: func(*gnmi.SetRequest) simulated.Fate { return simulated.Fate{Delay: 6 * time.Second} }}
 	clitest.Succeed(b.T, n.lab.SetFaults("A", slow))
 	b.press("Approve")
 	b.shows("#decision", `being sent.*Approved by on-call at \d.*Sending wave 1 of 1`)
