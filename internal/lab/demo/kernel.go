@@ -3,8 +3,8 @@ package demo
 import (
 	"cmp"
 	"context"
-	"errors"
 	_ "embed"
+	"errors"
 	"fmt"
 	"net"
 	"path/filepath"

@@ -42,9 +42,10 @@ func startNightShift(t *testing.T, environment ...string) *nightShift {
 	n := &nightShift{lab: clitest.RunningLab(t, labtest.Square(), simulated.Options{Fluid: true, Step: 250 * time.Millisecond})}
 	site := &clitest.Site{T: t, Lab: clitest.LabProcess{Config: filepath.Join(t.TempDir(), "lab.yaml")}}
 	clitest.Succeed(t, demo.WriteLabConfig(site.Lab.Config, clitest.Saved(t, "square.yaml", labtest.SquareFile), n.lab.Lab))
-	site.Environment = append(environment, "TWINROUTE_MODE=approve", "TWINROUTE_INTERVAL=500ms",
-		"TWINROUTE_TELEMETRY_SAMPLE_INTERVAL=250ms", "TWINROUTE_TELEMETRY_STALE_AFTER=3s",
-		"TWINROUTE_API_OPERATORS_FILE="+clitest.Saved(t, "operators.yaml", operatorsFile), "TWINROUTE_API_LISTEN="+etcdtest.FreeAddress(t))
+	site.Environment = append([]string{
+		"TWINROUTE_MODE=approve", "TWINROUTE_INTERVAL=500ms", "TWINROUTE_TELEMETRY_SAMPLE_INTERVAL=250ms", "TWINROUTE_TELEMETRY_STALE_AFTER=3s",
+		"TWINROUTE_API_OPERATORS_FILE=" + clitest.Saved(t, "operators.yaml", operatorsFile), "TWINROUTE_API_LISTEN=" + etcdtest.FreeAddress(t),
+	}, environment...)
 	n.Service = site.Start()
 	n.Await("a plan", clitest.IsWaiting)
 	return n
