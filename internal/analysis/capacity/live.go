@@ -27,7 +27,8 @@ const (
 type size struct{ nodes, links int }
 
 // A running controller takes on nothing larger, since a single step would compete with its cycles for too long.
-var mostSurveyed, mostSearched = size{300, 1200}, size{100, 400}
+// One resilient plan for 60 nodes takes about half a minute of a core.
+var mostStudied, mostHeld = size{300, 1200}, size{60, 250}
 
 // longestSearch ends a search with the best that it has, well before its request would time out.
 const longestSearch = 8 * time.Minute
@@ -59,7 +60,7 @@ type Live struct {
 func AdviseLive(ctx context.Context, a whatif.Asker, live *twin.Snapshot, q Question, pause func() error) (*Live, error) {
 	// A config's target of 0 asks a plan for the least peak, and bounds nothing.
 	o := Options{Target: cmp.Or(q.Target, a.Target, 1), Steering: q.Steering, Plan: livePlanner(a, q.Search, pause), live: true}
-	if err := cmp.Or(o.Validate(), q.Search.allows(live)); err != nil {
+	if err := cmp.Or(o.Validate(), q.allows(live)); err != nil {
 		return nil, whatif.Refusal(err.Error())
 	}
 	s, notes, err := q.Scenario.Changed(whatif.Unpinned(live, a.Unsteered))
@@ -84,10 +85,10 @@ func AdviseLive(ctx context.Context, a whatif.Asker, live *twin.Snapshot, q Ques
 	return result, err
 }
 
-func (search Search) allows(s *twin.Snapshot) error {
-	most, what := mostSearched, "works out what steering saves for"
-	if search == NoSearch {
-		most, what = mostSurveyed, "studies"
+func (q Question) allows(s *twin.Snapshot) error {
+	most, what := mostStudied, "studies the capacity of"
+	if q.Search != NoSearch && q.Steering == Hold {
+		most, what = mostHeld, "seeks one plan for all failures for"
 	}
 	if len(s.Nodes) <= most.nodes && len(s.Links) <= most.links {
 		return nil

@@ -13,11 +13,11 @@ type Capacity struct {
 	capacity.Live
 }
 
-// Studies runs studies of capacity, one at a time. A study makes up to a thousand plans, so it works at most half of
-// the time, and other questions go ahead of each plan.
+// Studies runs studies of capacity. A search for savings makes up to a thousand plans, so only one runs at a time,
+// it works at most half of that time, and other questions go ahead of each plan.
 type Studies struct {
-	board   *Board
-	running chan struct{}
+	board     *Board
+	searching chan struct{}
 }
 
 // NewStudies returns studies of a board's twin.
@@ -25,10 +25,12 @@ func NewStudies(b *Board) *Studies { return &Studies{b, make(chan struct{}, 1)} 
 
 // Capacity says how much growth the latest twin has left, and what to upgrade.
 func (s *Studies) Capacity(ctx context.Context, when When, question capacity.Question) (*Capacity, error) {
-	if err := take(ctx, s.running); err != nil {
-		return nil, err
+	if question.Search != capacity.NoSearch {
+		if err := take(ctx, s.searching); err != nil {
+			return nil, err
+		}
+		defer func() { <-s.searching }()
 	}
-	defer func() { <-s.running }()
 	work := shift{turn: s.board.asking}
 	if err := work.begin(ctx); err != nil {
 		return nil, err

@@ -40,17 +40,19 @@ func TestAStudyRestsBetweenPlansAndLetsQuestionsBy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		plans, start := 0, time.Now()
 		board := slowBoard(labtest.Square(), &plans)
+		studies := NewStudies(board)
 		var ranked time.Duration
 		var asking sync.WaitGroup
 		asking.Go(func() {
 			time.Sleep(time.Second / 2)
 			must(board.Rank(t.Context(), When{}, whatif.Scenario{}))
+			must(studies.Capacity(t.Context(), When{}, capacity.Question{Steering: capacity.Hold, Search: capacity.NoSearch}))
 			ranked = time.Since(start)
 		})
-		study := must(NewStudies(board).Capacity(t.Context(), When{}, held))
+		study := must(studies.Capacity(t.Context(), When{}, held))
 		asking.Wait()
 		if took := time.Since(start); plans < 3 || took != time.Duration(2*plans-1)*time.Second || ranked != time.Second {
-			t.Errorf("%d plans took %v, and a ranking that was asked for during the first came after %v", plans, took, ranked)
+			t.Errorf("%d plans took %v, and the questions that were asked during the first were answered after %v", plans, took, ranked)
 		}
 		if study.Target != 0.7 || study.Plans != plans || study.Links[0].WorstUtilization != 1.3 {
 			t.Errorf("%+v", study)

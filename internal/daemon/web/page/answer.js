@@ -4,8 +4,10 @@ import { changeTable, figureTable, flowName } from './changes.js';
 import { $, fill, h, leftOut } from './dom.js';
 import { twoMaps } from './map.js';
 import { supposing } from './scenario.js';
+import { largest, trailsOf } from './trails.js';
 import { clock, count, loss, named, seconds } from './units.js';
 
+const mostDrawn = 4;
 const showMaps = twoMaps($('answer-maps'));
 
 function presentTitle({ query, answer, old }) {
@@ -28,11 +30,32 @@ function hurtFlows(title, { hurt, flows_hurt: all }) {
   return h('div', h('h3', title), all === 0 ? h('p.quiet', 'None.') : stacked(['Flow', 'Loss#', 'Delay#'], rows), leftOut(hurt.length, all));
 }
 
-// sceneOf lays an outcome's loads on the twin that it was asked of.
-function sceneOf(outcome, { query, answer, twin }) {
-  const known = new Map([...twin.links, ...answer.added_links].map((link) => [link.name, link]));
-  const links = outcome.links.filter((link) => known.has(link.name)).map((link) => ({ ...known.get(link.name), ...link }));
-  return { ...twin, links, silent: new Set(query.getAll('fail_node')) };
+// bothWays gives the names of some links and of their reverses. Parallel links pair off in order.
+function bothWays(links, names) {
+  const between = (from, to) => links.filter((link) => link.from === from && link.to === to);
+  const reverse = (link) => between(link.to, link.from)[between(link.from, link.to).indexOf(link)];
+  return links.filter((link) => names.includes(link.name)).flatMap((link) => [link.name, reverse(link)?.name]);
+}
+
+// sceneOf lays an outcome's loads on the twin that it was asked of, with the scenario's work and one side of the plan's paths.
+function sceneOf(outcome, side, { query, answer, twin }) {
+  const all = [...twin.links, ...answer.added_links];
+  const worked = (ofLinks, ofNodes) => new Set([
+    ...bothWays(all, query.getAll(ofLinks)),
+    ...all.filter((link) => query.getAll(ofNodes).includes(link.from)).map((link) => link.name),
+  ]);
+  const [costed, drained] = [worked('cost_out', 'cost_out_node'), worked('drain_link', 'drain_node')];
+  const loads = new Map(outcome.links.map((link) => [link.name, link]));
+  const links = all.filter(({ name }) => loads.has(name)).map((link) => ({
+    ...link, ...loads.get(link.name), costed_out: link.costed_out || costed.has(link.name), drained: link.drained || drained.has(link.name),
+  }));
+  const moving = largest(answer.changes, Infinity);
+  const some = moving.length > mostDrawn ? ` of the ${mostDrawn} largest changes` : '';
+  return {
+    ...twin, links, silent: new Set(query.getAll('fail_node')),
+    marked: new Set(answer.added_links.map((link) => link.name)), markedAs: 'new link',
+    trails: trailsOf(moving.slice(0, mostDrawn), side, twin.classes), trailsAre: `${side === 'before' ? 'old' : 'new'} path${some}`,
+  };
 }
 
 export function showAnswer(shown) {
@@ -42,7 +65,7 @@ export function showAnswer(shown) {
     h('h2', `If ${supposing(query)}`),
     figureTable([[presentTitle(shown), now], ['Without a new plan', without], ['With a new plan', planned]]),
     looping(without, 'Until our routes are repaired'), looping(planned, 'Even with the plan'), planInWords(answer));
-  showMaps(['Without a new plan', sceneOf(without, shown)], ['With a new plan', sceneOf(planned, shown)]);
+  showMaps(['Without a new plan', sceneOf(without, 'before', shown)], ['With a new plan', sceneOf(planned, 'after', shown)]);
   fill($('answer-details'),
     bearInMind(answer.warnings),
     h('div.halves', hurtFlows('Flows hurt most, without a new plan', without), hurtFlows('Flows hurt most, with a new plan', planned)),

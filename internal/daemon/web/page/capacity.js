@@ -9,7 +9,7 @@ import { clock, count, percent, rate } from './units.js';
 
 const patience = {
   none: 'Trying each failure in turn…',
-  quick: 'Trying plans. This can take a minute or two, since it leaves time for the controller.',
+  quick: 'Trying plans. This can take a few minutes, since it leaves time for the controller.',
   full: 'Trying more plans. This can take ten minutes, since it leaves time for the controller.',
 };
 
@@ -134,22 +134,25 @@ function cuts(all, query) {
 
 function showWorstCases(study, twin, query) {
   const steered = twin.nodes.some((node) => node.detours > 0 || node.routes > 0);
-  const ends = new Map([...twin.links, ...study.added_links].map((link) => [link.name, link]));
-  const scene = (key) => ({
-    ...twin,
-    links: study.links.filter((link) => ends.has(link.name)).map((link) => ({ ...ends.get(link.name), up: true, utilization: link[key] })),
-  });
-  showMaps(['With nothing failed', scene('utilization')], ['Each link under its own worst failure', scene('worst_utilization')]);
+  const cases = new Map(study.links.map((link) => [link.name, link]));
+  const links = (key) => [...twin.links, ...study.added_links]
+    .map((link) => ({ ...link, up: cases.has(link.name), utilization: cases.get(link.name)?.[key] ?? 0 }));
+  const { upgrades: advised } = isSteered(study) ? study.with_steering : study.without_steering;
+  const marks = {
+    marked: new Set(advised.flatMap((upgrade) => [upgrade.link, upgrade.reverse?.link])),
+    markedAs: `to upgrade, with ${isSteered(study) ? 'steering' : 'the IGP alone'}`,
+  };
+  showMaps(['With nothing failed', { ...twin, links: links('utilization'), ...marks }],
+    ['Each link under its own worst failure', { ...twin, links: links('worst_utilization') }]);
   fill($('worst-cases'),
     h('p.quiet', `Before any upgrade, and with ${steered ? 'the steering that is installed now' : 'no steering, as none is installed'}.`),
     worstCaseTable(study.links, query, question, steered ? study.links_without_steering : []));
 }
 
-function draw({ query, answer: study, twin, old, refused }) {
+function draw({ query, answer: study, twin, refused }) {
   form.show(query, refused);
   showTarget(query, study);
   $('study').hidden = !study;
-  $('study').classList.toggle('old', old);
   if (!study) return;
   fill($('verdict'), verdict(study, query));
   fill($('growth'), growth(study, query));

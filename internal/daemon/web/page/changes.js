@@ -12,14 +12,15 @@ const hops = (list = []) => (list.length === 0 ? 'no route' : [
   list.some((hop) => hop.baseline) && h('div.quiet', 'the baseline'),
 ]);
 
-export const way = ({ link, via }) => [link && `by ${named(link)}`, via && `via ${arrow(via, '›')}`].filter(Boolean).join(' ') || 'the baseline';
+export const way = ({ link, via }) =>
+  [link && `by ${named(link)}`, via && `via ${arrow(via, '›')}`].filter(Boolean).join(' ') || 'the baseline';
 
 export const forClass = (name) => (name ? ` (${named(name)})` : '');
 
 const paths = (list) => (list.length === 0 ? 'no detour' : list.map((path) => h('div', `${way(path)} `,
   h('span.quiet', [`weight ${path.weight}`, ...path.addresses ?? [], ...path.segments ?? []].join(', ')))));
 
-const wholePaths = (list = []) => list.map((path) => h('div.quiet', `${arrow(path.nodes, '›')}: ${share(path.share)}`));
+const wholePaths = (list = []) => list.map((path) => h('div.quiet', `${arrow(path.nodes, '›')}:\u00a0${share(path.share)}`));
 
 function moves({ moved_bps: moved, rate_bps: all, added_delay_s: added }) {
   const delay = added === 0 ? '' : `, ${seconds(Math.abs(added))} ${added > 0 ? 'longer' : 'shorter'}`;
@@ -30,9 +31,10 @@ function steering(change) {
   const side = (key) => [change.detour ? paths(change.detour[key]) : hops(change[key]), wholePaths(change.traffic?.[`paths_${key}`])];
   const prefixes = change.prefixes ?? [];
   const more = prefixes.length > listedPrefixes && `and ${prefixes.length - listedPrefixes} more`;
+  const details = [change.kind, ...prefixes.slice(0, listedPrefixes), more].filter(Boolean).join(', ');
   return [
     label(change.node),
-    [`${named(change.to)}${forClass(change.class)}`, h('div.quiet', [change.kind, ...prefixes.slice(0, listedPrefixes), more].filter(Boolean).join(', '))],
+    [`${named(change.to)}${forClass(change.class)}`, h('div.quiet', details)],
     side('before'), side('after'), [change.traffic && moves(change.traffic), why(change)],
   ];
 }
@@ -46,13 +48,14 @@ const tuning = (change) => [
 
 export const flowName = (flow) => `${arrow([flow.from, flow.to])}${state.twin?.classes.length === 1 ? '' : forClass(flow.class)}`;
 
+// effect leaves out a figure that hardly moves.
 function effect(verb, flow) {
-  const moved = (format, key) => {
-    const [before, after] = [format(flow.before[key]), format(flow.after[key])];
-    return before !== after && `${before} to ${after}`;
-  };
-  const [lost, delay] = [Math.abs(flow.after.loss - flow.before.loss) >= 5e-5 && moved(loss, 'loss'), moved(seconds, 'delay_s')];
-  return h('div', `${flowName(flow)} ${verb}: `, h('span.quiet', [lost && `loss ${lost}`, delay && `delay ${delay}`].filter(Boolean).join(', ')));
+  const { before, after } = flow;
+  const moved = [
+    Math.abs(after.loss - before.loss) >= 1e-4 && `loss ${loss(before.loss)} to ${loss(after.loss)}`,
+    Math.abs(after.delay_s - before.delay_s) > 0.005 * before.delay_s && `delay ${seconds(before.delay_s)} to ${seconds(after.delay_s)}`,
+  ];
+  return h('div', `${flowName(flow)} ${verb}: `, h('span.quiet', moved.filter(Boolean).join(', ') || 'very little'));
 }
 
 // benefit says what a change is for. A link's load rises only where the plan puts other traffic in the room that the change makes.

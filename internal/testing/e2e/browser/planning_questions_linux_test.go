@@ -32,6 +32,8 @@ func TestBrowserAnswersPlanningQuestions(t *testing.T) {
 	b.atBothWidths("safe hours", findsSafeHours)
 	advice := clitest.Binary(t, "capacity", clitest.Saved(t, "ring.yaml", ringFile), "--replan")
 	b.atBothWidths("capacity", func(b browser) { studiesCapacity(b, advice) })
+	b.atBothWidths("a list that is cut says so", opensLongLists)
+	b.atBothWidths("a slow question can be stopped", func(b browser) { stopsSlowQuestions(b, served) })
 	b.atBothWidths("old figures are marked", func(b browser) { marksOldFigures(b, served) })
 	b.atBothWidths("long and right-to-left names", func(b browser) { keepsNamesReadable(b, served) })
 }
@@ -120,6 +122,10 @@ func asksEachKind(b browser) {
 		b.shows("#answer", c.want)
 	}
 	b.until("/10 links/.test(document.querySelector('#answer-maps canvas').ariaLabel)")
+	b.shows("#answer-maps", "bundle.*new link")
+	b.choose("#ask-kind", "fail_risk")
+	b.typeInto("#ask-name", "du")
+	b.until("document.querySelector('#ask-name').list.options[0]?.value === 'duct'")
 
 	b.startWhatIf()
 	b.choose("#ask-kind", "at")
@@ -164,6 +170,7 @@ func namesBenefits(b browser) {
 	b.startWhatIf()
 	b.visit("#whatif?scale=0.5&drain_link=C-D")
 	b.shows("#answer-details .changes", `Empties C-D, which goes from 5% to 0%.*C → D loses`)
+	b.shows("#answer-maps", "drained.*old path.*drained.*new path")
 	b.lookOnce("whatif-drain")
 
 	// The figures of a plan for a network that is too large, and a change that only makes room.
@@ -199,6 +206,7 @@ func studiesCapacity(b browser, advice string) {
 	b.shows("#worst-cases", `C-D\s+10%\s+130%\s+link B-D`)
 	b.shows("#verdict", `With the IGP alone, it takes 3\.5 Gbit/s on 4 connections`)
 	b.until("!/with steering/i.test(document.querySelector('#study').innerText)")
+	b.shows("#study-maps", "to upgrade, with the IGP alone")
 	b.lookOnce("capacity")
 
 	b.press("With one plan for all failures")
@@ -218,6 +226,27 @@ func studiesCapacity(b browser, advice string) {
 	b.shows("#verdict [aria-pressed=true]", "With a new plan after each")
 	b.press("risk duct")
 	b.shows("#answer h2", `by 0\.5, and the risk duct fails$`)
+}
+
+func opensLongLists(b browser) {
+	b.visit("#whatif?show=failures" + strings.Repeat("&add_link=A,D,1G", 5))
+	b.shows("#ranking", `3 more are not listed`)
+	b.press("Show more")
+	b.shows("#ranking", `Show fewer`)
+	b.until("location.hash.endsWith('all=links') && document.querySelectorAll('#ranking tbody')[1].rows.length === 18")
+}
+
+func stopsSlowQuestions(b browser, served *stillTwin) {
+	func() {
+		served.slow.Lock()
+		defer served.slow.Unlock()
+		b.visit("#whatif?at=next")
+		b.shows("#asking", "Forecasting")
+		b.press("Stop")
+		b.shows("#asking", "You stopped it")
+	}()
+	b.press("Try again")
+	b.shows("#answer", `the next cycle.*Peak utilisation\s+120%`)
 }
 
 func marksOldFigures(b browser, served *stillTwin) {

@@ -56,6 +56,8 @@ type stillTwin struct {
 	board  *view.Board
 	link   string
 	cycles int
+	// slow holds up the questions about a time to come while it is locked.
+	slow sync.Mutex
 }
 
 func (*stillTwin) Status(context.Context) (*api.Status, error) {
@@ -83,7 +85,11 @@ func serveRing(t *testing.T) *stillTwin {
 	server := clitest.Must(api.Listen("127.0.0.1:0", "", ""))(t)
 	st := &stillTwin{link: server.Contact().URL + "/#token=ring"}
 	st.board = view.NewBoard(func() (whatif.Asker, error) { return daemon.NewAsker(config.Default(), daemon.LoadModels) })
-	st.board.Foresee = memory.Forecast
+	st.board.Foresee = func(s *twin.Snapshot, when time.Time) (*twin.Snapshot, string, error) {
+		st.slow.Lock()
+		defer st.slow.Unlock()
+		return memory.Forecast(s, when)
+	}
 	st.show(s)
 	var serving sync.WaitGroup
 	t.Cleanup(serving.Wait)
