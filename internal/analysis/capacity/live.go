@@ -94,7 +94,8 @@ func (q Question) allows(s *twin.Snapshot) error {
 		return nil
 	}
 	return fmt.Errorf("a running controller %s at most %d nodes and %d links, and this network has %d and %d; "+
-		"save /api/v1/twin/snapshot as a file, and give that to twinroute capacity", what, most.nodes, most.links, len(s.Nodes), len(s.Links))
+		"save /api/v1/twin/snapshot as a file, and give that to twinroute capacity",
+		what, most.nodes, most.links, len(s.Nodes), len(s.Links))
 }
 
 func livePlanner(a whatif.Asker, search Search, pause func() error) func(context.Context, *twin.Snapshot, Goal) (*twin.Plan, error) {

@@ -43,15 +43,17 @@ func (a Asker) SafeHoursAhead(ctx context.Context, s *twin.Snapshot, at TrafficA
 			}
 		}
 		if hoursAhead-unknown < leastHoursKnown {
-			yield(nil, fmt.Errorf("%w: safe hours need at least %d hours of the day's traffic, and the controller has not seen so many yet; "+
-				"until it has, give a table of traffic to twinroute whatif --safe-hours", trend.ErrUnknown, leastHoursKnown))
+			yield(nil, fmt.Errorf("%w: safe hours need at least %d hours of the day's traffic, "+
+				"and the controller has not seen so many yet; until it has, give a table of traffic to twinroute whatif --safe-hours",
+				trend.ErrUnknown, leastHoursKnown))
 		}
 	}
 	hours, err := a.safeHours(ctx, s, matrices, scenario, safety)
 	if err != nil {
 		return nil, err
 	}
-	hours.Warnings = append(hours.Warnings, "each hour has the traffic that is usual at that time, without its bursts, on the links that are up now")
+	hours.Warnings = append(hours.Warnings,
+		"each hour has the traffic that is usual at that time, without its bursts, on the links that are up now")
 	if unknown > 0 {
 		hours.Warnings = append(hours.Warnings, fmt.Sprintf(
 			"the controller has not seen the traffic of %d of the %d hours, so they are left out", unknown, hoursAhead))

@@ -111,7 +111,8 @@ func (a Asker) Ask(ctx context.Context, s *twin.Snapshot, scenario Scenario) (*A
 	plan.Before, plan.After, plan.Warnings = without.Summary, with.Summary, nil
 	return &Answer{
 		Now: now.outcome(now), WithoutPlan: without.outcome(now), WithPlan: with.outcome(now),
-		Changes: journal.Changes(after.Snapshot, plan), Reason: plan.Reason, Warnings: warnings, AddedLinks: AddedLinks(s, after.Snapshot), plan: plan,
+		Changes: journal.Changes(after.Snapshot, plan), Reason: plan.Reason, Warnings: warnings,
+		AddedLinks: AddedLinks(s, after.Snapshot), plan: plan,
 	}, nil
 }
 

@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/twinroute/twinroute/internal/daemon/view"
@@ -33,6 +35,9 @@ func asking[T any](keys []string, ask func(context.Context, *question) (T, error
 		q, err := readQuestion(r.URL.RawQuery, keys)
 		if err == nil {
 			value, err = ask(r.Context(), q)
+		}
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("there was no answer after %g minutes; ask about less, or give the twin to a command", actionTimeout.Minutes())
 		}
 		answer(w, value, err)
 	})

@@ -39,7 +39,7 @@ func (q *question) safety() whatif.Safety {
 }
 
 func (q *question) study() capacity.Question {
-	study := capacity.Question{Scenario: q.scenario, Target: q.target, Steering: capacity.Hold, Search: cmp.Or(q.search, capacity.FullSearch)}
+	study := capacity.Question{Scenario: q.scenario, Target: q.target, Steering: capacity.Hold, Search: q.search}
 	if q.replan {
 		study.Steering = capacity.Replan
 	}
@@ -57,9 +57,10 @@ func readQuestion(rawQuery string, keys []string) (*question, error) {
 			return nil, fmt.Errorf("%w: this question takes %s, not %.60q", errBadRequest, strings.Join(keys, ", "), key)
 		}
 	}
-	q := &question{scenario: whatif.Scenario{
+	q := &question{search: capacity.FullSearch, scenario: whatif.Scenario{
 		FailLinks: query["fail_link"], FailNodes: query["fail_node"], FailRisks: query["fail_risk"], FailMembers: query["fail_member"],
-		CostOutLinks: query["cost_out"], CostOutNodes: query["cost_out_node"], DrainLinks: query["drain_link"], DrainNodes: query["drain_node"],
+		CostOutLinks: query["cost_out"], CostOutNodes: query["cost_out_node"],
+		DrainLinks: query["drain_link"], DrainNodes: query["drain_node"],
 	}}
 	typed := whatif.Typed{Capacities: query["capacity"], Metrics: query["metric"], AddLinks: query["add_link"]}
 	err = cmp.Or(

@@ -77,7 +77,8 @@ func TestAStudyWithNoSearchMakesNoPlanAndClaimsNothingOfSteering(t *testing.T) {
 	plans := 0
 	question := capacity.Question{Steering: capacity.Hold, Search: capacity.NoSearch}
 	study := must(NewStudies(slowBoard(labtest.Square(), &plans)).Capacity(t.Context(), When{}, question))
-	if plans+study.Plans > 0 || study.Complete || !strings.HasPrefix(study.Verdict[0], "With the IGP alone, it takes 4 Gbit/s on 4 connections") {
+	const verdict = "With the IGP alone, it takes 4 Gbit/s on 4 connections"
+	if plans+study.Plans > 0 || study.Complete || !strings.HasPrefix(study.Verdict[0], verdict) {
 		t.Errorf("after %d plans: %+v", plans, study)
 	}
 }

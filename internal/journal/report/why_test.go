@@ -52,7 +52,8 @@ func TestReasonsNameEachLinkAndFlowOnceAndExposuresAreCapped(t *testing.T) {
 func TestALinkWithNoFlowThatGainsSaysWhatIsWon(t *testing.T) {
 	for want, relief := range map[string]twin.Relief{
 		"the overload ends": {Before: 1.08, After: 0.92, Failure: "node B"}, "the overload shrinks": {Before: 1.3, After: 1.1},
-		"the link is emptied": {Before: 0.5}, "more headroom": {Before: 0.8, After: 0.6}, "room for other traffic": {Before: 0.3, After: 0.7},
+		"the link is emptied": {Before: 0.5}, "more headroom": {Before: 0.8, After: 0.6},
+		"room for other traffic": {Before: 0.3, After: 0.7},
 	} {
 		s, plan := explainedPlan(t)
 		plan.Routes[0].Why = twin.Why{Relieves: &relief, Lose: plan.Queues[0].Why.Lose}

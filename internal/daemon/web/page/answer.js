@@ -27,7 +27,8 @@ function hurtFlows(title, { hurt, flows_hurt: all }) {
     label(flowName(flow)), `${loss(flow.loss_before)} → ${loss(flow.loss)}`,
     flow.delay_s === null ? 'nothing arrives' : `${seconds(flow.delay_before_s)} → ${seconds(flow.delay_s)}`,
   ]);
-  return h('div', h('h3', title), all === 0 ? h('p.quiet', 'None.') : stacked(['Flow', 'Loss#', 'Delay#'], rows), leftOut(hurt.length, all));
+  const listed = all === 0 ? h('p.quiet', 'None.') : stacked(['Flow', 'Loss#', 'Delay#'], rows);
+  return h('div', h('h3', title), listed, leftOut(hurt.length, all));
 }
 
 // bothWays gives the names of some links and of their reverses. Parallel links pair off in order.

@@ -65,7 +65,8 @@ function steeringChoice(study, query) {
     type: 'button', 'data-key': `${name} ${query}`, 'aria-pressed': String(isSteered(study) && study.steering === name),
     onclick: () => question.open([...without(query, ['search', 'replan']), ['search', 'quick'], ...steering.query]),
   }, steering.title);
-  const longer = study.search === 'quick' ? button('Search longer', () => question.set('search', 'full')) : 'twinroute capacity can search longer.';
+  const longer = study.search === 'quick'
+    ? button('Search longer', () => question.set('search', 'full')) : 'The command twinroute capacity can search longer.';
   return [
     h('div.row.modes', h('b', 'What would steering save?'), Object.entries(steerings).map(choice)),
     isSteered(study) && h('p', steerings[study.steering].meaning),
@@ -102,7 +103,8 @@ function upgrades(study, query) {
   const advices = isSteered(study) ? [study.without_steering, study.with_steering] : [study.without_steering];
   const byLink = (list) => new Map(list.map((upgrade) => [upgrade.link, upgrade]));
   const sides = advices.map((advice) => byLink(advice.upgrades));
-  const either = [...byLink(advices.flatMap((advice) => advice.upgrades)).values()].sort((a, b) => b.worst_utilization - a.worst_utilization);
+  const either = [...byLink(advices.flatMap((advice) => advice.upgrades)).values()];
+  either.sort((a, b) => b.worst_utilization - a.worst_utilization);
   if (either.length === 0) return undefined;
   const [listed, more] = firstOf(either, 'upgrades', question);
   const advised = (upgrade) => (upgrade ? h('b', bothWays(upgrade, change)) : h('span.quiet', 'leave as it is'));

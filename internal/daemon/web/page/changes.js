@@ -126,7 +126,9 @@ export function figureTable(sides) {
     any('coming_peak') && row('Peak as traffic varies', ({ coming_peak: coming }) => (coming
       ? [peak(coming.mean), beneath(`1 in 20 over ${percent(coming.high)}`)] : '–')),
     any('own_bps') && row('Lost with the node', lostWithNode),
-    row(any('own_bps') ? 'Loss of the other traffic' : 'Loss', (f) => [loss(f.loss), range(loss, f.interval?.loss_low, f.interval?.loss_high)]),
+    row(any('own_bps') ? 'Loss of the other traffic' : 'Loss', (f) => [
+      loss(f.loss), range(loss, f.interval?.loss_low, f.interval?.loss_high),
+    ]),
     any('unrouted_bps') && row('With no path', (f) => (f.unrouted_bps > 0 ? h('span.bad', rate(f.unrouted_bps)) : rate(f.unrouted_bps))),
     any('mean_delay_s') && row('Mean delay', (f) => [
       seconds(f.mean_delay_s || null), range(seconds, f.interval?.delay_low_s, f.interval?.delay_high_s),

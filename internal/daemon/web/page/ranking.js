@@ -17,6 +17,8 @@ export function failureButton(failure, query) {
   return button(failureName(failure), open, 'name.label', String(next));
 }
 
+const headings = ['If this fails', 'Harm#', 'Peak#', 'On link', 'Loss#', 'Lost with the node#', 'With no path#', 'Mean delay#', 'Loops to'];
+
 const lost = (traffic) => traffic > 0 && h('span.bad', rate(traffic));
 
 function figuresOf(failure) {
@@ -32,7 +34,6 @@ function figuresOf(failure) {
 function failureTable(ranking, query, question) {
   const [failures, more] = firstOf(ranking.failures, 'failures', question);
   const intact = { ...ranking.now, harm_bps: ranking.harm_bps, busiest_link: ranking.busiest_link, own_bps: 0, loops: [], forecast: true };
-  const headings = ['If this fails', 'Harm#', 'Peak#', 'On link', 'Loss#', 'Lost with the node#', 'With no path#', 'Mean delay#', 'Loops to'];
   const element = stacked(headings, [
     [h('b', 'Nothing fails'), ...figuresOf(intact)],
     ...failures.map((failure) => [failureButton(failure, query), ...figuresOf(failure)]),
@@ -59,7 +60,7 @@ export function showRanking({ answer: ranking, query }, question) {
     h('h2', `${count(ranking.failures.length, 'single failure')}, the worst first${scenario && `, if ${scenario}`}`),
     h('p.quiet', 'Harm is the traffic with no path, plus each link’s load beyond its capacity, before any new plan. ',
       'Choose a failure to see what a plan would do.'),
-    ranking.own_bps > 0 && h('p.bad', `${rate(ranking.own_bps)} is lost with the nodes that fail in this scenario, besides what each row says.`),
+    ranking.own_bps > 0 && h('p.bad', `${rate(ranking.own_bps)} is lost with the scenario’s failed nodes, besides what each row says.`),
     failureTable(ranking, query, question),
     bearInMind(ranking.warnings),
     h('h2', 'Each link’s worst case'),

@@ -41,7 +41,8 @@ func TestBrowserAnswersPlanningQuestions(t *testing.T) {
 // choose picks an option, as a user would.
 func (b browser) choose(selector, value string) {
 	b.Helper()
-	b.run(fmt.Sprintf("const e = document.querySelector(%s); e.value = %s; e.dispatchEvent(new Event('change'))", quoted(selector), quoted(value)))
+	b.run(fmt.Sprintf("const e = document.querySelector(%s); e.value = %s; e.dispatchEvent(new Event('change'))",
+		quoted(selector), quoted(value)))
 }
 
 // suppose adds a part to the what-if's scenario. Tabs in the keys lead from one field to the next.
@@ -144,7 +145,8 @@ func ranksTheScenario(b browser) {
 	b.shows("#answer", `multiplied by 1\.5`)
 	b.press("Rank all single failures")
 	// Without B-D, all 1.95 Gbit/s come by C-D, and 1.8 of them by A-C.
-	b.shows("#ranking", `worst first, if traffic is multiplied by 1\.5.*Nothing fails\s+800\sMbit/s\s+180%\s+B-D.*link B-D\s+1\.75\sGbit/s\s+195%`)
+	b.shows("#ranking", `worst first, if traffic is multiplied by 1\.5.*Nothing fails\s+800\sMbit/s\s+180%\s+B-D`)
+	b.shows("#ranking", `link B-D\s+1\.75\sGbit/s\s+195%`)
 	b.shows("#ranking", `a member of A-B.*Each link’s worst case.*C-D\s+15%\s+195%\s+link B-D`)
 	b.lookOnce("whatif-ranking")
 	b.press("a member of A-B")
@@ -180,7 +182,8 @@ func namesBenefits(b browser) {
 		const { fill } = await import('./page/dom.js');
 		fill(document.querySelector('#answer-details'), figureTable([['Before', figures], ['After', figures], ['Measured', { loss: 0 }]]),
 			changeTable([{ kind: 'route', node: 'A', to: 'D', why }]))`)
-	b.shows("#answer-details", `failure\s+not worked out\s+not worked out\s+–.*Makes room for other traffic on A-C, which goes from 27% to 69%`)
+	b.shows("#answer-details", `failure\s+not worked out\s+not worked out\s+–`)
+	b.shows("#answer-details", `Makes room for other traffic on A-C, which goes from 27% to 69%`)
 }
 
 func findsSafeHours(b browser) {
@@ -237,6 +240,8 @@ func opensLongLists(b browser) {
 }
 
 func stopsSlowQuestions(b browser, served *stillTwin) {
+	b.visit("#whatif?fail_link=A-B")
+	b.shows("#answer", "A-B fails")
 	func() {
 		served.slow.Lock()
 		defer served.slow.Unlock()
@@ -259,10 +264,14 @@ func marksOldFigures(b browser, served *stillTwin) {
 	b.press("Work them out again")
 	b.shows("#answer", `Now.*Peak utilisation\s+90%`)
 
+	// A plan is approved between two cycles, so asking again would give the same old figures.
 	b.press("Devices")
-	served.show(ring(b.T))
-	b.shows("#figures", "120%")
+	served.approved.Add(1)
+	b.shows("#figures", fmt.Sprintf(`Detours and routes\s+%d`, served.approved.Load()))
 	b.press("What if")
+	b.shows("#asking", `The steering has changed since.*The next cycle will show the change`)
+	b.shows("#answer", `At \d\d:.*Peak utilisation\s+90%`)
+	served.show(ring(b.T))
 	b.shows("#answer", `Now.*Peak utilisation\s+120%`)
 	b.until("!document.querySelector('#asking').innerText")
 }

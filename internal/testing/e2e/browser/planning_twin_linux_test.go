@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -56,15 +57,22 @@ type stillTwin struct {
 	board  *view.Board
 	link   string
 	cycles int
+	// approved counts the plans that its journal says are in force, of one detour each.
+	approved atomic.Int32
 	// slow holds up the questions about a time to come while it is locked.
 	slow sync.Mutex
 }
 
-func (*stillTwin) Status(context.Context) (*api.Status, error) {
-	return &api.Status{Role: api.Leader, Status: controller.Status{Mode: "dry-run"}}, nil
+func (st *stillTwin) Status(context.Context) (*api.Status, error) {
+	return &api.Status{Role: api.Leader, Status: controller.Status{Mode: "approve", Detours: int(st.approved.Load())}}, nil
 }
 
-func (*stillTwin) History(context.Context, int) ([]*controller.Decision, error) { return nil, nil }
+func (st *stillTwin) History(context.Context, int) (plans []*controller.Decision, _ error) {
+	for id := range controller.DecisionID(st.approved.Load()) {
+		plans = append(plans, &controller.Decision{ID: id + 1, Kind: controller.KindPlan, Outcome: controller.Applied, InForce: true})
+	}
+	return plans, nil
+}
 
 func (st *stillTwin) show(s *twin.Snapshot) {
 	st.cycles++
