@@ -168,6 +168,9 @@ func (settings *Settings) plan(ctx context.Context, held *twin.Snapshot, allow a
 	if dropped && plan.Changes() == 0 {
 		plan.Reason = "nothing is to be changed for the destinations that may be steered"
 	}
+	if plan.Changes() == 0 && len(settings.Guards.Canary) > 0 {
+		plan.Reason += "; guards.canary allows only traffic to " + strings.Join(settings.Guards.Canary, ", ")
+	}
 	if dropped && plan.ReplacesUnsafe {
 		plan.ReplacesUnsafe = slices.ContainsFunc(plan.Routes, func(c twin.RouteChange) bool { return len(c.Before) > 0 })
 	}

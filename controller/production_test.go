@@ -115,6 +115,9 @@ func TestOnlyCanariesAreSteered(t *testing.T) {
 	if held := p.rig.Network(); len(held.Detours) != 1 || held.Detours[0].To != labtest.A || len(held.Routes) > 0 {
 		t.Errorf("the devices hold %q", heldBy(held))
 	}
+	if reason := p.cycle().Plan.Reason; !strings.HasSuffix(reason, "guards.canary allows only traffic to A") {
+		t.Errorf("the way to D is still full, and the reason is %q", reason)
+	}
 	if !sure(controller.Replay(t.Context(), p.Journal(), id, p.settings)).Same {
 		t.Error("the replay differs")
 	}
