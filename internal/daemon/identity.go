@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/daemon/store"
 	"github.com/twinroute/twinroute/internal/device/dialect"
 	"github.com/twinroute/twinroute/internal/discovery"
 	"github.com/twinroute/twinroute/internal/journal"
@@ -48,14 +49,14 @@ func identityOf(c *config.Config, found *discovery.Result) journal.Network {
 
 // recallDevices has discovery expect the devices that a store remembers, and asks them again if one has said something else.
 // A store that cannot be read is left to the controller, which then makes only repairs.
-func (a *App) recallDevices(ctx context.Context, store journal.Store) (err error) {
+func (a *App) recallDevices(ctx context.Context, kept journal.Store) (err error) {
 	const patience = 5 * time.Second
-	if store == nil {
+	if kept == nil {
 		return nil
 	}
 	reading, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	match, _ := journal.MatchNetwork(reading, journal.Impatient(store), identityOf(a.config, a.checked))
+	match, _ := journal.MatchNetwork(reading, journal.Impatient(kept), identityOf(a.config, a.checked))
 	recorded := make(map[string]dialect.Identity)
 	for _, device := range match.Stored.Devices {
 		recorded[device.Node] = dialect.Identity{Name: device.HostName, Chassis: device.Chassis}
@@ -68,6 +69,21 @@ func (a *App) recallDevices(ctx context.Context, store journal.Store) (err error
 	// The store must not forget a device that has yet to answer.
 	a.checked.Identities = a.discoverer.Identities()
 	return nil
+}
+
+// DiscoverAsRecorded is Discover for a command that must refuse the same devices as a controller would, and writes nothing.
+// It goes without a journal that is missing, in use or another network's.
+func (a *App) DiscoverAsRecorded(ctx context.Context) (_ *discovery.Result, err error) {
+	if a.checked, err = a.Discover(ctx); err != nil {
+		return a.checked, err
+	}
+	j, err := openStore(ctx, a.config, identityOf(a.config, a.checked), store.OpenFileReadOnly)
+	if err != nil {
+		return a.checked, nil
+	}
+	defer j.close()
+	err = a.recallDevices(ctx, j.store())
+	return a.checked, err
 }
 
 // checkOwner refuses a store that has another network's journal. One that cannot be read is left to whoever reads it next.

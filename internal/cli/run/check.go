@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/internal/cli/command"
 	"github.com/twinroute/twinroute/internal/discovery/preflight"
 	"github.com/twinroute/twinroute/internal/journal/report"
@@ -38,7 +39,7 @@ func NewCheckCommand() *cobra.Command {
 				return err
 			}
 			stop := command.Spin(cmd, "asking the devices")
-			found, failure := a.Discover(cmd.Context())
+			found, failure := a.DiscoverAsRecorded(cmd.Context())
 			outcome, err := preflight.Run(cmd.Context(), c, found, failure)
 			if stop(); err == nil && failure == nil && output != "" {
 				err = twin.WriteFile(output, found.Network)
@@ -46,6 +47,7 @@ func NewCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			addControllersFaults(cmd, c, outcome)
 			if asJSON {
 				err = report.JSON(cmd.OutOrStdout(), outcome)
 			} else {
@@ -61,6 +63,27 @@ func NewCheckCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the network that was found to `FILE`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+// addControllersFaults asks a running controller, since it has the journal locked, and may refuse a device that looks well from here.
+func addControllersFaults(cmd *cobra.Command, c *config.Config, r *preflight.Report) {
+	running, _ := command.LocalController(cmd, func() (*config.Config, error) { return c, nil })
+	if running == nil {
+		return
+	}
+	status, err := running.Status(cmd.Context())
+	if err != nil {
+		return
+	}
+	for _, seen := range status.Devices {
+		if seen.Up {
+			continue
+		}
+		at := slices.IndexFunc(r.Devices, func(d *preflight.Device) bool { return d.Node == seen.Node })
+		if at >= 0 && len(r.Devices[at].Faults) == 0 {
+			r.Devices[at].Faults = []string{"the running controller went without it in its last cycle: " + seen.Error}
+		}
+	}
 }
 
 func describeCheck(r *preflight.Report) string {

@@ -49,9 +49,11 @@ func TestAnotherDeviceAtANodesAddressIsNoticedAfterARestart(t *testing.T) {
 
 	out, _ := s.Try("withdraw")
 	clitest.ExpectText(t, out, "as before")
+	s.Refuses("as before", "check")
 	d := s.Start("--mode", "auto")
 	d.Await("the stranger", func(status api.Status) bool { return slices.Equal(status.Unreachable, []string{"A"}) })
 	clitest.ExpectText(t, s.Do("status"), "unreachable", `"X"`, "as before")
+	s.Refuses("as before", "check")
 	if other.Sets() != 0 {
 		t.Errorf("the other device got %d Sets", other.Sets())
 	}
