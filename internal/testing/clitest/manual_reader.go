@@ -206,7 +206,10 @@ func (r *manualReader) serve(shell interp.HandlerContext, words []string, ready 
 		_ = process.Process.Signal(os.Interrupt)
 		defer time.AfterFunc(manualPatience, func() { _ = process.Process.Kill() }).Stop()
 		if err := <-ended; err != nil {
-			r.Errorf("%s: %v\n%s", strings.Join(words, " "), err, printed())
+			r.Errorf("%s: %v", strings.Join(words, " "), err)
+		}
+		if r.Failed() {
+			r.Logf("%s printed:\n%s", strings.Join(words, " "), printed())
 		}
 	}
 	if r.background {
