@@ -56,10 +56,12 @@ function showWorst({ flows, count: total }, twin) {
 
 function showMatrices(answer, className) {
   const grouped = answer.sources_per_row * answer.destinations_per_column > 1;
+  const crowded = Math.max(answer.sources.length, answer.destinations.length) > 30;
   $('matrices').hidden = answer.sources.length === 0;
   fill($('matrix-note'), answer.sources.length === 0 && `No flow of the class ${named(className)} fits.`,
     grouped && `Each cell shows the worst flow from ${count(answer.sources_per_row, 'node')} to ` +
-      `${count(answer.destinations_per_column, 'node')}. Type part of a name above to see every flow.`);
+      `${count(answer.destinations_per_column, 'node')}. `,
+    crowded && 'Only some rows and columns are named. Type part of a name under From or To for a closer look.');
   matrices.forEach((matrix) => matrix.show(answer, className));
 }
 

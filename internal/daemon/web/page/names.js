@@ -13,8 +13,8 @@ export function matches(parts, text) {
   return best.find((some) => some.length > 0) ?? holding;
 }
 
-// Each word keeps the punctuation before it. A long run of letters counts as several words.
-const wordsOf = (name) => name.match(/[^\p{L}\p{M}\p{N}]*(?:[\p{L}\p{M}]{1,12}|\p{N}{1,12}|$)/gu).filter(Boolean);
+// Each word keeps the punctuation before it. A long run with none counts as several words.
+const wordsOf = (name) => name.match(/[^\p{L}\p{M}\p{N}]*(?:[\p{L}\p{M}\p{N}]{1,14}|$)/gu).filter(Boolean);
 
 // keeping writes some of a name's words, with a mark wherever others are left out.
 function keeping(words, kept) {

@@ -38,6 +38,7 @@ func TestBrowserMap(t *testing.T) {
 
 	s.show(longNames(t))
 	b.atBothWidths("long names", keepsLongNamesReadable)
+	givesNoTwoNamesOneLabel(b)
 	s.show(clitest.Must(demo.Backbone())(t))
 	b.atBothWidths("load labels", keepsLoadLabelsOffOtherLinks)
 	s.showTrend(t)
@@ -231,6 +232,20 @@ func keepsLongNamesReadable(b browser) {
 	b.inView("#worst-flows")
 	expectNames("#matrices canvas", 15)
 	b.look("long-names-flows")
+}
+
+func givesNoTwoNamesOneLabel(b browser) {
+	for want, names := range map[string][]string{
+		"pe1.fra pe2.fra pe1.ams": {"pe1.fra.backbone.example.net", "pe2.fra.backbone.example.net", "pe1.ams.backbone.example.net"},
+		// The label that the last would get is the name of the first.
+		"c a b backbone.example.net.c": {"c", "backbone.example.net.a", "backbone.example.net.b", "backbone.example.net.c"},
+	} {
+		got := valueOf[string](b, `[...(await import('./page/names.js')).shortNames(`+quoted(strings.Join(names, " "))+`.split(' '), 14).values()]
+			.join(' ')`)
+		if got != want {
+			b.Errorf("the labels are %q, want %q", got, want)
+		}
+	}
 }
 
 // keepsLoadLabelsOffOtherLinks walks along every link of the demo's backbone, and looks for a label that it passes under.
