@@ -74,25 +74,44 @@ func (f *Frame) Worst(filter FlowFilter, limit int) (*Flows, error) {
 		return nil, err
 	}
 	s := f.snapshot()
-	order := filter.flows(s)
 	// A loss that is too small to show should not outweigh delay.
 	shownLoss := func(i int) int { return int(forecast.Flows[i].Loss*1e4 + 0.5) }
-	slices.SortFunc(order, func(a, b int) int {
+	worseFirst := func(a, b int) int {
 		return cmp.Or(cmp.Compare(shownLoss(b), shownLoss(a)), cmp.Compare(forecast.Flows[b].Delay, forecast.Flows[a].Delay), a-b)
-	})
-	var missing, others []int
-	turn, taken := make([]int, len(s.Flows)), make([]int, len(s.Classes))
-	for _, i := range order {
-		if !offTarget(s, i, forecast) {
-			others = append(others, i)
-			continue
-		}
-		missing = append(missing, i)
-		turn[i] = taken[s.Flows[i].Class]
-		taken[s.Flows[i].Class]++
 	}
-	slices.SortStableFunc(missing, func(a, b int) int { return cmp.Compare(turn[a], turn[b]) })
-	return headOf(s, forecast, append(missing, others...), limit), nil
+	passed := filter.flows(s)
+	var others []int
+	missing := make([][]int, len(s.Classes))
+	for _, i := range passed {
+		list := &others
+		if offTarget(s, i, forecast) {
+			list = &missing[s.Flows[i].Class]
+		}
+		*list = keepFirst(*list, i, limit, worseFirst)
+	}
+	var order []int
+	for turn := range limit {
+		start := len(order)
+		for _, ofClass := range missing {
+			if turn < len(ofClass) {
+				order = append(order, ofClass[turn])
+			}
+		}
+		slices.SortFunc(order[start:], worseFirst)
+	}
+	head := headOf(s, forecast, append(order, others...), limit)
+	head.Count = len(passed)
+	return head, nil
+}
+
+// keepFirst adds to a sorted list of bounded length. That is much quicker than sorting half a million flows.
+func keepFirst(sorted []int, next, limit int, compare func(a, b int) int) []int {
+	if len(sorted) == limit && compare(next, sorted[limit-1]) > 0 {
+		return sorted
+	}
+	at, _ := slices.BinarySearchFunc(sorted, next, compare)
+	sorted = slices.Insert(sorted, at, next)
+	return sorted[:min(limit, len(sorted))]
 }
 
 func offTarget(s *twin.Snapshot, i int, forecast *twin.Forecast) bool {

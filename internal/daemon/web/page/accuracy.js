@@ -44,6 +44,7 @@ export function accuracyOf({ peaks, losses, delays, byFlow = {} }) {
     ].filter(Boolean)),
     h('p.quiet', 'An interval should hold the measurement nine times in ten. A very narrow one, as for a delay that is nearly all ',
       'propagation, is easily missed. Points are percentage points. ',
-      'Forecast loss is a share of packets, and counted loss a share of bits. They differ where a full buffer drops the large packets first.'),
+      'Forecast loss is a share of packets, and counted loss a share of bits. ',
+      'They differ where a full buffer drops the large packets first.'),
   ];
 }

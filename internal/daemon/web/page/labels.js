@@ -15,8 +15,8 @@ function cuts([x0, y0], [x1, y1], box) {
   return sides.includes(true) && sides.includes(false);
 }
 
-// Beyond this many links in view, no spot is clear of them, and it takes long to find that out.
-const mostAvoided = 2500;
+// Beyond this many links in view, no spot is clear of them all, so labels avoid only the fullest.
+const mostAvoided = 500;
 
 // Labels writes on a map wherever there is still room, so what matters most must come first.
 export class Labels {
@@ -26,7 +26,10 @@ export class Labels {
   constructor({ pen, width, height }, scene, nodes, links) {
     Object.assign(this, { pen, width, height, nodes, links });
     this.figuresLeft = Math.max(5, Math.floor(width * height / 35_000));
-    this.namesLeft = Math.floor(width * height / (links.length > 1000 ? 14_000 : 4500));
+    this.crowded = links.length > mostAvoided;
+    this.namesLeft = Math.floor(width * height / (this.crowded ? 18_000 : 4500));
+    this.avoided = !this.crowded ? links
+      : links.filter(({ band }) => band >= 3).sort((a, b) => b.link.utilization - a.link.utilization).slice(0, mostAvoided);
     const marked = nodes.filter(({ node }) => node.kind !== 'satellite');
     // In a crowd a label has to cover some nodes, or there would be none.
     this.markers = marked.length > 150 ? [] : marked.map(({ at: [x, y] }) => [x - 5, y - 5, 10, 10]);
@@ -36,12 +39,13 @@ export class Labels {
   #free(box, markers = this.markers) {
     const [x, y, w, h] = box;
     return x > 0 && y > 0 && x + w < this.width && y + h < this.height &&
-      !this.placed.some((label) => overlap(grown(box, 2), label.box)) && !markers.some((marker) => overlap(box, marker));
+      !this.placed.some((label) => overlap(grown(box, this.crowded ? 9 : 2), label.box)) &&
+      !markers.some((marker) => overlap(box, marker));
   }
 
-  // #crossing lists the links that pass through a box.
+  // #crossing lists the links to avoid that pass through a box.
   #crossing(box) {
-    return this.links.filter(({ lines }) => lines.some((line) => line.some((point, i) => i > 0 && cuts(line[i - 1], point, box))));
+    return this.avoided.filter(({ lines }) => lines.some((line) => line.some((point, i) => i > 0 && cuts(line[i - 1], point, box))));
   }
 
   // worthNaming puts the ends of full links first, and then the nodes with most links. Satellites are named only if few are in view.
@@ -54,18 +58,19 @@ export class Labels {
       .sort((a, b) => (worth.get(b.node.name) ?? 0) - (worth.get(a.node.name) ?? 0));
   }
 
-  name(nodes) {
+  // In a crowd, a name that would hide a full link is left out, unless it was asked for.
+  name(nodes, asked) {
     const { pen } = this;
     const done = new Set(this.placed.map((label) => label.node));
     pen.font = `${this.width < 500 ? 10 : 12}px system-ui, sans-serif`;
-    for (const { node, at: [x, y] } of nodes.filter((one) => !done.has(one.node)).slice(0, 4 * this.namesLeft)) {
+    for (const { node, at: [x, y] } of nodes.filter((one) => !done.has(one.node)).slice(0, 300)) {
       const text = named(this.short.get(node.name));
       const w = pen.measureText(text).width;
       const corners = [[-w / 2, -22], [-w / 2, 9], [9, -6], [-9 - w, -6], [5, -19], [-5 - w, -19], [5, 6], [-5 - w, 6]];
       const boxes = corners.map(([dx, dy]) => [x + dx, y + dy, w, 13]).filter((box) => this.#free(box));
-      const hidden = boxes.map((box) => (this.links.length > 500 ? 0 : this.#crossing(box).length));
+      const hidden = boxes.map((box) => this.#crossing(box).length);
       const box = boxes[hidden.indexOf(Math.min(...hidden))];
-      if (!box) continue;
+      if (!box || (this.crowded && !asked && Math.min(...hidden) > 0)) continue;
       this.placed.push({ node, box, text });
       pen.strokeStyle = colour('sea');
       pen.lineWidth = 3.5;
@@ -98,11 +103,10 @@ export class Labels {
       return { at: [x, y], box: [x - dy * aside - w / 2, y + dx * aside - h / 2, w, h] };
     }))).filter(({ box }) => this.#free(box, markers));
     const clear = ({ box }) => this.#crossing(grown(box, 2)).length === 0;
-    const crowded = this.links.length > mostAvoided;
     // The highest figure may even cover a node. Without it, a lower one would pass for the worst.
     const highest = !this.placed.some((label) => label.link);
-    return (!crowded && spotsAt([8, -8, 13, -13]).find(clear)) ||
-      ((urgent || crowded) && spotsAt([0])[0]) || (highest && spotsAt([0], [])[0]);
+    return spotsAt(this.crowded ? [16, -16] : [8, -8, 13, -13]).find(clear) ||
+      (urgent && spotsAt([0])[0]) || (highest && spotsAt([0], [])[0]);
   }
 
   #callOut({ at, box: [x, y, w, h] }, text, ink) {

@@ -10,7 +10,8 @@ const line = (ink, width, dash = [], d = 'M0,7h22', opacity = 1) =>
 const sample = (...parts) => svg('svg', { width: 22, height: 14, 'aria-hidden': true }, ...parts);
 const entry = (text, ...parts) => h('span', sample(...parts), text);
 
-export const trailSample = ({ ink, dash }) => sample(line(ink, 2, dash, 'M0,7h17'), svg('path', { d: 'M15,3l7,4l-7,4', fill: `var(--${ink})` }));
+export const trailSample = ({ ink, dash }) =>
+  sample(line(ink, 2, dash, 'M0,7h17'), svg('path', { d: 'M15,3l7,4l-7,4', fill: `var(--${ink})` }));
 
 function loadEntries() {
   const hollow = (i) => (i === bands.length - 1 ? [line('sea', bands[i].width / 4)] : []);
@@ -40,7 +41,8 @@ function trailEntries({ trails = [], trailsAre = 'detour' }) {
 }
 
 function nodeEntries({ nodes, silent }) {
-  const marks = Object.entries({ switch: '●', gateway: '▲', satellite: '◆' }).filter(([kind]) => nodes.some((node) => node.kind === kind));
+  const marks = Object.entries({ switch: '●', gateway: '▲', satellite: '◆' })
+    .filter(([kind]) => nodes.some((node) => node.kind === kind));
   return [
     marks.length > 1 && marks.map(([kind, mark]) => h('span', h('b', mark), kind)),
     nodes.some((node) => !node.managed) && h('span', h('b', '○'), 'not steered'),

@@ -19,7 +19,8 @@ export function cut(key, total, usual = 10) {
     button(offer, () => change({ all: whole ? null : key }), 'name', `all ${key}`));
 }
 
-const tags = (link) => [link.members > 1 && count(link.members, 'member'), maintenanceOf(link)].filter(Boolean).map((text) => [' ', h('span.tag', text)]);
+const tags = (link) => [link.members > 1 && count(link.members, 'member'), maintenanceOf(link)]
+  .filter(Boolean).map((text) => [' ', h('span.tag', text)]);
 
 export const byLoad = (links) => links.toSorted((a, b) => hasFailed(b) - hasFailed(a) || b.utilization - a.utilization);
 

@@ -23,7 +23,8 @@ const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRi
 // lineHeight is the least distance between two names on an axis, in pixels.
 const lineHeight = 13;
 
-// gridOf lays one figure of twin/matrices out. Rows and columns have the label of their first node, and cells are by row * columns + column.
+// gridOf lays out one figure of twin/matrices. A row or a column has the label of its first node.
+// Cells are by row * columns + column.
 function gridOf(answer, key, className) {
   const { sources, destinations, sources_per_row: perRow, destinations_per_column: perColumn } = answer;
   const short = shortNames([...new Set([...sources, ...destinations])], 14);

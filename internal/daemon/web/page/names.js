@@ -26,7 +26,8 @@ function keeping(words, kept) {
 // it from the others: host names often differ only in the middle. No two labels are the same, even if some must be longer.
 export function shortNames(names, room) {
   const labels = new Map(names.map((name) => [name, name]));
-  const long = new Map(names.filter((name) => name.length > room).map((name) => [name, wordsOf(name)]));
+  // To save a letter or two is not worth the loss of a word.
+  const long = new Map(names.filter((name) => name.length > room + 3).map((name) => [name, wordsOf(name)]));
   if (long.size === 0) return labels;
   const uses = new Map();
   for (const words of long.values()) new Set(words).forEach((word) => uses.set(word, (uses.get(word) ?? 0) + 1));

@@ -82,7 +82,7 @@ function paintLoads({ pen, thin }, links) {
   bands.forEach((band, i) => {
     const lines = linesOf(links.filter((drawn) => drawn.band === i));
     // In a crowd it is the idle links that give way.
-    const width = Math.max(0.5, band.width * (i < 3 ? thin : Math.sqrt(thin)));
+    const width = Math.max(0.5 * (i + 1), band.width * (i < 3 ? thin : Math.sqrt(thin)));
     const size = band.width * thin / 2 + 3;
     faintly(pen, i === 0 && links.length > 5000 ? 0.45 : 1, () => stroke(pen, lines, `load${i}`, width));
     if (i === bands.length - 1) stroke(pen, lines, 'sea', width / 4);
@@ -134,8 +134,9 @@ function paintNodes({ pen, thin }, scene, nodes) {
   const crowded = nodes.length > 200;
   for (const { node, at: [x, y] } of nodes) {
     const chosen = scene.chosen?.has(node.name);
-    const ink = colour(chosen ? 'path' : node.kind === 'satellite' ? 'quiet' : 'text');
-    const r = (crowded ? 1 : 2) + 3.5 * thin + (chosen ? 2.5 : 0);
+    const minor = crowded && node.kind !== 'gateway';
+    const ink = colour(chosen ? 'path' : minor || node.kind === 'satellite' ? 'quiet' : 'text');
+    const r = (minor ? 0.6 : 2) + 3.5 * thin + (chosen ? 2.5 : 0);
     if (node.kind === 'satellite' && nodes.length > 1000 && !chosen) {
       pen.fillStyle = ink;
       pen.fillRect(x - 0.6, y - 0.6, 1.2, 1.2);
@@ -163,10 +164,10 @@ function writeLabels(view, scene, nodes, links) {
     : links.filter(({ band }) => band >= (scene.faded ? 4 : 3))
       .map((drawn) => ({ drawn, value: drawn.link.utilization, format: percent, ink: `load${drawn.band}` }));
   figures.sort((a, b) => b.value - a.value);
-  labels.name(nodes.filter(({ node }) => scene.chosen?.has(node.name)));
+  labels.name(nodes.filter(({ node }) => scene.chosen?.has(node.name)), true);
   const urgent = figures.filter(({ value }, i) => value > 1 || i === 0 || scene.shares);
   labels.figure(urgent, true);
-  labels.name(labels.worthNaming());
+  labels.name(labels.worthNaming(), false);
   if (urgent.length < 5) labels.figure(figures.slice(urgent.length), false);
   return labels.placed;
 }

@@ -36,7 +36,8 @@ function detoursTab(twin, installed) {
     marks: { faded: installed.detours.length > 0 },
     content: [
       h('h2', 'Installed detours'),
-      installed.count > 0 ? detourTable(installed, twin) : h('p.quiet', detourCount(twin) > 0 ? 'None is for that class.' : 'There are none.'),
+      installed.count > 0 && detourTable(installed, twin),
+      installed.count === 0 && h('p.quiet', detourCount(twin) > 0 ? 'None is for that class.' : 'There are none.'),
       routes > 0 && h('p.quiet', `The devices also hold ${count(routes, 'route')} of ours. Choose a flow to see where they lead it.`),
     ],
   };
@@ -75,5 +76,6 @@ export function summarise({ show = 'links' }, twin, installed) {
   const tab = (key) => h('button', {
     type: 'button', 'data-key': `tab ${key}`, 'aria-pressed': String(key === open), onclick: () => change({ show: key, all: null }),
   }, tabs[key].title(twin));
-  return { marks, content: [h('div.tabs', offered.map(tab)), open !== show && h('p.notice', `This network has no list of “${show}”.`), content] };
+  const unknown = open !== show && h('p.notice', `This network has no list of “${show}”.`);
+  return { marks, content: [h('div.tabs', offered.map(tab)), unknown, content] };
 }

@@ -30,7 +30,10 @@ func TestBrowserCopesWith1300Nodes(t *testing.T) {
 	b.shows("#figures", "9,900 flows")
 	b.until("/1,3\\d\\d nodes/.test(document.querySelector('#live-map canvas').ariaLabel) && " + pixels(liveMap, overloaded) + ".length")
 	b.look("large")
+	// So large a map is only stretched while it moves. Its names show that it is then drawn afresh.
+	b.run(`document.querySelector('#live-map canvas').getContext('2d').strokeText = () => { window.named = true; }`)
 	b.typeInto(liveMap, "+++"+kb.ArrowUp)
+	b.until("window.named && delete document.querySelector('#live-map canvas').getContext('2d').strokeText")
 	b.press("Flows")
 	b.shows("#worst-flows", "9,885 more are not listed")
 	b.typeInto("#matrices canvas", strings.Repeat(kb.ArrowRight, 37))
@@ -74,11 +77,15 @@ func TestMeasureTheMap(t *testing.T) {
 		_, err := chromedp.Call(ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"})
 		return err
 	}))
-	t.Logf("first picture after %.0f ms", valueOf[float64](b, `{
-		while (!document.querySelector('#live-map canvas').getAttribute('width')) await new Promise(requestAnimationFrame);
+	// The first load waits for the browser to start.
+	b.shows("#inspector", "Busiest links")
+	b.reload()
+	first := valueOf[float64](b, `{
+		while (!document.querySelector('#live-map canvas')?.getAttribute('width')) await new Promise(requestAnimationFrame);
 		await new Promise(requestAnimationFrame);
 		return performance.now();
-	}`))
+	}`)
+	t.Logf("first picture: %.0f ms after a reload", first)
 	b.shows("#inspector", "Busiest links")
 	b.look("measured")
 	// Reading a pixel makes the browser finish the drawing, on the thread that is measured.
@@ -86,10 +93,12 @@ func TestMeasureTheMap(t *testing.T) {
 		const n = 10
 		before := b.cpuSeconds()
 		b.run(fmt.Sprintf(`const canvas = document.querySelector('#live-map canvas');
+			const reader = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
 			for (let i = 0; i < %d; i++) {
 				%s;
 				await new Promise(requestAnimationFrame);
-				canvas.getContext('2d').getImageData(0, 0, 1, 1);
+				reader.drawImage(canvas, 0, 0);
+				reader.getImageData(0, 0, 1, 1);
 			}`, n, cause))
 		t.Logf("%s: %.0f ms of CPU a frame", what, 1000*(b.cpuSeconds()-before)/n)
 	}
@@ -100,11 +109,13 @@ func TestMeasureTheMap(t *testing.T) {
 	b.shows("#inspector", "Links from here")
 	frames("drawing it round one node", repaint)
 	b.look("measured-node")
+	b.run("document.querySelector('#inspector td button').click()")
+	b.shows("#inspector", "Queues")
 	b.press("Flows")
 	b.shows("#worst-flows", "more are not listed")
 	b.look("measured-flows")
 	for _, line := range valueOf[[]string](b, `performance.getEntriesByType('resource')
-		.filter((entry) => /api\/v1\/twin/.test(entry.name) && entry.encodedBodySize > 1000)
+		.filter((entry) => /api\/v1\/twin/.test(entry.name) && entry.encodedBodySize > 300)
 		.map((entry) => entry.name.split('v1')[1] + ': ' + [entry.encodedBodySize, entry.decodedBodySize]
 			.map((size) => Math.round(size / 1000) + ' kB').join(' sent, ') + ' unpacked, in ' + Math.round(entry.duration) + ' ms')`) {
 		t.Log(line)

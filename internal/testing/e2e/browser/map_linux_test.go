@@ -254,7 +254,8 @@ func keepsLoadLabelsOffOtherLinks(b browser) {
 	b.visit("#map")
 	b.shows("#inspector", "Amsterdam-Paris")
 	faults := valueOf[[]string](b, `{
-		const [{ paint }, { Camera }, { state }] = await Promise.all(['paint', 'camera', 'state'].map((name) => import('./page/' + name + '.js')));
+		const [{ paint }, { Camera }, { state }] = await Promise.all(
+			['paint', 'camera', 'state'].map((name) => import('./page/' + name + '.js')));
 		const [camera, places] = [new Camera(), new Map(state.twin.nodes.map((node) => [node.name, [node.x, node.y]]))];
 		camera.frame(state.twin);
 		const { labels, links } = paint(document.querySelector('#live-map canvas'), camera, state.twin, (name) => places.get(name));
@@ -290,7 +291,8 @@ func (s *stage) showTrend(t *testing.T) {
 }
 
 func saysHowRightForecastsWere(b browser) {
-	b.shows("#accuracy", `Peak utilisation.*over 20 cycles\s+2.0\spoints.*Loss.*0.50\spoints\s+75%.*Mean delay.*10.0%\s+100%\s+it is 30.0% wide`)
+	b.shows("#accuracy", `Peak utilisation.*over 20 cycles\s+2.0\spoints.*Loss.*0.50\spoints\s+75%`)
+	b.shows("#accuracy", `Mean delay.*10.0%\s+100%\s+it is 30.0% wide`)
 	b.shows("#trend > :last-child .legend", `forecast\s+11\sms\s+interval\s+9 to 12\sms`)
 	b.inView("#accuracy")
 	// The weekend is a narrow bar, and the cycles have the room.
