@@ -47,7 +47,8 @@ func TestDetoursAreListedWithWhatTheyMove(t *testing.T) {
 		var got []string
 		for _, d := range list.Detours {
 			before, after := d.Traffic.Before[0].Nodes, d.Traffic.After[len(d.Traffic.After)-1].Nodes
-			got = append(got, fmt.Sprintf("%s moves %g of %g from %v to %v", d.Class, float64(d.Traffic.Moved), float64(d.Traffic.Rate), before, after))
+			moved, rate := float64(d.Traffic.Moved), float64(d.Traffic.Rate)
+			got = append(got, fmt.Sprintf("%s moves %g of %g from %v to %v", d.Class, moved, rate, before, after))
 		}
 		if list.Count != c.count || !slices.Equal(got, c.want) {
 			t.Errorf("%+v: %d, %q", c.filter, list.Count, got)

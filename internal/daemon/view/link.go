@@ -52,11 +52,14 @@ func (f *Frame) Link(name string, limit int) (*LinkDetail, error) {
 		return nil, err
 	}
 	link := &s.Links[id]
-	detail := &LinkDetail{Link: f.link(id, forecast), Delay: link.Delay, Metric: link.Metric, Scheduler: link.Scheduler.String(), Flows: []Crossing{}}
+	detail := &LinkDetail{
+		Link: f.link(id, forecast), Delay: link.Delay, Metric: link.Metric, Scheduler: link.Scheduler.String(), Flows: []Crossing{},
+	}
 	for i, queue := range link.Queues {
 		fares := forecast.Links[id].Queues[i]
 		shown := Queue{
-			Name: queue.Name, Classes: []string{}, Strict: link.Scheduler != twin.FIFO && i < link.StrictQueues(), SizePackets: queue.SizePackets, SizeBytes: queue.SizeBytes,
+			Name: queue.Name, Classes: []string{}, Strict: link.Scheduler != twin.FIFO && i < link.StrictQueues(),
+			SizePackets: queue.SizePackets, SizeBytes: queue.SizeBytes,
 			Fate: newFate(true, fares.Delay, fares.Jitter, fares.Loss), CountedLoss: queue.Loss, Occupancy: queue.Occupancy,
 		}
 		if link.Scheduler.Weighted() && !shown.Strict {

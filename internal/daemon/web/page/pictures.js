@@ -51,7 +51,8 @@ function draw() {
   classChoice.value = kind;
   changeChoice.value = one ? fields.change : '';
   fill(note, fields.class && !kind && `There is no class “${named(fields.class)}”. `,
-    fields.change && !one && `No change ${fields.change} moves traffic. `, kind && moving.length === 0 && 'No traffic of that class moves.');
+    fields.change && !one && `No change ${fields.change} moves traffic. `,
+    kind && moving.length === 0 && 'No traffic of that class moves.');
 
   const scene = (side) => ({ ...picture, links: links[side], ...marksOf(side, one, moving.slice(0, mostDrawn), shown) });
   showMaps(['Before', scene('before')], ['After', scene('after')]);

@@ -15,6 +15,7 @@ import (
 	"github.com/twinroute/twinroute/internal/daemon"
 	"github.com/twinroute/twinroute/internal/daemon/api"
 	"github.com/twinroute/twinroute/internal/daemon/view"
+	"github.com/twinroute/twinroute/internal/journal"
 	"github.com/twinroute/twinroute/internal/testing/clitest"
 	"github.com/twinroute/twinroute/telemetry"
 	"github.com/twinroute/twinroute/twin"
@@ -28,6 +29,9 @@ type stage struct {
 
 	mu      sync.Mutex
 	devices []api.Device
+	// decision is the only one, and decidedOn the network before it.
+	decision  *controller.Decision
+	decidedOn *twin.Snapshot
 }
 
 func serveStage(t *testing.T) *stage {
@@ -49,10 +53,26 @@ func serveStage(t *testing.T) *stage {
 func (s *stage) Status(context.Context) (*api.Status, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &api.Status{Role: api.Leader, Status: controller.Status{Mode: "dry-run"}, Devices: s.devices}, nil
+	accuracy := &controller.Accuracy{Cycles: 30, DelayError: new(0.04), DelayHeld: new(0.85)}
+	return &api.Status{Role: api.Leader, Status: controller.Status{Mode: "dry-run", Accuracy: accuracy}, Devices: s.devices}, nil
 }
 
 func (*stage) History(context.Context, int) ([]*controller.Decision, error) { return nil, nil }
+
+func (s *stage) Decision(context.Context, controller.DecisionID) (*controller.Decision, error) {
+	return s.decision, nil
+}
+
+func (s *stage) Snapshot(context.Context, controller.DecisionID) (*twin.Snapshot, error) {
+	return s.decidedOn, nil
+}
+
+// decide records a plan that installed a network's detours. It must come before the page is opened.
+func (s *stage) decide(network *twin.Snapshot) {
+	s.decidedOn = network.WithoutSteering()
+	changes := journal.Changes(s.decidedOn, twin.Diff(s.decidedOn, network))
+	s.decision = &controller.Decision{ID: 1, Kind: controller.KindPlan, Outcome: controller.Applied, Changes: changes}
+}
 
 func cycleOf(network *twin.Snapshot) *controller.Cycle {
 	observation := &telemetry.Observation{Snapshot: network, Links: make([]telemetry.LinkRates, len(network.Links))}

@@ -23,13 +23,16 @@ const testdata = "internal/testing/e2e/browser/testdata/"
 func TestBrowserMap(t *testing.T) {
 	t.Parallel()
 	s := serveStage(t)
-	s.show(networkIn(t, testdata+"night.yaml"))
+	night := networkIn(t, testdata+"night.yaml")
+	s.show(night)
+	s.decide(night)
 	b := openBrowser(t, s.link)
 	b.shows("#inspector", "Busiest links")
 	b.look("night")
 	b.atBothWidths("links down and links full", listsDownAndFullLinks)
 	b.atBothWidths("search", findsTheNameThatWasTyped)
 	b.atBothWidths("detours", drawsDetoursByClass)
+	b.atBothWidths("a plan's paths", drawsAPlansPaths)
 	b.atBothWidths("bundles, risks and maintenance", showsBundlesRisksAndMaintenance)
 	b.atBothWidths("worst flows", listsFlowsOffTargetFirst)
 	b.atBothWidths("right to left", keepsArrowsTheRightWayRound)
@@ -80,6 +83,32 @@ func drawsDetoursByClass(b browser) {
 	b.look("night-pair")
 	b.visit("#map?link=R2-R10")
 	b.shows("#inspector", `Largest flows.*R1 → R10\s+video\s+400\sMbit/s.*Detours over it.*R1 → R10`)
+}
+
+// Before the plan, both of its flows take the direct link. Afterwards they pass R2, which lies far to the north.
+func drawsAPlansPaths(b browser) {
+	const before, after = "#pictures > :first-child canvas", "#pictures > :last-child canvas"
+	northmost := func(canvas, ink string) string {
+		return fmt.Sprintf("(%s[0]?.[1] - document.querySelector(%s).getBoundingClientRect().top)", pixels(canvas, ink), quoted(canvas))
+	}
+	movesNorth := func(ink string) { b.until(northmost(after, ink) + " < " + northmost(before, ink) + " - 50") }
+	b.visit("#plans?id=1")
+	b.shows("#pictures", `old path, video.*old path, all classes.*new path, video`)
+	movesNorth("class1")
+	movesNorth("path")
+	b.look("night-plan")
+	b.pick(".picture-bar select", "bulk")
+	b.until("!" + pixels(after, "class1") + ".length")
+
+	b.pick(".picture-bar label:nth-child(2) select", "R10 → R1, 300")
+	b.until(`location.hash === '#plans?id=1&class=bulk&change=2'`)
+	b.reload()
+	b.shows("#pictures", "After")
+	if texts := b.written(after); !slices.Contains(texts, "75%") || !slices.Contains(texts, "25%") {
+		b.Errorf("the shares of one change's paths are not among %q", texts)
+	}
+	b.visit("#plans?id=1&change=999")
+	b.shows(".picture-bar", "No change 999 moves traffic")
 }
 
 func showsBundlesRisksAndMaintenance(b browser) {
@@ -291,8 +320,10 @@ func (s *stage) showTrend(t *testing.T) {
 }
 
 func saysHowRightForecastsWere(b browser) {
+	b.visit("#map")
 	b.shows("#accuracy", `Peak utilisation.*over 20 cycles\s+2.0\spoints.*Loss.*0.50\spoints\s+75%`)
 	b.shows("#accuracy", `Mean delay.*10.0%\s+100%\s+it is 30.0% wide`)
+	b.shows("#accuracy", `Each flow’s delay\s+against probes, over 30 cycles\s+4.0%\s+85%`)
 	b.shows("#trend > :last-child .legend", `forecast\s+11\sms\s+interval\s+9 to 12\sms`)
 	b.inView("#accuracy")
 	// The weekend is a narrow bar, and the cycles have the room.
@@ -308,6 +339,8 @@ func TestBrowserShowsSatellitesMoving(t *testing.T) {
 	b.shows("#inspector", "Busiest links")
 	b.press("Handovers")
 	b.shows("#inspector", `Next handovers.*later\s+\d other links? meanwhile`)
+	b.shows("#live-map .legend", "detour")
+	b.shows("#accuracy", "The peak that a plan promised")
 	b.look("leo")
 	b.typeInto("#find-name", valueOf[string](b, `(await import('./page/state.js')).state.twin.nodes
 		.find((node) => node.coverage_deg > 15 && Math.abs(node.y) < 40).name`)+"\r")
@@ -320,37 +353,4 @@ func TestBrowserShowsSatellitesMoving(t *testing.T) {
 	b.press("Plans")
 	b.shows("#changes", "Before")
 	b.look("leo-plan-dark")
-}
-
-func TestBrowserDrawsAPlansPathsBeforeAndAfter(t *testing.T) {
-	t.Parallel()
-	url, _ := serveDemo(t)
-	b := openBrowser(t, url)
-	b.shows("#waiting", "Plan 1")
-	b.look("backbone")
-	before, after := pixels("#pictures > :first-child canvas", "path"), pixels("#pictures > :nth-child(2) canvas", "path")
-	differ := before + ".length > 50 && " + after + ".length > 50 && String(" + before + ") !== String(" + after + ")"
-	b.atBothWidths("paths", func(b browser) {
-		b.visit("#plans?id=1")
-		b.shows("#pictures", `old path.*new path`)
-		b.until(differ)
-		b.look("plan-paths")
-		b.pick(".picture-bar label:nth-child(2) select", valueOf[string](b, "document.querySelectorAll('.picture-bar select')[1].options[1].text"))
-		b.until(`/^#plans\?id=1&change=\d+$/.test(location.hash)`)
-		b.reload()
-		b.until("document.querySelectorAll('.picture-bar select')[1].selectedIndex === 1 && " + differ)
-		b.look("plan-one-change")
-		b.visit("#plans?id=1&change=999")
-		b.shows(".picture-bar", "No change 999 moves traffic")
-	})
-	b.press("Approve")
-	b.press("Map")
-	b.shows("#live-map .legend", "detour")
-	b.until(pixels(liveMap, "path") + ".length > 200")
-	b.shows("#accuracy", "The peak that a plan promised")
-	b.look("backbone-approved")
-	b.press("Dark")
-	b.visit("#map?show=detours")
-	b.shows("#inspector", `Installed detours.*Gbit/s`)
-	b.look("backbone-detours-dark")
 }
