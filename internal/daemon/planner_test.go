@@ -1,11 +1,13 @@
 package daemon
 
 import (
+	"errors"
 	"os"
 	"reflect"
 	"testing"
 
 	"github.com/twinroute/twinroute/config"
+	"github.com/twinroute/twinroute/internal/analysis/whatif"
 	"github.com/twinroute/twinroute/policy"
 )
 
@@ -43,4 +45,23 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+func TestAStudyOfCapacityKeepsOnlyTheBoundsThatLast(t *testing.T) {
+	c := config.Default()
+	c.Policy.Drain, c.Policy.MaxChanges, c.Policy.Objective, c.Policy.MaxDelayGrowth = []string{"A-B"}, 3, "latency", 0.2
+	study, err := studyConfig(*c, 0.8, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p := study.Policy; p.Drain != nil || p.MaxChanges != 0 || p.Objective != "resilient" || p.MaxDelayGrowth != 0.2 {
+		t.Errorf("%+v", p)
+	}
+	c.Policy.Steer = "routes"
+	if _, err := studyConfig(*c, 0.8, true); !errors.Is(err, whatif.ErrScenario) {
+		t.Errorf("one plan for all failures, by routes: %v", err)
+	}
+	if study, err := studyConfig(*c, 0.8, false); err != nil || study.Policy.Objective != "balance" || study.Policy.TargetUtilization != 0.8 {
+		t.Errorf("a plan after a failure, by routes: %+v, %v", study, err)
+	}
 }

@@ -53,7 +53,8 @@ func (a Asker) SafeHoursAhead(ctx context.Context, s *twin.Snapshot, at TrafficA
 		return nil, err
 	}
 	hours.Warnings = append(hours.Warnings,
-		"each hour has the traffic that is usual at that time, without its bursts, on the links that are up now")
+		"each hour has the traffic that is usual at that time, with weekdays and weekends alike, and without its bursts",
+		"the links and the steering are taken to stay as they are now")
 	if unknown > 0 {
 		hours.Warnings = append(hours.Warnings, fmt.Sprintf(
 			"the controller has not seen the traffic of %d of the %d hours, so they are left out", unknown, hoursAhead))

@@ -121,19 +121,19 @@ export class Question {
     const old = answer && whyOld(answer.moment);
     if (old && (twinLags() || state.lost || blind())) return;
     this.#returned = false;
-    if (old && answer.took < quick && !this.#pending) this.#ask();
+    if (old && answer.took < quick && !this.#pending) this.#ask({ unbidden: true });
   }
 
-  #ask() {
+  #ask({ unbidden = false } = {}) {
     const request = this.#request();
     if (!request) return;
-    const pending = { ...request, abort: new AbortController(), began: Date.now() };
+    const pending = { ...request, abort: new AbortController(), began: Date.now(), unbidden };
     [this.#pending, this.#failure] = [pending, undefined];
     pending.done = this.#await(pending);
     this.#show();
   }
 
-  async #await({ key, subject, path, query, abort, began }) {
+  async #await({ key, subject, path, query, abort, began, unbidden }) {
     // The answer is drawn on the page's twin, which must be the one that the controller has.
     await refresh();
     const then = moment();
@@ -141,7 +141,8 @@ export class Question {
       if (!then.twin) throw new Refusal(503, state.trouble || 'there is no twin yet');
       const value = await get(path, query, abort.signal);
       this.#answer = { key, subject, value, moment: then, took: Date.now() - began };
-      this.#returned ||= then.lags;
+      // Only once, or a network that is steered in every cycle would be asked for ever.
+      this.#returned ||= then.lags && !unbidden;
     } catch (error) {
       if (abort.signal.aborted) return;
       this.#failure = { key, text: inWords(error), refused: isRefused(error, query) };

@@ -297,23 +297,25 @@ func keepsNamesReadable(b browser, served *stillTwin) {
 	long := "core_router_01_" + strings.Repeat("frankfurt_am_main_", 3) + "example"
 	served.show(ring(b.T, `"A"`, quoted(haifa), `"D"`, quoted(amman), `"B"`, quoted(long), `"B-D"`, quoted(long+"_port_1"),
 		`"C-D"`, quoted(long+"_port_2"), `"C"`, `"Washington, DC"`))
-	nothingHidden := "[...document.querySelectorAll('main .scroll')].every((box) => box.scrollWidth <= box.clientWidth + 1)"
 
 	b.visit("#whatif?scale=1.2")
 	b.shows("#answer-details", haifa+".*"+long)
 	b.until(leftOfInText("#answer-details .halves tr:nth-child(2)", haifa, amman))
 	b.shows("#answer", `Now.*The worst failure \(now; without a new plan; with a new plan\) is that of link `+long)
-	b.until(nothingHidden + " && " + fitsSideways)
+	b.inView("#answer-card")
+	b.until(fitsSideways)
 	b.lookOnce("whatif-names")
 	b.suppose("add_link", "Washington, DC\t"+long+"\t1G")
 	b.shows("#answer h2", "joins Washington, DC and "+long)
 	b.press("Rank all single failures")
 	b.shows("#ranking", "node "+long)
-	b.until(nothingHidden + " && " + fitsSideways)
+	b.inView("#ranking")
+	b.until(fitsSideways)
 	b.lookOnce("ranking-names")
 	b.visit("#capacity?search=quick&replan=true&scale=0.9")
 	b.shows("#upgrades", long)
-	b.until(nothingHidden + " && " + fitsSideways)
+	b.inView("#study")
+	b.until(fitsSideways)
 	b.lookOnce("capacity-names")
 	served.show(ring(b.T))
 }

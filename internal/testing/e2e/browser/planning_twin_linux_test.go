@@ -19,7 +19,6 @@ import (
 	"github.com/twinroute/twinroute/internal/daemon/api"
 	"github.com/twinroute/twinroute/internal/daemon/view"
 	"github.com/twinroute/twinroute/internal/testing/clitest"
-	"github.com/twinroute/twinroute/telemetry"
 	"github.com/twinroute/twinroute/twin"
 )
 
@@ -54,9 +53,8 @@ func ring(t *testing.T, oldAndNew ...string) *twin.Snapshot {
 // stillTwin is the real API, models and memory of traffic over a twin that changes only when it is told, so that figures are exact.
 type stillTwin struct {
 	api.Operator
-	board  *view.Board
-	link   string
-	cycles int
+	board *view.Board
+	link  string
 	// approved counts the plans that its journal says are in force, of one detour each.
 	approved atomic.Int32
 	// slow holds up the questions about a time to come while it is locked.
@@ -74,11 +72,7 @@ func (st *stillTwin) History(context.Context, int) (plans []*controller.Decision
 	return plans, nil
 }
 
-func (st *stillTwin) show(s *twin.Snapshot) {
-	st.cycles++
-	observation := &telemetry.Observation{Snapshot: s, Links: make([]telemetry.LinkRates, len(s.Links))}
-	st.board.Show(&controller.Cycle{Number: st.cycles, Observation: observation}, nil)
-}
+func (st *stillTwin) show(s *twin.Snapshot) { st.board.Show(cycleOf(s), nil) }
 
 func serveRing(t *testing.T) *stillTwin {
 	s, memory := ring(t), new(trend.Memory)
