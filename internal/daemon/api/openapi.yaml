@@ -6,7 +6,7 @@ info:
     The state of a twinroute controller or demo, and operators' orders to it. Later releases may add routes, fields and values.
 
     Every request needs the token, on loopback too, but for the two probes and this description. An order has no body and no query.
-    A failure is 400 for a bad request, 401 without the token, 403 from another site or for an unknown host name,
+    A failure is 400 for a bad request, 401 without the token, 403 from another site, for an unknown host name or for an order with a read-only token,
     404 for an unknown decision or name, 409 for an order that does not fit now or a time of which the traffic's history
     cannot tell, and 503 from a controller that does not lead or has no twin yet.
   license: {name: Apache-2.0}
@@ -46,7 +46,7 @@ paths:
   /api/v1/about:
     get:
       operationId: about
-      summary: Whether this is a demo.
+      summary: "Whether this is a demo, and whose the token is."
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/About"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -246,6 +246,16 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}/resume:
+    post:
+      operationId: resumeFrom
+      summary: "Ends the pause or the withdrawal that the status has as its brake. It is refused if there has been a later one."
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {$ref: "#/components/parameters/key"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/rollback:
     post:
       operationId: rollbackLast
@@ -317,6 +327,33 @@ components:
       required: [demo]
       properties:
         demo: {type: boolean}
+        operator: {type: string, description: What the journal calls whoever sent this token.}
+        read_only: {type: boolean, description: The token gives no orders.}
+    Order:
+      type: object
+      required: [verb, time]
+      properties:
+        verb: {type: string, enum: [approve, reject, rollback, withdraw, pause, resume]}
+        by: {type: string, description: "An operator's name, api.token, USER (local) or local."}
+        time: {type: string, format: date-time, description: When the controller took it up.}
+    Brake:
+      type: object
+      description: The latest order that holds plans back.
+      required: [decision, verb, time]
+      properties:
+        decision: {type: integer}
+        verb: {type: string, enum: [rollback, withdraw, pause]}
+        by: {type: string}
+        time: {type: string, format: date-time}
+    Progress:
+      type: object
+      description: An order or a rollout that is under way.
+      required: [decision]
+      properties:
+        decision: {type: integer}
+        order: {$ref: "#/components/schemas/Order"}
+        wave: {type: integer, description: "The wave that is being sent, from 1. It is absent while an order is checked against fresh counters."}
+        waves: {type: integer}
     Status:
       type: object
       required: [role, ready, store, mode, paused, cycles, routes, detours, rollbacks]
@@ -330,6 +367,9 @@ components:
         paused: {type: boolean}
         withdrawn: {type: string, description: Why it is in a dry run until it is resumed.}
         cycles: {type: integer}
+        brake: {$ref: "#/components/schemas/Brake"}
+        progress: {$ref: "#/components/schemas/Progress"}
+        last_measured: {type: string, format: date-time, description: When the last cycle with fresh counters ended.}
         last_cycle: {type: string, format: date-time}
         error: {type: string, description: Why the last cycle failed.}
         journal_error: {type: string}
@@ -452,6 +492,7 @@ components:
         last: {type: string, format: date-time}
         expires: {type: string, format: date-time}
         sent: {type: string, format: date-time, description: When its rollout began.}
+        order: {allOf: [{$ref: "#/components/schemas/Order"}], description: "The order that made it, or that approved or rejected it."}
         of: {type: integer, description: The decision that it undoes or finishes.}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
         replaces_unsafe: {type: boolean, description: "It takes out what a single failure would make loop, so only an operator rolls it back."}
