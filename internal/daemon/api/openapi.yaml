@@ -61,6 +61,8 @@ paths:
     get:
       operationId: twin
       summary: "The network after the last cycle, with its forecast."
+      parameters:
+        - {name: brief, in: query, schema: {type: boolean}, description: "Leaves the list of flows empty."}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Twin"}}}}
         "304": {$ref: "#/components/responses/Same"}
@@ -71,6 +73,7 @@ paths:
       summary: A link's queues and largest flows.
       parameters:
         - {name: name, in: query, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/listed"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/LinkDetail"}}}}
         "304": {$ref: "#/components/responses/Same"}
@@ -84,6 +87,54 @@ paths:
         - {name: to, in: query, required: true, schema: {type: string}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Pair"}}}}
+        "304": {$ref: "#/components/responses/Same"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/detours:
+    get:
+      operationId: detours
+      summary: "The installed detours with their paths. Those that steer most traffic come first."
+      parameters:
+        - {name: class, in: query, schema: {type: string}, description: "Only those for this class, or for all classes."}
+        - {name: node, in: query, schema: {type: string}, description: "Only those that this node holds."}
+        - {name: link, in: query, schema: {type: string}, description: "Only those that steer traffic over this link."}
+        - $ref: "#/components/parameters/listed"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Detours"}}}}
+        "304": {$ref: "#/components/responses/Same"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/flows/largest:
+    get:
+      operationId: largestFlows
+      summary: "A node's flows, the largest first."
+      parameters:
+        - {name: from, in: query, required: true, schema: {type: string}, description: "The node."}
+        - $ref: "#/components/parameters/listed"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Flows"}}}}
+        "304": {$ref: "#/components/responses/Same"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/flows/worst:
+    get:
+      operationId: worstFlows
+      summary: "The flows of all classes: those off target, with the classes taking turns, and then by loss and delay."
+      parameters:
+        - {name: from_contains, in: query, schema: {type: string}, description: "Only from the nodes whose names hold this text, in any case."}
+        - {name: to_contains, in: query, schema: {type: string}, description: "Likewise for the destinations."}
+        - $ref: "#/components/parameters/listed"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Flows"}}}}
+        "304": {$ref: "#/components/responses/Same"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/twin/matrices:
+    get:
+      operationId: matrices
+      summary: "One class's heat maps, of at most 100 rows and columns."
+      parameters:
+        - {name: class, in: query, required: true, schema: {type: string}, description: "The class."}
+        - {name: from_contains, in: query, schema: {type: string}, description: "Only from the nodes whose names hold this text, in any case."}
+        - {name: to_contains, in: query, schema: {type: string}, description: "Likewise for the destinations."}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Matrices"}}}}
         "304": {$ref: "#/components/responses/Same"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/twin/snapshot:
@@ -117,6 +168,7 @@ paths:
       operationId: forecastTable
       summary: "The matrices of delay, jitter and loss."
       parameters:
+        - {name: bom, in: query, schema: {type: boolean}, description: "Starts with a byte-order mark, for Excel."}
         - $ref: "#/components/parameters/at"
       responses:
         "200": {description: OK, content: {text/csv: {schema: {type: string}}}}
@@ -169,6 +221,42 @@ paths:
         - $ref: "#/components/parameters/at"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/whatif/hours:
+    get:
+      operationId: safeHours
+      summary: "The hours of the coming day in which some work is safe, by the daily cycle that the controller has learned."
+      parameters:
+        - $ref: "#/components/parameters/fail_link"
+        - $ref: "#/components/parameters/fail_node"
+        - $ref: "#/components/parameters/fail_risk"
+        - $ref: "#/components/parameters/fail_member"
+        - $ref: "#/components/parameters/cost_out"
+        - $ref: "#/components/parameters/cost_out_node"
+        - $ref: "#/components/parameters/scale"
+        - $ref: "#/components/parameters/capacity"
+        - $ref: "#/components/parameters/metric"
+        - $ref: "#/components/parameters/add_link"
+        - $ref: "#/components/parameters/target_utilization"
+        - {name: next_failure, in: query, description: "Also asks that no single failure takes a link over 100%.", schema: {type: boolean}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Hours"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/capacity:
+    get:
+      operationId: capacity
+      summary: "Growth left and upgrades, as twinroute capacity gives them. It may take minutes, and one runs at a time."
+      parameters:
+        - $ref: "#/components/parameters/scale"
+        - $ref: "#/components/parameters/capacity"
+        - $ref: "#/components/parameters/metric"
+        - $ref: "#/components/parameters/add_link"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/target_utilization"
+        - {name: search, in: query, description: "How many plans to try. With none, the answer comes at once, and with_steering repeats without_steering.", schema: {type: string, enum: [none, quick, full], default: full}}
+        - {name: replan, in: query, description: "Counts on a new plan after each failure.", schema: {type: boolean}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Capacity"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/history:
     get:
@@ -297,6 +385,7 @@ components:
     bearer: {type: http, scheme: bearer}
     basic: {type: http, scheme: basic, description: "Any name, with the token as the password."}
   parameters:
+    listed: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 10}}
     id: {name: id, in: path, required: true, schema: {type: integer, minimum: 1}}
     key: {name: Idempotency-Key, in: header, description: "Makes it safe to give the order again, to any replica.", schema: {type: string, pattern: "^[A-Za-z0-9_-]{0,64}$"}}
     fail_link: {name: fail_link, in: query, description: "Both directions.", schema: {type: array, items: {type: string}}}
@@ -311,6 +400,7 @@ components:
     scale: {name: scale, in: query, description: "Multiplies all traffic.", schema: {type: number}}
     capacity: {name: capacity, in: query, description: "LINK=RATE, as in A-B=40G.", schema: {type: array, items: {type: string}}}
     metric: {name: metric, in: query, description: "LINK=N, as in A-B=20.", schema: {type: array, items: {type: string}}}
+    target_utilization: {name: target_utilization, in: query, description: "The default is the config's.", schema: {type: number, minimum: 0.01, maximum: 1}}
     add_link: {name: add_link, in: query, description: "A,B,RATE, as in A,B,100G.", schema: {type: array, items: {type: string}}}
   responses:
     Same: {description: "If-None-Match has the answer's ETag, which changes with every cycle."}
@@ -426,7 +516,7 @@ components:
         high: {type: number, description: The 95th percentile.}
     WorstFailure:
       type: object
-      description: The single failure that leaves the highest peak. Only the figures of a decision or a replay have it.
+      description: The single failure that leaves the highest peak. The figures of a decision, a replay or a what-if may have it.
       required: [kind, name, peak_utilization]
       properties:
         kind: {type: string, enum: [link, node, risk, member]}
@@ -659,7 +749,7 @@ components:
         after: {$ref: "#/components/schemas/Figures"}
     Twin:
       type: object
-      required: [cycle, time, seen, applied, predicted, warnings, geographic, nodes, classes, links, flows]
+      required: [cycle, time, seen, applied, predicted, warnings, geographic, nodes, classes, links, flows, flow_count, estimated_flows]
       properties:
         cycle: {type: integer}
         time: {type: string, format: date-time, description: By the devices' clocks.}
@@ -673,6 +763,9 @@ components:
         classes: {type: array, items: {$ref: "#/components/schemas/Class"}}
         links: {type: array, items: {$ref: "#/components/schemas/Link"}, description: Without those that are outside their timetable.}
         flows: {type: array, items: {$ref: "#/components/schemas/Flow"}}
+        flow_count: {type: integer}
+        estimated_flows: {type: integer}
+        timetable: {type: boolean, description: Some links exist only at certain times.}
     Node:
       type: object
       required: [name, kind, managed, x, "y", routes, detours]
@@ -689,11 +782,13 @@ components:
         routes: {type: integer}
     Class:
       type: object
-      required: [name]
+      required: [name, flow_count, flows_off_target]
       properties:
         name: {type: string}
         max_delay_s: {type: number}
         max_loss: {type: number}
+        flow_count: {type: integer}
+        flows_off_target: {type: integer}
     Link:
       type: object
       required: [name, from, to, up, capacity_bps, utilization]
@@ -705,6 +800,10 @@ components:
         capacity_bps: {type: number}
         utilization: {type: number, description: Offered load over capacity.}
         counted_utilization: {type: number, description: "By its own counters, with what it dropped."}
+        members: {type: integer, description: The members of a bundle that are up.}
+        risks: {type: array, items: {type: string}}
+        costed_out: {type: boolean, description: "Its metric is 65535, or 16777214 or more."}
+        pass: {$ref: "#/components/schemas/Pass"}
     Flow:
       type: object
       required: [from, to, class, rate_bps, delay_s, jitter_s, loss]
@@ -717,6 +816,8 @@ components:
         delay_s: {type: number, nullable: true, description: "Null if it is not known, as when nothing arrives."}
         jitter_s: {type: number, nullable: true, description: The standard deviation of delay.}
         loss: {type: number}
+        interval: {$ref: "#/components/schemas/Intervals"}
+        off_target: {type: boolean, description: It misses a target of its class.}
     Fate:
       type: object
       required: [delay_s, jitter_s, loss]
@@ -726,7 +827,7 @@ components:
         loss: {type: number}
     LinkDetail:
       type: object
-      required: [name, from, to, up, capacity_bps, utilization, delay_s, metric, scheduler, queues, flows]
+      required: [name, from, to, up, capacity_bps, utilization, delay_s, metric, scheduler, queues, flows, flow_count]
       properties:
         name: {type: string}
         from: {type: string}
@@ -739,7 +840,12 @@ components:
         metric: {type: integer}
         scheduler: {type: string}
         queues: {type: array, items: {$ref: "#/components/schemas/Queue"}}
-        flows: {type: array, items: {$ref: "#/components/schemas/Crossing"}, description: The ten that put most on it.}
+        flows: {type: array, items: {$ref: "#/components/schemas/Crossing"}, description: Those that put most on it.}
+        members: {type: integer, description: The members of a bundle that are up.}
+        risks: {type: array, items: {type: string}}
+        costed_out: {type: boolean, description: "Its metric is 65535, or 16777214 or more."}
+        pass: {$ref: "#/components/schemas/Pass"}
+        flow_count: {type: integer, description: All the flows that take it.}
     Queue:
       type: object
       required: [classes, strict, offered_bps, delay_s, jitter_s, loss]
@@ -769,6 +875,8 @@ components:
         jitter_s: {type: number, nullable: true, description: The standard deviation of delay.}
         loss: {type: number}
         on_link_bps: {type: number}
+        interval: {$ref: "#/components/schemas/Intervals"}
+        off_target: {type: boolean, description: It misses a target of its class.}
     Pair:
       type: object
       required: [flows]
@@ -789,6 +897,9 @@ components:
         probed: {$ref: "#/components/schemas/Fate"}
         paths: {type: array, items: {$ref: "#/components/schemas/Path"}, description: "The eight widest, each with its exact share."}
         links: {type: array, items: {$ref: "#/components/schemas/Share"}, description: Every link that carries some of it.}
+        interval: {$ref: "#/components/schemas/Intervals"}
+        off_target: {type: boolean, description: It misses a target of its class.}
+        usual_paths: {type: array, items: {$ref: "#/components/schemas/Path"}, description: "If a detour catches it, its paths without."}
     Path:
       type: object
       required: [share, nodes, links]
@@ -802,6 +913,64 @@ components:
       properties:
         name: {type: string}
         share: {type: number}
+    Pass:
+      type: object
+      description: "The window of its timetable that a link is in, or else its last one, or else its first."
+      required: [phase]
+      properties:
+        phase: {type: string, enum: [due, starting, open, ended], description: A link that is down has failed only if this is open.}
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        successor:
+          type: object
+          description: "The site's link that starts nearest to this one's end. Between satellites or sites, the link's own next window."
+          required: [name, from, to, start]
+          properties:
+            name: {type: string}
+            from: {type: string}
+            to: {type: string}
+            start: {type: string, format: date-time}
+    Detours:
+      type: object
+      required: [count, detours]
+      properties:
+        count: {type: integer, description: With those that are past the limit.}
+        detours:
+          type: array
+          items:
+            type: object
+            required: [node, to, paths, traffic]
+            properties:
+              node: {type: string}
+              to: {type: string}
+              class: {type: string, description: Absent for all classes.}
+              paths: {type: array, items: {$ref: "#/components/schemas/DetourPath"}}
+              traffic: {allOf: [{$ref: "#/components/schemas/Traffic"}], description: Its paths before are those with no detour.}
+    Flows:
+      type: object
+      required: [count, flows]
+      properties:
+        count: {type: integer, description: With those that are past the limit.}
+        flows: {type: array, items: {$ref: "#/components/schemas/Flow"}}
+    Matrices:
+      type: object
+      required: [sources, destinations, sources_per_row, destinations_per_column, delay_s, jitter_s, loss]
+      properties:
+        sources: {type: array, items: {type: string}}
+        destinations: {type: array, items: {type: string}}
+        sources_per_row: {type: integer}
+        destinations_per_column: {type: integer}
+        delay_s: {$ref: "#/components/schemas/Cells"}
+        jitter_s: {$ref: "#/components/schemas/Cells"}
+        loss: {$ref: "#/components/schemas/Cells"}
+    Cells:
+      type: object
+      description: "The worst flow of each cell that has any, in three lists of one length."
+      required: [from, to, values]
+      properties:
+        from: {type: array, items: {type: integer}, description: Positions in sources.}
+        to: {type: array, items: {type: integer}, description: Positions in destinations.}
+        values: {type: array, items: {type: number, nullable: true}, description: Null where nothing arrives.}
     Trend:
       type: object
       required: [points]
@@ -817,13 +986,16 @@ components:
         measured: {$ref: "#/components/schemas/Measured"}
         packet_delay_s: {type: number, description: "The mean over all packets, in a demo."}
         promised: {allOf: [{$ref: "#/components/schemas/Figures"}], description: What a plan that was applied since the point before said of its result.}
+        first: {type: boolean, description: It is the first since a controller started or took the lead.}
     Picture:
       type: object
-      required: [geographic, nodes, links]
+      required: [time, geographic, nodes, links, classes]
       properties:
+        time: {type: string, format: date-time, description: By the devices' clocks.}
         geographic: {type: boolean, description: Whether x and y are longitude and latitude. Otherwise they are in hops.}
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         links: {type: array, items: {$ref: "#/components/schemas/Shift"}}
+        classes: {type: array, items: {type: string}}
     Shift:
       type: object
       required: [name, from, to, up, utilization_before, utilization_after]
@@ -834,10 +1006,17 @@ components:
         up: {type: boolean}
         utilization_before: {type: number}
         utilization_after: {type: number}
+        members: {type: integer, description: The members of a bundle that are up.}
+        risks: {type: array, items: {type: string}}
+        costed_out: {type: boolean, description: "Its metric is 65535, or 16777214 or more."}
+        pass: {$ref: "#/components/schemas/Pass"}
     Answer:
       type: object
-      required: [now, without_plan, with_plan, changes, reason, warnings]
+      required: [cycle, seen, added_links, now, without_plan, with_plan, changes, reason, warnings]
       properties:
+        cycle: {type: integer, description: The cycle whose twin was asked.}
+        seen: {type: string, format: date-time, description: When that cycle ended.}
+        added_links: {type: array, items: {$ref: "#/components/schemas/AddedLink"}}
         now: {$ref: "#/components/schemas/Outcome"}
         without_plan: {$ref: "#/components/schemas/Outcome"}
         with_plan: {$ref: "#/components/schemas/Outcome"}
@@ -846,8 +1025,11 @@ components:
         warnings: {type: array, items: {type: string}}
     Outcome:
       type: object
-      required: [peak_utilization, mean_delay_s, loss, unrouted_bps, flows_off_target, loops, links, hurt]
+      required: [peak_utilization, mean_delay_s, loss, unrouted_bps, flows_off_target, traffic_bps, own_bps, loops, links, hurt, flows_hurt]
       properties:
+        traffic_bps: {type: number, description: All that the figures are about.}
+        own_bps: {type: number, description: "Traffic from and to failed nodes, which is lost besides."}
+        flows_hurt: {type: integer, description: Counts all the flows that fare worse than now.}
         peak_utilization: {type: number, description: The highest offered load over capacity. It can pass 1.}
         mean_delay_s: {type: number, description: Over delivered packets.}
         loss: {type: number, description: Over sent packets.}
@@ -879,12 +1061,131 @@ components:
         loss: {type: number}
     Ranking:
       type: object
-      required: [now, failures, links, warnings]
+      required: [cycle, seen, harm_bps, busiest_link, own_bps, now, failures, links, warnings]
       properties:
+        cycle: {type: integer, description: The cycle whose twin was asked.}
+        seen: {type: string, format: date-time, description: When that cycle ended.}
+        harm_bps: {type: number, description: "Like now and busiest_link, it is with the changes in force and nothing else failed."}
+        busiest_link: {type: string}
+        own_bps: {type: number, description: Traffic from and to the nodes that the question fails.}
         now: {$ref: "#/components/schemas/Figures"}
         failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: The worst first.}
         links: {type: array, items: {$ref: "#/components/schemas/WorstCase"}, description: "Each link that is up, the highest first."}
         warnings: {type: array, items: {type: string}}
+    AddedLink:
+      type: object
+      required: [name, from, to]
+      properties:
+        name: {type: string}
+        from: {type: string}
+        to: {type: string}
+    Hours:
+      type: object
+      required: [cycle, seen, target_utilization, next_failure, windows, hours, warnings]
+      properties:
+        cycle: {type: integer, description: The cycle whose twin was asked.}
+        seen: {type: string, format: date-time, description: When that cycle ended.}
+        target_utilization: {type: number}
+        next_failure: {type: boolean}
+        windows: {type: array, items: {$ref: "#/components/schemas/SafeWindow"}}
+        hours: {type: array, items: {$ref: "#/components/schemas/Hour"}}
+        warnings: {type: array, items: {type: string}}
+    Hour:
+      type: object
+      required: [start, safe, peak_utilization, busiest_link, cut_off_bps]
+      properties:
+        start: {type: string, format: date-time}
+        safe: {type: boolean}
+        peak_utilization: {type: number}
+        busiest_link: {type: string}
+        cut_off_bps: {type: number, description: "Traffic that has a path without the work, and none with it."}
+        worst_failure: {$ref: "#/components/schemas/WorstFailure"}
+    SafeWindow:
+      type: object
+      required: [start, end, peak_utilization, busiest_link, cut_off_bps]
+      properties:
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        peak_utilization: {type: number}
+        busiest_link: {type: string}
+        cut_off_bps: {type: number, description: "Traffic that has a path without the work, and none with it."}
+        worst_failure: {$ref: "#/components/schemas/WorstFailure"}
+    Capacity:
+      type: object
+      required: [cycle, seen, target_utilization, steering, without_steering, with_steering, saved_bps, cuts, plans, complete, warnings, search, verdict, links, links_without_steering, added_links]
+      properties:
+        cycle: {type: integer, description: The cycle whose twin was asked.}
+        seen: {type: string, format: date-time, description: When that cycle ended.}
+        target_utilization: {type: number}
+        steering: {type: string, enum: [hold, replan]}
+        without_steering: {$ref: "#/components/schemas/Advice"}
+        with_steering: {$ref: "#/components/schemas/Advice"}
+        saved_bps: {type: number, description: How much less capacity is added with steering.}
+        cuts: {type: array, items: {$ref: "#/components/schemas/Cut"}}
+        plans: {type: integer, description: How many were tried.}
+        complete: {type: boolean, description: "If false, the search ran out of plans, and steering may save more."}
+        warnings: {type: array, items: {type: string}}
+        search: {type: string, enum: [none, quick, full]}
+        verdict: {type: array, items: {type: string}}
+        links: {type: array, items: {$ref: "#/components/schemas/WorstCase"}}
+        links_without_steering: {type: array, items: {$ref: "#/components/schemas/WorstCase"}}
+        added_links: {type: array, items: {$ref: "#/components/schemas/AddedLink"}}
+    Advice:
+      type: object
+      required: [nothing_failed, any_failure, upgrades, added_bps, upgraded]
+      properties:
+        nothing_failed: {$ref: "#/components/schemas/Growth"}
+        any_failure: {$ref: "#/components/schemas/Growth"}
+        upgrades: {type: array, items: {$ref: "#/components/schemas/Upgrade"}}
+        added_bps: {type: number}
+        upgraded: {$ref: "#/components/schemas/Peak"}
+        until_replanned: {$ref: "#/components/schemas/Peak"}
+    Peak:
+      type: object
+      required: [peak_utilization, busiest_link, failure]
+      properties:
+        peak_utilization: {type: number}
+        busiest_link: {type: string}
+        failure: {$ref: "#/components/schemas/Cause"}
+    Growth:
+      type: object
+      required: [peak_utilization, busiest_link, failure, growth_to_target, growth_to_full]
+      properties:
+        peak_utilization: {type: number}
+        busiest_link: {type: string}
+        failure: {$ref: "#/components/schemas/Cause"}
+        growth_to_target: {type: number, nullable: true, description: "0.25 is a quarter more. It is null where no link has a load."}
+        growth_to_full: {type: number, nullable: true}
+    Upgrade:
+      type: object
+      required: [link, capacity_bps, new_capacity_bps, from, to, worst_utilization, worst_failure]
+      properties:
+        link: {type: string}
+        capacity_bps: {type: number}
+        new_capacity_bps: {type: number}
+        members: {type: integer}
+        new_members: {type: integer}
+        reverse: {$ref: "#/components/schemas/UpgradeDirection"}
+        from: {type: string}
+        to: {type: string}
+        worst_utilization: {type: number}
+        worst_failure: {$ref: "#/components/schemas/Cause"}
+    UpgradeDirection:
+      type: object
+      required: [link, capacity_bps, new_capacity_bps]
+      properties:
+        link: {type: string}
+        capacity_bps: {type: number}
+        new_capacity_bps: {type: number}
+        members: {type: integer}
+        new_members: {type: integer}
+    Cut:
+      type: object
+      required: [kind, name, unrouted_bps]
+      properties:
+        kind: {type: string, enum: [link, node, risk, member]}
+        name: {type: string}
+        unrouted_bps: {type: number}
     WorstCase:
       type: object
       required: [name, utilization, worst_utilization, worst_failure]
