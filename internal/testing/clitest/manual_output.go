@@ -22,7 +22,8 @@ const (
 
 var (
 	// changing matches what is new in each run: a time, a port, a token, the name of a lab's store, or the reader's login.
-	changing = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?|127\.0\.0\.1:\d+|token=[\w-]+|\blab-\w+\.db|\S+ \(local\)`)
+	changing = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?Z?|` +
+		`127\.0\.0\.1:\d+|token=[\w-]+|\blab-\w+\.db|\S+ \(local\)`)
 	// figure matches a quantity and its unit. A count or an id has no unit, and must be exact.
 	figure = regexp.MustCompile(`(\d+(?:\.\d+)?)(%| [mµn]?s\b| [kMGT]?bit/s| points)`)
 	// counted matches the lines whose figures come from counters.

@@ -65,7 +65,8 @@ func (r *manualReader) check(err error) {
 }
 
 func (r *manualReader) newShell() *interp.Runner {
-	environment := expand.ListEnviron("PATH="+os.Getenv("PATH"), "HOME="+r.folder, "TWINROUTE_INTERVAL=1s", "TWINROUTE_API_LISTEN=127.0.0.1:0")
+	environment := expand.ListEnviron("PATH="+os.Getenv("PATH"), "HOME="+r.folder,
+		"TWINROUTE_INTERVAL=1s", "TWINROUTE_API_LISTEN=127.0.0.1:0")
 	shell, err := interp.New(interp.Dir(r.folder), interp.Env(environment), interp.Params("-e", "-o", "pipefail"),
 		interp.StdIO(nil, &r.screen, &r.screen), interp.OpenHandler(r.open),
 		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return r.execute }))
