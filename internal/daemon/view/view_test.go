@@ -131,7 +131,8 @@ func TestANodeWithNoPositionGoesBesideANeighbour(t *testing.T) {
 		s.Nodes[i].Position = &at
 	}
 	chart := newBoard().chart(s)
-	if b, d := chart.Nodes[labtest.B], chart.Nodes[labtest.D]; !chart.Geographic || b.Guessed || !d.Guessed || math.Abs(math.Hypot(b.X-d.X, b.Y-d.Y)-2) > 1e-9 {
+	b, d := chart.Nodes[labtest.B], chart.Nodes[labtest.D]
+	if !chart.Geographic || b.Guessed || !d.Guessed || math.Abs(math.Hypot(b.X-d.X, b.Y-d.Y)-2) > 1e-9 {
 		t.Errorf("%+v", chart)
 	}
 }

@@ -1,13 +1,13 @@
 // A what-if's forecast: the network as it is, and in the scenario without and with a new plan.
-import { bearInMind, label, prose, stacked } from './cells.js';
-import { changeTable, figureTable, flowName } from './changes.js';
+import { bearInMind, label, stacked } from './cells.js';
+import { changeTable, flowName } from './changes.js';
 import { $, fill, h, leftOut } from './dom.js';
+import { figureTable } from './figures.js';
 import { twoMaps } from './map.js';
 import { supposing } from './scenario.js';
-import { largest, trailsOf } from './trails.js';
-import { clock, count, loss, named, seconds } from './units.js';
+import { mostDrawn, moversOf, trailsOf } from './trails.js';
+import { clock, count, loss, named, seconds, sentence } from './units.js';
 
-const mostDrawn = 4;
 const showMaps = twoMaps($('answer-maps'));
 
 function presentTitle({ query, answer, old }) {
@@ -19,7 +19,7 @@ const looping = ({ loops }, when) => loops.length > 0 && h('p.bad', `${when}, tr
 
 function planInWords({ changes, reason }) {
   const size = changes.length > 0 ? `The plan has ${count(changes.length, 'change')}` : 'There would be no change';
-  return reason && h('p', prose(`${size}: ${reason}`));
+  return reason && h('p', sentence(`${size}: ${reason}`));
 }
 
 function hurtFlows(title, { hurt, flows_hurt: all }) {
@@ -31,8 +31,8 @@ function hurtFlows(title, { hurt, flows_hurt: all }) {
   return h('div', h('h3', title), listed, leftOut(hurt.length, all));
 }
 
-// bothWays gives the names of some links and of their reverses. Parallel links pair off in order.
-function bothWays(links, names) {
+// withReverses gives the names of some links and of their reverses. Parallel links pair off in order.
+function withReverses(links, names) {
   const between = (from, to) => links.filter((link) => link.from === from && link.to === to);
   const reverse = (link) => between(link.to, link.from)[between(link.from, link.to).indexOf(link)];
   return links.filter((link) => names.includes(link.name)).flatMap((link) => [link.name, reverse(link)?.name]);
@@ -42,7 +42,7 @@ function bothWays(links, names) {
 function sceneOf(outcome, side, { query, answer, twin }) {
   const all = [...twin.links, ...answer.added_links];
   const worked = (ofLinks, ofNodes) => new Set([
-    ...bothWays(all, query.getAll(ofLinks)),
+    ...withReverses(all, query.getAll(ofLinks)),
     ...all.filter((link) => query.getAll(ofNodes).includes(link.from)).map((link) => link.name),
   ]);
   const [costed, drained] = [worked('cost_out', 'cost_out_node'), worked('drain_link', 'drain_node')];
@@ -50,7 +50,7 @@ function sceneOf(outcome, side, { query, answer, twin }) {
   const links = all.filter(({ name }) => loads.has(name)).map((link) => ({
     ...link, ...loads.get(link.name), costed_out: link.costed_out || costed.has(link.name), drained: link.drained || drained.has(link.name),
   }));
-  const moving = largest(answer.changes, Infinity);
+  const moving = moversOf(answer.changes);
   const some = moving.length > mostDrawn ? ` of the ${mostDrawn} largest changes` : '';
   return {
     ...twin, links, silent: new Set(query.getAll('fail_node')),

@@ -54,4 +54,8 @@ export async function download(path, name) {
 }
 
 // order is carried out at most once for a key, even if the browser sends it again.
-export const order = async (path, key) => (await request(path, { method: 'POST', headers: { 'Idempotency-Key': key } })).json();
+// Its answer is not read, since that is the whole decision, which for a constellation is many megabytes.
+export async function order(path, key) {
+  const response = await request(path, { method: 'POST', headers: { 'Idempotency-Key': key } });
+  await response.body?.cancel();
+}

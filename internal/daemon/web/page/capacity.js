@@ -1,11 +1,14 @@
 // Capacity: how far traffic can grow, what to upgrade and what steering saves, as twinroute capacity says it of a file.
-import { bearInMind, firstOf, label, peak, prose, stacked } from './cells.js';
-import { $, button, fill, h } from './dom.js';
+import { bearInMind, label, peak, stacked } from './cells.js';
+import { change } from './choice.js';
+import { firstOf } from './cut.js';
+import { $, button, fill, h, tab } from './dom.js';
 import { twoMaps } from './map.js';
 import { followTarget, Question, without } from './question.js';
 import { failureButton, worstCaseTable } from './ranking.js';
 import { ScenarioForm, supposing } from './scenario.js';
-import { clock, count, percent, rate } from './units.js';
+import { installed } from './totals.js';
+import { clock, count, percent, rate, sentence } from './units.js';
 
 const patience = {
   none: 'Trying each failure in turn…',
@@ -24,7 +27,7 @@ function requestOf(address) {
 const question = new Question({ view: 'capacity', status: $('studying'), requestOf, draw });
 const settings = ['target_utilization', 'search', 'replan', 'all'];
 const form = new ScenarioForm($('suppose'), question, { offered: ['Traffic', 'Links'], settings });
-const showTarget = followTarget(question, $('capacity-target'));
+const showTarget = followTarget($('capacity-target'));
 const showMaps = twoMaps($('study-maps'));
 
 // left rounds down, so that it promises no more than there is.
@@ -38,35 +41,33 @@ const isSteered = (study) => study.plans > 0;
 
 function verdict(study, query) {
   const scenario = supposing(query);
-  const [headline, ...rest] = study.verdict.map(prose);
+  const [headline, ...rest] = study.verdict.map(sentence);
   return [
     h('h2', scenario ? `Capacity if ${scenario}` : `Capacity for the traffic of ${clock(study.seen)}`),
     h('p.verdict', headline),
     rest.length > 0 && h('p', rest.join(' ')),
     !query.has('at') && h('p.quiet', 'This is the traffic of one moment. For the busy hour, add the traffic expected at that time.'),
-    steeringChoice(study, query),
+    steeringChoice(study),
     bearInMind(study.warnings),
   ];
 }
 
 const steerings = {
   hold: {
-    title: 'With one plan for all failures', query: [],
+    title: 'With one plan for all failures',
     meaning: 'With steering, one resilient plan is installed beforehand. It holds through each failure, even with the controller dead.',
   },
   replan: {
-    title: 'With a new plan after each', query: [['replan', 'true']],
+    title: 'With a new plan after each', replan: true,
     meaning: 'With steering, the controller makes a new plan after each failure. Links may pass the target until that plan is in.',
   },
 };
 
-function steeringChoice(study, query) {
-  const choice = ([name, steering]) => h('button', {
-    type: 'button', 'data-key': `${name} ${query}`, 'aria-pressed': String(isSteered(study) && study.steering === name),
-    onclick: () => question.open([...without(query, ['search', 'replan']), ['search', 'quick'], ...steering.query]),
-  }, steering.title);
+function steeringChoice(study) {
+  const choice = ([name, { title, replan }]) =>
+    tab(title, isSteered(study) && study.steering === name, () => change({ search: 'quick', replan }));
   const longer = study.search === 'quick'
-    ? button('Search longer', () => question.set('search', 'full')) : 'The command twinroute capacity can search longer.';
+    ? button('Search longer', () => change({ search: 'full' })) : 'The command twinroute capacity can search longer.';
   return [
     h('div.row.modes', h('b', 'What would steering save?'), Object.entries(steerings).map(choice)),
     isSteered(study) && h('p', steerings[study.steering].meaning),
@@ -97,7 +98,7 @@ function bothWays(upgrade, spell) {
 
 const today = ({ members, capacity_bps: all }) => (members > 1 ? `${members} × ${rate(all / members)}` : rate(all));
 
-const change = (link) => (link.members ? `add ${count(link.new_members - link.members, 'member')}` : `to ${rate(link.new_capacity_bps)}`);
+const addition = (link) => (link.members ? `add ${count(link.new_members - link.members, 'member')}` : `to ${rate(link.new_capacity_bps)}`);
 
 function upgrades(study, query) {
   const advices = isSteered(study) ? [study.without_steering, study.with_steering] : [study.without_steering];
@@ -106,8 +107,8 @@ function upgrades(study, query) {
   const either = [...byLink(advices.flatMap((advice) => advice.upgrades)).values()];
   either.sort((a, b) => b.worst_utilization - a.worst_utilization);
   if (either.length === 0) return undefined;
-  const [listed, more] = firstOf(either, 'upgrades', question);
-  const advised = (upgrade) => (upgrade ? h('b', bothWays(upgrade, change)) : h('span.quiet', 'leave as it is'));
+  const [listed, more] = firstOf('upgrades', either);
+  const advised = (upgrade) => (upgrade ? h('b', bothWays(upgrade, addition)) : h('span.quiet', 'leave as it is'));
   const total = (title, figure) => [h('b', title), '', '', '', ...advices.map(figure)];
   return [
     h('h2', `Upgrades that keep every link at or under ${percent(study.target_utilization)} through any single failure`),
@@ -125,17 +126,17 @@ function upgrades(study, query) {
 
 function cuts(all, query) {
   if (all.length === 0) return undefined;
-  const [listed, more] = firstOf(all, 'cuts', question);
+  const [listed, more] = firstOf('cuts', all);
   return [
     h('h2', 'Failures that cut traffic off'),
     h('p.quiet', 'No upgrade helps where traffic is left with no path. That takes a new link.'),
-    stacked(['If this fails', 'With no path#'], listed.map((cut) => [failureButton(cut, query), h('span.bad', rate(cut.unrouted_bps))])),
+    stacked(['If this fails', 'With no path#'], listed.map((one) => [failureButton(one, query), h('span.bad', rate(one.unrouted_bps))])),
     more,
   ];
 }
 
 function showWorstCases(study, twin, query) {
-  const steered = twin.nodes.some((node) => node.detours > 0 || node.routes > 0);
+  const steered = installed(twin, 'detours') + installed(twin, 'routes') > 0;
   const cases = new Map(study.links.map((link) => [link.name, link]));
   const links = (key) => [...twin.links, ...study.added_links]
     .map((link) => ({ ...link, up: cases.has(link.name), utilization: cases.get(link.name)?.[key] ?? 0 }));
@@ -148,13 +149,14 @@ function showWorstCases(study, twin, query) {
     ['Each link under its own worst failure', { ...twin, links: links('worst_utilization') }]);
   fill($('worst-cases'),
     h('p.quiet', `Before any upgrade, and with ${steered ? 'the steering that is installed now' : 'no steering, as none is installed'}.`),
-    worstCaseTable(study.links, query, question, steered ? study.links_without_steering : []));
+    worstCaseTable(study.links, query, steered ? study.links_without_steering : []));
 }
 
-function draw({ query, answer: study, twin, refused }) {
+function draw({ query, answer: study, twin, old, refused }) {
   form.show(query, refused);
   showTarget(query, study);
   $('study').hidden = !study;
+  $('study').classList.toggle('old', old);
   if (!study) return;
   fill($('verdict'), verdict(study, query));
   fill($('growth'), growth(study, query));

@@ -1,14 +1,11 @@
 // The parts of the planning tables, which keep their figures in view whatever the names.
-import { button, h, leftOut, list, table } from './dom.js';
+import { h, list, table } from './dom.js';
 import { named, percent, sentence } from './units.js';
 
 // label is a name that may be long, or run from right to left.
 export const label = (name) => name && h('span.label', named(name));
 
-// prose is a sentence of the controller's, which puts names in quotes.
-export const prose = (text) => sentence(text.replace(/"[^"]*"/g, named));
-
-export const bearInMind = (warnings) => warnings.length > 0 && [h('h3', 'Bear in mind'), list(warnings.map(prose))];
+export const bearInMind = (warnings) => warnings.length > 0 && [h('h3', 'Bear in mind'), list(warnings.map(sentence))];
 
 export const peak = (value) => (value > 1 ? h('span.bad', percent(value)) : percent(value));
 
@@ -25,15 +22,4 @@ export function stacked(headings, rows) {
   for (const cell of element.querySelectorAll('td')) cell.dataset.title = titles[cell.cellIndex];
   element.classList.add('stacked');
   return element;
-}
-
-const fewRows = 15;
-const mostRows = 500;
-
-// firstOf gives the start of a long list, and a line that says what is left out. The address says which list is open.
-export function firstOf(items, name, question) {
-  const open = question.query().get('all') === name;
-  const shown = items.slice(0, open ? mostRows : fewRows);
-  const toggle = button(open ? 'Show fewer' : 'Show more', () => question.set('all', open ? '' : name), '', `all ${name}`);
-  return [shown, items.length > fewRows && h('div.row.more', leftOut(shown.length, items.length), toggle)];
 }

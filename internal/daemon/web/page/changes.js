@@ -1,8 +1,10 @@
-// A plan's changes and figures, as both a decision and a what-if show them.
-import { failureName, label, peak, stacked } from './cells.js';
-import { h, leftOut, table } from './dom.js';
+// A plan's changes, as both a decision and a what-if show them.
+import { failureName, label, stacked } from './cells.js';
+import { shortNode } from './choice.js';
+import { h, leftOut } from './dom.js';
 import { state } from './state.js';
-import { arrow, loss, named, percent, rate, seconds, share } from './units.js';
+import { largerFirst } from './trails.js';
+import { arrow, forClass, loss, named, percent, rate, seconds, share } from './units.js';
 
 const listed = 200;
 const listedPrefixes = 4;
@@ -15,12 +17,14 @@ const hops = (list = []) => (list.length === 0 ? 'no route' : [
 export const way = ({ link, via }) =>
   [link && `by ${named(link)}`, via && `via ${arrow(via, '›')}`].filter(Boolean).join(' ') || 'the baseline';
 
-export const forClass = (name) => (name ? ` (${named(name)})` : '');
-
 const paths = (list) => (list.length === 0 ? 'no detour' : list.map((path) => h('div', `${way(path)} `,
   h('span.quiet', [`weight ${path.weight}`, ...path.addresses ?? [], ...path.segments ?? []].join(', ')))));
 
-const wholePaths = (list = []) => list.map((path) => h('div.quiet', `${arrow(path.nodes, '›')}:\u00a0${share(path.share)}`));
+// In a cell, names are as short as on a map.
+const inShort = (nodes, sign) => arrow(nodes.map((node) => shortNode(node, 18)), sign);
+
+const wholePaths = (list = []) => list.map(({ nodes, share: part }) =>
+  h('div.quiet', { title: arrow(nodes, '›') }, `${inShort(nodes, '›')}:\u00a0${share(part)}`));
 
 function moves({ moved_bps: moved, rate_bps: all, added_delay_s: added }) {
   const delay = added === 0 ? '' : `, ${seconds(Math.abs(added))} ${added > 0 ? 'longer' : 'shorter'}`;
@@ -31,10 +35,10 @@ function steering(change) {
   const side = (key) => [change.detour ? paths(change.detour[key]) : hops(change[key]), wholePaths(change.traffic?.[`paths_${key}`])];
   const prefixes = change.prefixes ?? [];
   const more = prefixes.length > listedPrefixes && `and ${prefixes.length - listedPrefixes} more`;
-  const details = [change.kind, ...prefixes.slice(0, listedPrefixes), more].filter(Boolean).join(', ');
+  const about = [change.kind, ...prefixes.slice(0, listedPrefixes), more].filter(Boolean).join(', ');
   return [
     label(change.node),
-    [`${named(change.to)}${forClass(change.class)}`, h('div.quiet', details)],
+    [`${named(change.to)}${forClass(change.class)}`, h('div.quiet', about)],
     side('before'), side('after'), [change.traffic && moves(change.traffic), why(change)],
   ];
 }
@@ -46,7 +50,7 @@ const tuning = (change) => [
   label(change.node), `the queues of ${named(change.link)}`, weights(change.queues, 'before'), weights(change.queues, 'after'), why(change),
 ];
 
-export const flowName = (flow) => `${arrow([flow.from, flow.to])}${state.twin?.classes.length === 1 ? '' : forClass(flow.class)}`;
+export const flowName = (flow) => `${inShort([flow.from, flow.to])}${state.twin?.classes.length === 1 ? '' : forClass(flow.class)}`;
 
 // effect leaves out a figure that hardly moves.
 function effect(verb, flow) {
@@ -77,71 +81,13 @@ function why(change) {
   ];
 }
 
-export const changeTable = (changes) => changes?.length > 0 && [
-  h('h3', 'Changes'),
-  h('div.changes', stacked(['At', 'For', 'Before', 'After', 'Why'],
-    changes.slice(0, listed).map((change) => (change.kind === 'queues' ? tuning(change) : steering(change))))),
-  leftOut(listed, changes.length),
-];
-
-const beneath = (text) => text && h('small', text);
-
-// range is left out where it says no more than the figure.
-const range = (format, low, high) => high > 0 && format(low) !== format(high) && beneath(`${format(low)} to ${format(high)}`);
-
-// What the devices counted has fewer figures than a forecast.
-const isForecast = (figures) => 'flows_off_target' in figures;
-
-function lostWithNode({ own_bps: own, traffic_bps: rest }) {
-  return own > 0 ? [h('span.bad', rate(own)), beneath(`${share(own / (own + rest))} of all traffic`)] : 'none';
-}
-
-const longestInCell = 24;
-
-function worstFailure(figures, withName) {
-  const worst = figures.worst_failure;
-  if (!worst) return isForecast(figures) ? h('small', 'not worked out') : '–';
-  return [peak(worst.peak_utilization), withName && beneath(`if ${failureName(worst)} fails`)];
-}
-
-// worstFailureLines name the failures under the table, where they would not fit its columns.
-function worstFailureLines(columns) {
-  const known = columns.filter(([, figures]) => figures.worst_failure);
-  return [...Map.groupBy(known, ([, figures]) => failureName(figures.worst_failure))].map(([name, sides]) =>
-    h('p', `The worst failure (${sides.map(([title]) => title.toLowerCase()).join('; ')}) is that of ${name}.`));
-}
-
-// figureTable has a column for each [title, figures] that has any.
-export function figureTable(sides) {
-  const columns = sides.filter(([, figures]) => figures);
-  if (columns.length === 0) return false;
-  const all = columns.map(([, figures]) => figures);
-  const any = (key) => all.some((figures) => figures[key]);
-  const row = (name, format) => [name, ...all.map(format)];
-  const forecasts = all.filter(isForecast);
-  const withFailures = forecasts.length > 1 || any('worst_failure');
-  const namesFit = all.every((f) => (f.worst_failure?.name.length ?? 0) <= longestInCell);
-  const element = table(['Figure', ...columns.map(([title]) => `${title}#`)], [
-    row('Peak utilisation', (f) => peak(f.peak_utilization)),
-    any('coming_peak') && row('Peak as traffic varies', ({ coming_peak: coming }) => (coming
-      ? [peak(coming.mean), beneath(`1 in 20 over ${percent(coming.high)}`)] : '–')),
-    any('own_bps') && row('Lost with the node', lostWithNode),
-    row(any('own_bps') ? 'Loss of the other traffic' : 'Loss', (f) => [
-      loss(f.loss), range(loss, f.interval?.loss_low, f.interval?.loss_high),
-    ]),
-    any('unrouted_bps') && row('With no path', (f) => (f.unrouted_bps > 0 ? h('span.bad', rate(f.unrouted_bps)) : rate(f.unrouted_bps))),
-    any('mean_delay_s') && row('Mean delay', (f) => [
-      seconds(f.mean_delay_s || null), range(seconds, f.interval?.delay_low_s, f.interval?.delay_high_s),
-    ]),
-    any('flows_off_target') && row('Flows off target', (f) => String(f.flows_off_target ?? '–')),
-    withFailures && row('Peak after the worst single failure', (f) => worstFailure(f, namesFit)),
-  ].filter(Boolean));
-  const notes = [
-    any('interval') && 'A range under a forecast holds the true figure nine times in ten.',
-    forecasts.some((f) => f.worst_failure?.peak_utilization < f.peak_utilization - 0.005) &&
-      'A failure can lower the peak by cutting traffic off. The ranking under What if counts that as harm.',
-    withFailures && forecasts.some((f) => !f.worst_failure) &&
-      'The worst failure is not worked out for urgent changes and undoings, or on large networks. What if can rank all failures.',
-  ].filter(Boolean);
-  return h('div.even', element, !namesFit && worstFailureLines(columns), notes.length > 0 && h('p.quiet', notes.join(' ')));
+export function changeTable(changes = []) {
+  const some = changes.length > listed;
+  const rows = (some ? changes.toSorted(largerFirst).slice(0, listed) : changes)
+    .map((change) => (change.kind === 'queues' ? tuning(change) : steering(change)));
+  return rows.length > 0 && [
+    h('h3', some ? `The ${listed} changes that move most traffic` : 'Changes'),
+    h('div.changes', stacked(['At', 'For', 'Before', 'After', 'Why'], rows)),
+    leftOut(listed, changes.length),
+  ];
 }

@@ -3,7 +3,7 @@ import { nodeButton } from './choice.js';
 import { $, details, fill, h, leftOut, table } from './dom.js';
 import { loadBar } from './load.js';
 import { state } from './state.js';
-import { count, named } from './units.js';
+import { bare, count, named, number } from './units.js';
 
 const listed = 200;
 
@@ -37,11 +37,11 @@ export function showDevices() {
   const links = Map.groupBy(state.twin?.links ?? [], (link) => link.from);
   const typed = address().query.get('filter') ?? '';
   if ($('device-filter').value !== typed) $('device-filter').value = typed;
-  const filter = typed.trim().toLowerCase();
+  const filter = bare(typed).toLowerCase();
   const matching = devices.filter((device) => device.node.toLowerCase().includes(filter)).sort((a, b) => a.up - b.up);
   const streaming = devices.filter((device) => device.up).length;
   $('device-count').textContent = state.status.devices
-    ? `${streaming.toLocaleString('en')} of ${count(devices.length, 'device')} streaming` : 'Nothing is known of the devices here yet';
+    ? `${number(streaming)} of ${count(devices.length, 'device')} streaming` : 'Nothing is known of the devices here yet';
   const headings = ['Device', 'Telemetry', 'Kind', 'Our detours#', 'Our routes#', 'Links up#', 'Busiest link#'];
   const rows = matching.slice(0, listed).map((device) => row(device, nodes.get(device.node), links.get(device.node)));
   const none = devices.length > 0 && h('p', `No device’s name has “${named(typed)}” in it.`);

@@ -1,4 +1,5 @@
 // Elements are built only from nodes and text, never from markup, so a name can never become code.
+import { bare, notListed } from './units.js';
 
 export const $ = (id) => document.getElementById(id);
 
@@ -26,8 +27,32 @@ function keepUnfolded(old, next) {
   for (const summary of next.querySelectorAll('details > summary')) summary.parentElement.open ||= opened.includes(keyOf(summary));
 }
 
+// A control that is replaced between the press and the release gets no click, so its container waits until then.
+const longestPress = 2000;
+const postponed = new Map();
+let pressed, releasing;
+
+function releaseAfter(milliseconds) {
+  clearTimeout(releasing);
+  releasing = setTimeout(() => {
+    pressed = undefined;
+    postponed.forEach((children, container) => fill(container, children));
+  }, milliseconds);
+}
+
+addEventListener('pointerdown', ({ target }) => {
+  pressed = target.closest('button, a, summary');
+  releaseAfter(longestPress);
+});
+for (const type of ['pointerup', 'pointercancel']) addEventListener(type, () => releaseAfter(0));
+
 // fill replaces what a container holds, unless that is the same. The keyboard's place is kept, and what was unfolded.
 export function fill(container, ...children) {
+  if (pressed && container.contains(pressed)) {
+    postponed.set(container, children);
+    return;
+  }
+  postponed.delete(container);
   const next = container.cloneNode();
   next.append(...present(children));
   keepUnfolded(container, next);
@@ -43,7 +68,12 @@ export function fill(container, ...children) {
 }
 
 // The key tells a button from others with the same text, since fill keeps those that look alike.
-export const button = (text, onclick, kind = '', key = text) => h(`button${kind && '.' + kind}`, { type: 'button', 'data-key': key, onclick }, text);
+export const button = (text, onclick, kind = '', key = text) =>
+  h(`button${kind && '.' + kind}`, { type: 'button', 'data-key': key, onclick }, text);
+
+// tab is one of some buttons of which one is open.
+export const tab = (text, open, onclick, key = text) =>
+  h('button', { type: 'button', 'data-key': `tab ${key}`, 'aria-pressed': String(open), onclick }, text);
 
 // A heading that ends in # is for numbers.
 export function table(headings, rows) {
@@ -61,12 +91,12 @@ export const list = (texts) => texts.length > 0 && h('ul', texts.map((text) => h
 export const details = (text, summary = 'Details', key = summary) =>
   h('details', h('summary', { 'data-key': key }, summary), h('p.technical', text));
 
-export const leftOut = (shown, all) => all > shown && h('p.quiet', `${(all - shown).toLocaleString('en')} more are not listed.`);
+export const leftOut = (shown, all) => all > shown && h('p.quiet', notListed(all - shown));
 
 // suggest offers the first few names that hold what has been typed, since a list of thousands stalls a browser.
 export function suggest(input, names) {
   const offer = () => {
-    const typed = input.value.toLowerCase();
+    const typed = bare(input.value).toLowerCase();
     fill(input.list, names().filter((name) => name.toLowerCase().includes(typed)).slice(0, 100).map((value) => h('option', { value })));
   };
   input.addEventListener('input', offer);

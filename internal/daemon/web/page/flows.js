@@ -2,11 +2,12 @@
 import { amend } from './address.js';
 import { download, explain, get } from './api.js';
 import { chosen, pairButton, withFields } from './choice.js';
+import { cut, limitOf } from './cut.js';
 import { $, fill, h, table } from './dom.js';
-import { classTag, cut, flowRate, limitOf } from './lists.js';
+import { classTag, flowRate } from './lists.js';
 import { Matrix } from './matrix.js';
 import { state } from './state.js';
-import { count, loss, named, seconds, span } from './units.js';
+import { bare, count, intervalNote, loss, named, number, seconds, span } from './units.js';
 
 const listed = 15;
 const matrices = [
@@ -17,7 +18,7 @@ const matrices = [
 let shown = {};
 
 function figureCell(format, value, target, low, high) {
-  if (value == null) return h('span.bad', 'no path');
+  if (value == null) return h('span.bad', 'nothing arrives');
   const over = target > 0 && value > target;
   return [
     h(over ? 'span.bad' : 'span', format(value)),
@@ -39,7 +40,7 @@ function worstRow(flow, twin) {
 
 function targetsNote(classes) {
   const missing = classes.filter((kind) => kind.flows_off_target > 0);
-  const tally = (kind) => `${kind.flows_off_target.toLocaleString('en')} of ${count(kind.flow_count, `${named(kind.name)} flow`)}`;
+  const tally = (kind) => `${number(kind.flows_off_target)} of ${count(kind.flow_count, `${named(kind.name)} flow`)}`;
   if (missing.length > 0) return h('p.bad', `Off target: ${missing.map(tally).join(', ')}.`);
   return classes.some((kind) => kind.max_delay_s || kind.max_loss) && h('p', 'Every flow meets the targets of its class.');
 }
@@ -50,7 +51,7 @@ function showWorst({ flows, count: total }, twin) {
     total > 0 && table(['Flow', 'Delay#', 'Jitter#', 'Loss#'], flows.map((flow) => worstRow(flow, twin))),
     cut('flows', total, listed),
     h('p.quiet', twin.classes.length > 1 && 'All classes are listed, and the flows that are off target come first. ',
-      flows.some((flow) => flow.interval) && 'The interval under a forecast should hold the true figure nine times in ten. ',
+      flows.some((flow) => flow.interval) && `${intervalNote} `,
       flows.some((flow) => flow.estimated) && '≈ marks a rate that is estimated from the links’ counters.'));
 }
 
@@ -88,16 +89,17 @@ export async function showFlows() {
       get('twin/matrices', { ...filter, class: name }), get('twin/flows/worst', { ...filter, limit: limitOf('flows', listed) }),
     ]);
     if (shown !== wanted) return;
-    tell(fields.class && fields.class !== name && `There is no class “${named(fields.class)}”, so the heat maps show ${named(name)}.`);
+    const unknown = fields.class && fields.class !== name;
+    showNotice(unknown && `There is no class “${named(fields.class)}”, so the heat maps show ${named(name)}.`);
     showMatrices(answer, name);
     showWorst(worst, twin);
   } catch (error) {
     wanted.twin = null;
-    if (shown === wanted) tell(explain(error));
+    if (shown === wanted) showNotice(explain(error));
   }
 }
 
-function tell(text) {
+function showNotice(text) {
   fill($('flows-notice'), text && h('p.notice', text));
 }
 
@@ -111,8 +113,9 @@ let typing;
 $('flows-from').oninput = $('flows-to').oninput = () => {
   clearTimeout(typing);
   typing = setTimeout(() => {
-    if ($('view-flows').checkVisibility()) pick({ from: $('flows-from').value.trim(), to: $('flows-to').value.trim() });
+    if ($('view-flows').checkVisibility()) pick({ from: bare($('flows-from').value), to: bare($('flows-to').value) });
   }, 250);
 };
 $('class').onchange = () => pick({ class: $('class').value });
-$('download').onclick = () => download('twin/forecast.csv?bom=true', 'forecast.csv').catch((error) => tell(explain(error)));
+$('download').onclick = () => download('twin/forecast.csv?bom=true', 'forecast.csv')
+  .catch((error) => showNotice(explain(error)));

@@ -1,5 +1,5 @@
 // Whether an answer about the twin still describes the network.
-import { blind, onState, state } from './state.js';
+import { noData, onState, state } from './state.js';
 
 // A link's utilisation may drift this far, for this long, before an answer counts as old.
 const drift = 0.1;
@@ -27,7 +27,7 @@ const steering = (twin) => String(twin.nodes.map((node) => [node.detours, node.r
 // whyOld is empty while an answer that was asked for at some moment still holds.
 export function whyOld(then) {
   const [was, is] = [then.twin, state.twin];
-  if (state.lost || blind() || !is) return 'The network is not being measured now.';
+  if (noData() || !is) return 'The network is not being measured now.';
   if (then.lags || then.inForce !== inForce()) return 'The steering has changed since.';
   if (was === is) return '';
   if (steering(was) !== steering(is)) return 'The steering has changed since.';

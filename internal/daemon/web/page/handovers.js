@@ -1,7 +1,7 @@
 // Links that come and go by a timetable. All times are by the network's clock, which is the twin's.
 import { linkButton } from './choice.js';
+import { cut, limitOf } from './cut.js';
 import { h, table } from './dom.js';
-import { cut, limitOf } from './lists.js';
 import { count, lapse, percent, utcTime } from './units.js';
 
 const fromNow = (time, twin) => {

@@ -1,22 +1,23 @@
 // The panel beside the map for whatever is chosen. Each kind returns its content, its marks for the map, and the nodes to reveal.
 import { get, Refusal } from './api.js';
 import { change, choose, linkButton, nodeButton, riskButton } from './choice.js';
-import { button, facts, h, table } from './dom.js';
+import { cut, limitOf } from './cut.js';
+import { button, facts, h, tab, table } from './dom.js';
 import { handoverTable, passFacts } from './handovers.js';
-import { byLoad, cut, detourTable, flowTable, limitOf, linkTable } from './lists.js';
+import { byLoad, detourTable, flowTable, linkTable } from './lists.js';
 import { loadCell } from './load.js';
 import { matches } from './names.js';
-import { carried, risksOf } from './summary.js';
+import { askWhatIf } from './scenario.js';
+import { carried, risksOf } from './totals.js';
 import { sharesOf, trailsOf } from './trails.js';
-import { arrow, bytes, count, loss, named, percent, rate, seconds, share, span } from './units.js';
-import { askWhatIf } from './whatif.js';
+import { arrow, bytes, count, intervalNote, loss, named, percent, rate, seconds, share, span } from './units.js';
 
 export const heading = (text) => h('div.row.spread.title', h('h2', text), button('Close', () => choose()));
 
 const joined = (parts, between) => parts.map((part, i) => [i > 0 && between, part]);
 
 const questions = (name, asked) => h('div.row.questions', Object.entries(asked).filter(([, text]) => text)
-  .map(([key, text]) => button(text, () => askWhatIf(key, name), '', `${key} ${name}`)));
+  .map(([key, text]) => button(text, () => askWhatIf([[key, name]]), '', `${key} ${name}`)));
 
 const unknown = (kind, name) => new Refusal(404, `${kind} "${name}" is not in the twin`);
 
@@ -149,9 +150,7 @@ async function inspectPair({ from = '', to = '', class: wanted }, twin) {
   if (wanted && !twin.classes.some(({ name }) => name === wanted)) throw unknown('class', wanted);
   const { flows } = await get('twin/paths', { from, to });
   const flow = wanted ? flows.find((one) => one.class === wanted) : flows.find((one) => one.usual_paths) ?? flows[0];
-  const tab = (one) => h('button', {
-    type: 'button', 'data-key': `class ${one.class}`, 'aria-pressed': String(one === flow), onclick: () => change({ class: one.class }),
-  }, named(one.class));
+  const tabOf = (one) => tab(named(one.class), one === flow, () => change({ class: one.class }));
   return {
     reveal: [from, to, ...flow?.paths.flatMap((path) => path.nodes) ?? []],
     marks: {
@@ -160,10 +159,10 @@ async function inspectPair({ from = '', to = '', class: wanted }, twin) {
     },
     content: [
       heading(arrow([from, to])),
-      twin.classes.length > 1 && flows.length > 0 && h('div.tabs', flows.map(tab)),
+      twin.classes.length > 1 && flows.length > 0 && h('div.tabs', flows.map(tabOf)),
       !flow ? h('p', `There is no ${wanted ? `${named(wanted)} ` : ''}traffic between them.`) : [
         flowFacts(flow, twin),
-        flow.interval && h('p.quiet', 'An interval in brackets should hold the true figure nine times in ten.'),
+        flow.interval && h('p.quiet', intervalNote),
         pathsOf(flow),
       ],
     ],

@@ -1,23 +1,11 @@
-// The lists beside the map. One that is cut says so, and can be made longer; the address says which, as all=KEY.
-import { change, chosen, linkButton, pairButton } from './choice.js';
-import { button, h, table } from './dom.js';
+// The tables of links, flows and detours beside the map.
+import { linkButton, pairButton } from './choice.js';
+import { cut, limitOf } from './cut.js';
+import { h, table } from './dom.js';
 import { trailSample } from './legend.js';
 import { hasFailed, loadCell, maintenanceOf } from './load.js';
 import { shifted, trailStyle } from './trails.js';
 import { count, named, rate, seconds } from './units.js';
-
-const longest = 300;
-
-export const limitOf = (key, usual = 10) => (chosen().all === key ? longest : usual);
-
-export function cut(key, total, usual = 10) {
-  const left = total - limitOf(key, usual);
-  const whole = chosen().all === key;
-  const offer = whole ? 'Show fewer' : total > longest ? `Show ${longest}` : `Show all ${total}`;
-  return total > usual && h('p.quiet.cut',
-    left > 0 && `${left.toLocaleString('en')} more ${left === 1 ? 'is' : 'are'} not listed. `,
-    button(offer, () => change({ all: whole ? null : key }), 'name', `all ${key}`));
-}
 
 const tags = (link) => [link.members > 1 && count(link.members, 'member'), maintenanceOf(link)]
   .filter(Boolean).map((text) => [' ', h('span.tag', text)]);

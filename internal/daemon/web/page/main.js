@@ -9,8 +9,8 @@ import { halt, showNotices } from './notices.js';
 import { mayOrder, pause } from './orders.js';
 import { showOverview } from './overview.js';
 import { showPlans } from './plans.js';
-import { blind, follow, onState, state } from './state.js';
-import { clock, count, loss, percent, seconds } from './units.js';
+import { blind, follow, noData, onState, state } from './state.js';
+import { clock, count, loss, number, percent, seconds } from './units.js';
 import { showWaiting } from './waiting.js';
 import { showWhatIf } from './whatif.js';
 
@@ -27,12 +27,12 @@ const figure = (name, value, note, bad) => h('div.card', h('dt', name), h('dd', 
 
 function figures({ predicted, measured, applied, cycle, seen, flow_count: flows, estimated_flows: estimated }, { detours, routes }) {
   const counted = (format, key) => (measured ? `${applied ? 'last counted' : 'counted'} ${format(measured[key])}` : 'not counted');
-  const over = `over ${count(flows, 'flow')}${estimated ? `, ${estimated.toLocaleString('en')} estimated` : ''}`;
+  const over = `over ${count(flows, 'flow')}${estimated ? `, ${number(estimated)} estimated` : ''}`;
   return [
     figure('Peak utilisation', percent(predicted.peak_utilization), counted(percent, 'peak_utilization'), predicted.peak_utilization > 1),
     figure('Forecast loss', loss(predicted.loss), counted(loss, 'loss'), predicted.loss > 0.001),
     figure('Forecast delay', seconds(predicted.mean_delay_s || null), over),
-    figure('Detours and routes', (detours + routes).toLocaleString('en'), `cycle ${cycle}, ${clock(seen)}`),
+    figure('Detours and routes', number(detours + routes), `cycle ${cycle}, ${clock(seen)}`),
   ];
 }
 
@@ -45,7 +45,7 @@ function condition() {
 }
 
 function showControls() {
-  const old = Boolean(state.lost) || blind();
+  const old = noData();
   $('mode').textContent = condition().join(' · ');
   $('mode').classList.toggle('warned', old || Boolean(halt()));
   document.querySelector('main').classList.toggle('stale', old);

@@ -12,7 +12,7 @@ const ramps = {
   dark: [[30, 44, 62], [38, 96, 148], [96, 180, 226], [250, 240, 170]],
 };
 
-function shade(part) {
+function tint(part) {
   const ramp = ramps[document.documentElement.dataset.theme];
   const at = Math.min(ramp.length - 1.001, Math.max(0, part) * (ramp.length - 1));
   const [low, high] = [ramp[Math.floor(at)], ramp[Math.floor(at) + 1]];
@@ -127,12 +127,12 @@ export class Matrix {
     const highest = Math.max(least, ...values);
     const part = (value) => (decades ? 1 + Math.log10(value / highest) / decades : value / highest);
     for (const [index, { value }] of cells) {
-      pen.fillStyle = value == null ? colour('load4') : shade(part(value));
+      pen.fillStyle = value == null ? colour('load4') : tint(part(value));
       pen.fillRect(left + index % columns.length * wide, top + Math.floor(index / columns.length) * tall, wide - gap, tall - gap);
     }
     this.#name(pen);
     this.#point(this.#cursor);
-    const ramp = h('i', { style: { background: `linear-gradient(to right, ${[0, 1 / 3, 2 / 3, 1].map(shade)})` } });
+    const ramp = h('i', { style: { background: `linear-gradient(to right, ${[0, 1 / 3, 2 / 3, 1].map(tint)})` } });
     fill(this.legend, decades ? `≤ ${format(highest / 10 ** decades)}` : '0', ramp, format(highest),
       values.includes(null) && h('span.bad', '■ nothing arrives'));
   }

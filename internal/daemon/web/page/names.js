@@ -18,8 +18,8 @@ const wordsOf = (name) => name.match(/[^\p{L}\p{M}\p{N}]*(?:[\p{L}\p{M}\p{N}]{1,
 
 // keeping writes some of a name's words, with a mark wherever others are left out.
 function keeping(words, kept) {
-  const bare = (word) => word.replace(/^[^\p{L}\p{M}\p{N}]+/u, '');
-  return words.map((word, i) => (!kept.has(i) ? '…' : i > 0 && !kept.has(i - 1) ? bare(word) : word)).join('').replace(/…+/g, '…');
+  const trimmed = (word) => word.replace(/^[^\p{L}\p{M}\p{N}]+/u, '');
+  return words.map((word, i) => (!kept.has(i) ? '…' : i > 0 && !kept.has(i - 1) ? trimmed(word) : word)).join('').replace(/…+/g, '…');
 }
 
 // shortNames maps each name to a label of about so many characters. A long name keeps its rarest words, since those tell

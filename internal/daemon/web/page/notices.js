@@ -1,7 +1,8 @@
 // What an operator must know before trusting the page: whether it is live, and whether the controller is at work.
 import { $, button, details, fill, h } from './dom.js';
 import { logIn } from './login.js';
-import { brief, mayOrder, orderButton, resume } from './orders.js';
+import { brief } from './messages.js';
+import { mayOrder, orderButton, resume } from './orders.js';
 import { who } from './progress.js';
 import { blind, state } from './state.js';
 import { clock, count, named, rate, sentence } from './units.js';
@@ -24,7 +25,7 @@ export function halt() {
 function contact() {
   const { status, twin, lost, locked, trouble } = state;
   if (locked) {
-    const title = status ? 'The controller no longer takes this page\'s token.' : 'This page needs a token.';
+    const title = status ? 'The controller no longer takes this page’s token.' : 'This page needs a token.';
     const text = status && `That happens after a restart, or when a token is revoked. What is shown is from ${clock(lost)}.`;
     return warning(title, text, null, button('Enter the token', () => logIn(), 'primary'));
   }

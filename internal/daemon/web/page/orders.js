@@ -1,39 +1,12 @@
 // Giving orders, and saying what came of them.
 import { explain, get, order, Refusal } from './api.js';
-import { $, ask, button, details, fill, h } from './dom.js';
+import { $, ask, button, h } from './dom.js';
+import { brief, forget, tell } from './messages.js';
 import { redraw, refresh, state } from './state.js';
-import { sentence } from './units.js';
 
 // A button that has only just appeared was not what the hand was going for.
 const armingTime = 1000;
 const readingTime = 8000;
-const longestReason = 240;
-
-const messages = new Map();
-
-// tell shows a message where it cannot be off screen. Each slot holds one, so that a pause's does not hide an approval's.
-export function tell(kind, content, slot = 'general') {
-  const dismiss = () => {
-    message.remove();
-    if (messages.get(slot) === message) messages.delete(slot);
-  };
-  const message = h(`div.${kind}`, h('div', typeof content === 'string' ? h('p', content) : content), button('Dismiss', dismiss));
-  messages.get(slot)?.remove();
-  messages.set(slot, message);
-  $('outcome').append(message);
-  return dismiss;
-}
-
-// Where the words of gRPC or of the network stack begin, as in: Unavailable: "connection error...
-const technical = /(: )?(\b[A-Z][A-Za-z]+: "|rpc error|dial tcp)/;
-
-// brief shows the plain start of a reason, and the whole of it on request.
-export function brief(text) {
-  if (!text) return null;
-  const plain = text.split(technical)[0];
-  if (plain === text && text.length <= longestReason) return h('p', sentence(text));
-  return [h('p', plain.length > longestReason ? `${plain.slice(0, longestReason)}…` : sentence(plain)), details(text)];
-}
 
 function describeFailure(error, failed) {
   if (!(error instanceof Refusal)) {
@@ -66,8 +39,8 @@ async function give({ path, slot, doing, failed, done, check }) {
   let carriedOut = false;
   try {
     await check?.();
-    const decision = await order(path, newKey());
-    setTimeout(tell('call', done(decision), slot), readingTime);
+    await order(path, newKey());
+    setTimeout(tell('call', done, slot), readingTime);
     carriedOut = true;
   } catch (error) {
     tell('notice', describeFailure(error, failed), slot);
@@ -88,24 +61,27 @@ function confirmed(question) {
 export const mayOrder = () => Boolean(state.about) && !state.about.read_only && !state.locked;
 
 // pause asks no question and waits for no other order. It is never a toggle.
-export const pause = () => give({
-  path: 'pause', slot: 'pause', doing: 'Pausing…', failed: 'The pause did not go through.',
-  done: () => 'Paused. No plan is sent until someone resumes.',
-});
+export function pause() {
+  forget('resume');
+  return give({
+    path: 'pause', slot: 'pause', doing: 'Pausing…', failed: 'The pause did not go through.',
+    done: 'Paused. No plan is sent until someone resumes.',
+  });
+}
 
 // resume names the brake that the operator has seen, so that it cannot release a later one.
 export async function resume(brake, question) {
   if (!await confirmed(question)) return;
-  messages.get('pause')?.remove();
+  forget('pause');
   const path = brake?.decision ? `decisions/${brake.decision}/resume` : 'resume';
-  await give({ path, slot: 'resume', doing: 'Resuming…', failed: 'The controller was not resumed.', done: () => 'Resumed.' });
+  await give({ path, slot: 'resume', doing: 'Resuming…', failed: 'The controller was not resumed.', done: 'Resumed.' });
 }
 
 export async function rollBack(id, question) {
   if (!await confirmed(question)) return;
   await give({
     path: `decisions/${id}/rollback`, slot: 'plan', doing: `Rolling back decision ${id}…`, failed: `Decision ${id} was not rolled back.`,
-    done: () => `Decision ${id} was rolled back.`,
+    done: `Decision ${id} was rolled back.`,
   });
 }
 
@@ -123,7 +99,7 @@ async function answer(d, verb, doing, past) {
   answered.add(identity(d));
   const carriedOut = await give({
     path, check, slot: 'plan', doing: `${doing} plan ${d.id}…`, failed: `Plan ${d.id} was not ${past}.`,
-    done: ({ outcome }) => `Plan ${d.id} was ${outcome}.`,
+    done: `Plan ${d.id} was ${past}.`,
   });
   if (!carriedOut) answered.delete(identity(d));
 }

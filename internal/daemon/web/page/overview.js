@@ -2,16 +2,17 @@
 import { amend } from './address.js';
 import { explain, get, Refusal } from './api.js';
 import { change, choose, chosen, withFields } from './choice.js';
+import { limitOf } from './cut.js';
 import { $, fill, h, list, suggest } from './dom.js';
 import { findable, heading, inspectorOf } from './inspector.js';
-import { limitOf } from './lists.js';
 import { NetworkMap } from './map.js';
 import { matches } from './names.js';
 import { state } from './state.js';
-import { detourCount, summarise } from './summary.js';
+import { summarise } from './summary.js';
+import { installed } from './totals.js';
 import { trailsOf } from './trails.js';
 import { showTrend } from './trend.js';
-import { named, utcDay, utcTime } from './units.js';
+import { bare, named, number, sentence, utcDay, utcTime } from './units.js';
 
 const map = new NetworkMap($('live-map'), { onChoose: choose });
 
@@ -25,20 +26,20 @@ let revealed;
 const choiceOf = ({ link, node, risk, from, to, find }) => JSON.stringify([link, node, risk, from, to, find]);
 
 async function overview(fields, twin) {
-  const wanted = detourCount(twin) > 0 && (fields.detours !== 'hidden' || fields.show === 'detours');
+  const wanted = installed(twin, 'detours') > 0 && (fields.detours !== 'hidden' || fields.show === 'detours');
   const query = { class: fields.detour_class ?? '', limit: fields.show === 'detours' ? limitOf('detours') : besideLoads };
-  const installed = wanted || fields.detour_class ? await get('twin/detours', query) : { count: 0, detours: [] };
-  const { content, marks } = summarise(fields, twin, installed);
-  const trails = fields.detours === 'hidden' ? [] : trailsOf(installed.detours, 'after', twin.classes);
-  const some = installed.count > installed.detours.length && trails.length > 0;
-  const note = some && `the ${installed.detours.length} largest of ${installed.count.toLocaleString('en')}`;
+  const drawn = wanted || fields.detour_class ? await get('twin/detours', query) : { count: 0, detours: [] };
+  const { content, marks } = summarise(fields, twin, drawn);
+  const trails = fields.detours === 'hidden' ? [] : trailsOf(drawn.detours, 'after', twin.classes);
+  const some = drawn.count > drawn.detours.length && trails.length > 0;
+  const note = some && `the ${drawn.detours.length} largest of ${number(drawn.count)}`;
   return { content, note, marks: { ...marks, trails } };
 }
 
 function showBar(fields, twin, note) {
   $('map-clock').hidden = !twin.timetable;
   fill($('map-clock'), 'Network time ', h('b', utcTime(twin.time)), ` UTC, ${utcDay(twin.time)}`);
-  $('detour-choice').hidden = (detourCount(twin) === 0 && !fields.detour_class) || Boolean(inspectorOf(fields));
+  $('detour-choice').hidden = (installed(twin, 'detours') === 0 && !fields.detour_class) || Boolean(inspectorOf(fields));
   const classes = twin.classes.length > 1 ? twin.classes : [];
   fill($('detour-class'), h('option', { value: '' }, classes.length ? 'all classes' : 'shown'),
     classes.map(({ name }) => h('option', { value: `class ${name}` }, named(name))), h('option', { value: 'hidden' }, 'hidden'));
@@ -114,7 +115,7 @@ export function showOverview() {
   showMap();
   showTrend(state.trend, state.status.accuracy);
   const { warnings } = state.twin;
-  fill($('warnings'), warnings.length > 0 && h('div.card', h('h2', 'What the twin assumes or doubts'), list(warnings)));
+  fill($('warnings'), warnings.length > 0 && h('div.card', h('h2', 'What the twin assumes or doubts'), list(warnings.map(sentence))));
 }
 
 suggest($('find-name'), () => findable(state.twin).map((part) => part.name));
@@ -122,7 +123,7 @@ suggest($('find-name'), () => findable(state.twin).map((part) => part.name));
 // Where several names fit equally, the panel lists them. To guess could show the wrong router.
 $('find').onsubmit = (event) => {
   event.preventDefault();
-  const typed = $('find-name').value.trim();
+  const typed = bare($('find-name').value);
   if (!typed) return;
   const found = matches(findable(state.twin), typed);
   if (found.length > 0) $('find-name').value = '';

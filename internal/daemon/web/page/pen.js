@@ -50,7 +50,7 @@ export const distance = ([x0, y0], [x1, y1]) => Math.hypot(x1 - x0, y1 - y0);
 export const lengthOf = (line) => line.slice(1).reduce((sum, point, i) => sum + distance(line[i], point), 0);
 
 // heading is the direction from one point to another, with a length of 1.
-export function heading(from, to) {
+function heading(from, to) {
   const length = distance(from, to) || 1;
   return [(to[0] - from[0]) / length, (to[1] - from[1]) / length];
 }

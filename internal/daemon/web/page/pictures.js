@@ -3,10 +3,10 @@ import { amend } from './address.js';
 import { chosen, withFields } from './choice.js';
 import { $, fill, h } from './dom.js';
 import { twoMaps } from './map.js';
-import { largest, sharesOf, trailsOf } from './trails.js';
-import { arrow, count, named, rate } from './units.js';
+import { mostDrawn, moversOf, sharesOf, trailsOf } from './trails.js';
+import { arrow, count, forClass, named, notListed, rate } from './units.js';
 
-const [mostDrawn, mostOffered] = [4, 200];
+const mostOffered = 200;
 
 const classChoice = h('select', { onchange: () => pick({ class: classChoice.value, change: null }) });
 const changeChoice = h('select', { onchange: () => pick({ change: changeChoice.value }) });
@@ -23,7 +23,7 @@ function pick(fields) {
   draw();
 }
 
-const title = ({ node, to, class: name, traffic }) => `${arrow([node, to])}${name ? ` (${named(name)})` : ''}, ${rate(traffic.moved_bps)}`;
+const title = ({ node, to, class: name, traffic }) => `${arrow([node, to])}${forClass(name)}, ${rate(traffic.moved_bps)}`;
 
 function marksOf(side, one, some, { d, picture }) {
   if (one) return { chosen: new Set([one.node, one.to]), shares: sharesOf(one.traffic[`paths_${side}`]) };
@@ -36,8 +36,9 @@ function marksOf(side, one, some, { d, picture }) {
 function draw() {
   const { d, picture, links } = shown;
   const fields = chosen();
+  shown.hash = location.hash;
   const kind = picture.classes.includes(fields.class) ? fields.class : '';
-  const moving = largest(d.changes.filter((change) => !kind || !change.class || change.class === kind), Infinity);
+  const moving = moversOf(d.changes.filter((change) => !kind || !change.class || change.class === kind));
   const one = moving.find((change) => change === d.changes[fields.change - 1]);
   const offered = moving.filter((change, i) => i < mostOffered || change === one);
   const all = moving.length > mostDrawn ? `the ${mostDrawn} largest of ${count(moving.length, 'change')}` : 'all changes';
@@ -47,7 +48,7 @@ function draw() {
   fill(classChoice, h('option', { value: '' }, 'all'), picture.classes.map((name) => h('option', { value: name }, named(name))));
   fill(changeChoice, h('option', { value: '' }, all),
     offered.map((change) => h('option', { value: d.changes.indexOf(change) + 1 }, title(change))),
-    moving.length > offered.length && h('option', { disabled: '' }, `${moving.length - offered.length} smaller ones are not listed`));
+    moving.length > offered.length && h('option', { disabled: '' }, notListed(moving.length - offered.length)));
   classChoice.value = kind;
   changeChoice.value = one ? fields.change : '';
   fill(note, fields.class && !kind && `There is no class “${named(fields.class)}”. `,
@@ -56,6 +57,11 @@ function draw() {
 
   const scene = (side) => ({ ...picture, links: links[side], ...marksOf(side, one, moving.slice(0, mostDrawn), shown) });
   showMaps(['Before', scene('before')], ['After', scene('after')]);
+}
+
+// followPictures takes up a choice that was made in the address.
+export function followPictures() {
+  if (!$('pictures').hidden && shown && shown.hash !== location.hash) draw();
 }
 
 export function showPictures(d, picture) {

@@ -1,15 +1,13 @@
 // The journal: each decision with its pictures, its reasons and the orders that it can take.
 import { address, amend, go } from './address.js';
 import { explain, get, Refusal } from './api.js';
-import { changeTable, figureTable, forClass, way } from './changes.js';
-import { $, button, fill, h, leftOut, list } from './dom.js';
-import { approval, brief, identity, mayOrder, orderButton, rollBack } from './orders.js';
-import { showPictures } from './pictures.js';
-import { deed, rolledBackBy, stage, steps } from './progress.js';
+import { account, particulars } from './decision.js';
+import { $, button, fill, h } from './dom.js';
+import { approval, identity, mayOrder, orderButton, rollBack } from './orders.js';
+import { followPictures, showPictures } from './pictures.js';
+import { deed, stage } from './progress.js';
 import { historyLimit, state } from './state.js';
-import { clock, count, named, percent, sentence } from './units.js';
-
-const listed = 5;
+import { clock, count, percent } from './units.js';
 
 // shown is the decision on show, and asked says which form of it was last fetched.
 let shown;
@@ -38,47 +36,6 @@ function orders(d) {
   return orderButton('Roll back', () => rollBack(d.id, question), '', question);
 }
 
-const decisionLink = (id) => h('a', { href: `#plans?id=${id}` }, `decision ${id}`);
-
-function describe(d) {
-  // The steps name the operator already.
-  const reason = !(d.order && d.reason?.endsWith(' asked for it')) && d.reason;
-  const note = d.outcome !== 'rejected' && !rolledBackBy(d) && d.note;
-  return [
-    h('div.row.spread', h('h2', `Decision ${d.id} (${d.kind}): ${stage(d)}`), h('div.row', orders(d))),
-    reason && h('p', sentence(reason)),
-    d.of && h('p', 'It concerns ', decisionLink(d.of), '.'),
-    d.guard && h('p.bad', `The guard “${d.guard}” ${d.outcome === 'refused' ? 'refused' : 'would refuse'} it.`),
-    brief(note),
-    steps(d),
-    figureTable([
-      ['Forecast before', d.before], ['Forecast after', d.after],
-      ['Measured before', d.measured_before], ['Measured after', d.measured_after],
-    ]),
-  ];
-}
-
-const cautions = ({ exposures = [], warnings = [] }) => [
-  warnings.length > 0 && [h('h3', 'Bear in mind'), list(warnings.map(sentence))],
-  exposures.length > 0 && [
-    h('h3', `${count(exposures.length, 'single failure')} would make traffic loop until the controller repairs it`),
-    list(exposures.slice(0, listed).map(({ link, node, risk, destinations }) =>
-      `${risk ? 'Risk ' : ''}${node ? 'Node ' : ''}${named(link ?? risk ?? node)}, for traffic to ${destinations.map(named).join(', ')}`)),
-    leftOut(listed, exposures.length),
-  ],
-];
-
-const setting = ({ next_hops: hops, paths, weights }) =>
-  weights?.join(' : ') ?? paths?.map((path) => `${way(path)} × ${path.weight}`).join(' + ') ??
-  hops?.map(({ link, weight }) => (hops.length > 1 ? `${named(link)} × ${weight}` : named(link))).join(' + ') ?? 'the baseline';
-
-const place = ({ node, destination, class: name, link }) =>
-  (link ? `Queue weights on ${named(link)}` : `At ${named(node)}, to ${named(destination)}${forClass(name)}`);
-
-const undoing = ({ undo }) => undo && h('details',
-  h('summary', `A rollback would make ${count(undo.length, 'change')}`),
-  list(undo.map((edit) => `${place(edit)}: from ${setting(edit.from)} back to ${setting(edit.to)}`)));
-
 function showNothing(text) {
   shown = undefined;
   fill($('decision'), text && h('p', text));
@@ -106,7 +63,7 @@ function showNews() {
 
 function showSummary() {
   showNews();
-  if (shown) fill($('decision'), describe(shown));
+  if (shown) fill($('decision'), account(shown, orders(shown)));
 }
 
 let kept = {};
@@ -119,6 +76,9 @@ async function pictureOf(d) {
 
 async function fetchDecision(id, wanted) {
   asked = wanted;
+  // The last one must not pass for it, with its buttons, while a large one is on its way.
+  if (shown && shown.id !== id) showNothing();
+  if (!shown && !$('decision').textContent) fill($('decision'), h('p.quiet', `Fetching decision ${id}…`));
   let d, picture;
   try {
     d = await get(`decisions/${id}`);
@@ -136,7 +96,7 @@ async function fetchDecision(id, wanted) {
   shown = d;
   showSummary();
   const missing = picture instanceof Error && h('p.quiet', `There is no picture of it. ${explain(picture)}`);
-  fill($('changes'), missing, cautions(d), undoing(d), changeTable(d.changes));
+  fill($('changes'), missing, particulars(d));
   showPictures(d, picture);
 }
 
@@ -160,8 +120,9 @@ export function showPlans() {
     asked = undefined;
     showNothing(text !== undefined && `The link names “${text}”, which is not the number of a decision.`);
   } else {
-    const wanted = JSON.stringify([id, history.find((d) => d.id === id), history[0]?.id, status.in_force, address().query.toString()]);
+    const wanted = JSON.stringify([id, history.find((d) => d.id === id), history[0]?.id, status.in_force]);
     if (wanted !== asked) fetchDecision(id, wanted);
+    if (shown?.id === id) followPictures();
   }
   showSummary();
 }

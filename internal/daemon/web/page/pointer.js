@@ -1,7 +1,7 @@
 // What lies under the pointer on a map.
 import { loadText, maintenanceOf } from './load.js';
 import { distance } from './pen.js';
-import { arrow, lapse, named, rate } from './units.js';
+import { arrow, forClass, lapse, named, rate } from './units.js';
 
 // reach is how many pixels away a thing may be.
 const reach = 8;
@@ -40,7 +40,7 @@ export function describe({ node, link, trail }, scene) {
   if (node) return { text: named(node.name), choice: { node: node.name } };
   if (trail) {
     const { node: from, to, class: name, traffic } = trail.change;
-    const text = `${arrow([from, to])}${name ? ` (${named(name)})` : ''}: moves ${rate(traffic.moved_bps)}`;
+    const text = `${arrow([from, to])}${forClass(name)}: moves ${rate(traffic.moved_bps)}`;
     return { text, choice: { from, to, class: name } };
   }
   const left = link.pass?.phase === 'open' && Date.parse(link.pass.end) - Date.parse(scene.time);

@@ -1,22 +1,24 @@
 // A view that puts its address to the twin as a question, and keeps the answer.
 import { address, amend, go } from './address.js';
 import { explain, get, Refusal } from './api.js';
-import { prose } from './cells.js';
+import { change } from './choice.js';
 import { button, fill, h } from './dom.js';
 import { moment, twinLags, whyOld } from './freshness.js';
-import { blind, refresh, state } from './state.js';
-import { clock } from './units.js';
+import { noData, refresh, state } from './state.js';
+import { clock, count, sentence } from './units.js';
 
 // An old answer that took no longer than this is worked out again when its reader comes back.
 const quick = 10_000;
 // A part that is added waits this long for the verdict on the one before, so that it does not build on a typo.
 const verdictWait = 2000;
+// Beyond this many nodes, it is the network's size that makes a question slow.
+const largeNetwork = 100;
 
 // isRefused tells a fault in the question from one that may pass. 409 is also a time of which the history cannot tell.
 const isRefused = (error, query) => error instanceof Refusal && (error.status === 400 || (error.status === 409 && query.has('at')));
 
 const inWords = (error) => (error instanceof Refusal && error.status < 500 && error.status !== 401
-  ? prose(error.message.replace(/^(bad request|no forecast|planning): /, '')) : explain(error));
+  ? sentence(error.message.replace(/^(bad request|no forecast|planning): /, '')) : explain(error));
 
 export const without = (query, keys) => new URLSearchParams([...query].filter(([key]) => !keys.includes(key)));
 
@@ -65,20 +67,12 @@ export class Question {
     this.follow();
   }
 
-  // set changes one key of the address. An empty value takes it out.
-  set(key, value) {
-    const query = this.query();
-    if (value) query.set(key, value);
-    else query.delete(key);
-    this.open(query);
-  }
-
-  // propose opens what change makes of the query, and is told whether that was refused already.
+  // propose opens what revise makes of the query, and is told whether that was refused already.
   // If the new one is, propose goes back and returns the reason, so that a typo is not asked again.
-  async propose(change) {
+  async propose(revise) {
     await this.#settling;
     const before = this.query();
-    this.open(change(this.query(), this.#isRefused()));
+    this.open(revise(this.query(), this.#isRefused()));
     const [proposed, answered] = [this.#followed, this.#pending?.done];
     this.#settling = Promise.race([answered, new Promise((resolve) => setTimeout(resolve, verdictWait))]);
     await answered;
@@ -119,7 +113,7 @@ export class Question {
   #freshen() {
     const answer = this.#current(this.#answer);
     const old = answer && whyOld(answer.moment);
-    if (old && (twinLags() || state.lost || blind())) return;
+    if (old && (twinLags() || noData())) return;
     this.#returned = false;
     if (old && answer.took < quick && !this.#pending) this.#ask({ unbidden: true });
   }
@@ -170,7 +164,12 @@ export class Question {
   }
 
   #progress() {
-    return this.#pending && h('div.call.working', h('p', this.#pending.patience), button('Stop', () => this.#stop()));
+    if (!this.#pending) return undefined;
+    const { patience, began } = this.#pending;
+    const size = state.twin?.nodes.length;
+    const why = Date.now() - began > quick && size > largeNetwork &&
+      ` On a network of ${count(size, 'node')} this can take minutes. You can look at other views meanwhile.`;
+    return h('div.call.working', h('p', patience, why), button('Stop', () => this.#stop()));
   }
 
   #trouble() {
@@ -181,16 +180,16 @@ export class Question {
   #oldNotice(answer, why) {
     return h('div.notice',
       h('p', h('b', `These figures are from ${clock(answer.value.seen)}. `), why),
-      twinLags() ? h('p.quiet', 'The next cycle will show the change.') : button('Work them out again', () => this.#ask()));
+      !noData() && (twinLags() ? h('p.quiet', 'The next cycle will show the change.') : button('Work them out again', () => this.#ask())));
   }
 }
 
 // followTarget puts a target that is typed in percent into the address. Left empty, it is the config's.
 // It returns a way to show the address's target.
-export function followTarget(question, input) {
+export function followTarget(input) {
   const key = 'target_utilization';
   const rounded = (x) => String(Number(x.toPrecision(6)));
-  input.onchange = () => input.reportValidity() && question.set(key, input.value && rounded(input.value / 100));
+  input.onchange = () => input.reportValidity() && change({ [key]: input.value && rounded(input.value / 100) });
   return (query, answer) => {
     if (document.activeElement !== input) input.value = Number(query.get(key)) ? rounded(100 * query.get(key)) : '';
     if (answer && !query.has(key)) input.placeholder = rounded(100 * answer[key]);

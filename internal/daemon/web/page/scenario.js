@@ -1,14 +1,16 @@
 // The form in which a scenario is put together, part by part. A part is a [key, value] of the API's query.
+import { go } from './address.js';
 import { button, fill, h, suggest } from './dom.js';
 import { state } from './state.js';
-import { clock, named } from './units.js';
+import { risksOf } from './totals.js';
+import { bare, clock, named } from './units.js';
 
 const namesOf = (things) => things.map((thing) => thing.name);
 
 const link = { hint: 'a link', names: () => namesOf(state.twin.links) };
 const node = { hint: 'a node', names: () => namesOf(state.twin.nodes) };
 const bundle = { hint: 'a bundle', names: () => namesOf(state.twin.links.filter((each) => each.members > 1)) };
-const risk = { hint: 'a shared risk', names: () => [...new Set(state.twin.links.flatMap((each) => each.risks ?? []))] };
+const risk = { hint: 'a shared risk', names: () => [...risksOf(state.twin).keys()] };
 
 // inAnHour is on the local clock, as a field for a time wants it.
 function inAnHour() {
@@ -82,6 +84,12 @@ const describe = ([key, value]) => kinds.get(key).words(value);
 // supposing puts a query's scenario into words, as in "A-B fails, and traffic is multiplied by 1.5".
 export const supposing = (query) => partsOf(query).map(describe).join(', and ');
 
+// askWhatIf opens the forecast of some parts.
+export function askWhatIf(parts) {
+  go('whatif', parts);
+  scrollTo(0, 0);
+}
+
 // withPart returns a query that has one more part.
 export function withPart(query, [key, value]) {
   const { subject = (text) => text, repeats } = kinds.get(key);
@@ -89,8 +97,8 @@ export function withPart(query, [key, value]) {
   return new URLSearchParams([...[...query].filter((part) => !replaced(part)), [key, value]]);
 }
 
-// typedInto drops the spaces around what was typed or pasted, unless some name has them.
-const typedInto = (input, field) => (field.names?.().includes(input.value) ? input.value : input.value.trim());
+// typedInto tidies what was typed or pasted, unless it is a name as it stands.
+const typedInto = (input, field) => (field.names?.().includes(input.value) ? input.value : bare(input.value));
 
 export class ScenarioForm {
   #question;
@@ -134,11 +142,11 @@ export class ScenarioForm {
     fill(this.#refusal);
   }
 
-  // addThen opens what change makes of the query. A part that is typed and not yet added goes with it.
-  addThen(change) {
+  // addThen opens what revise makes of the query. A part that is typed and not yet added goes with it.
+  addThen(revise) {
     const ready = this.#inputs().every((input) => input.validity.valid) && this.#text() !== this.#refusedText;
-    if (ready) this.#add(change);
-    else this.#question.open(change(this.#question.query()));
+    if (ready) this.#add(revise);
+    else this.#question.open(revise(this.#question.query()));
   }
 
   #inputs() {
@@ -163,13 +171,13 @@ export class ScenarioForm {
     fill(this.#refusal);
   }
 
-  async #add(change = (query) => query) {
+  async #add(revise = (query) => query) {
     const [key, inputs] = [this.#kind.value, this.#inputs()];
     const { fields, write = (text) => text } = kinds.get(key);
     const typed = inputs.map((input, i) => typedInto(input, fields[i]));
     const part = [key, write(...typed)];
     inputs.forEach((input) => { input.value = ''; });
-    const refusal = await this.#question.propose((query, refused) => change(withPart(refused ? this.#afresh(query) : query, part)));
+    const refusal = await this.#question.propose((query, refused) => revise(withPart(refused ? this.#afresh(query) : query, part)));
     if (refusal) this.#refuse(refusal, inputs, typed);
   }
 

@@ -2,6 +2,8 @@
 import { explain, get, getTwin, Refusal } from './api.js';
 
 const every = 1000;
+// A tab that is hidden still tells of trouble, in its title.
+const everyWhenHidden = 30_000;
 const listeners = [];
 
 // A status waits for nothing, so one that is slow means trouble.
@@ -54,9 +56,13 @@ export function refresh() {
   return reading.then(redraw);
 }
 
+let polled = 0;
+
 export async function follow() {
   try {
-    if (!document.hidden || !state.status) await refresh();
+    if (document.hidden && state.status && Date.now() - polled < everyWhenHidden) return;
+    polled = Date.now();
+    await refresh();
   } finally {
     setTimeout(follow, every);
   }
@@ -65,5 +71,7 @@ export async function follow() {
 // blind says that the last cycle got no counters, so that all figures are from before.
 export const blind = () => Boolean(state.status?.error) && state.status.last_measured !== state.status.last_cycle;
 
-// A tab that was hidden has asked nothing.
+// noData is true while the figures are old, for that reason or because the controller does not answer.
+export const noData = () => Boolean(state.lost) || blind();
+
 document.addEventListener('visibilitychange', () => document.hidden || refresh());

@@ -1,21 +1,12 @@
 // The panel beside the map while nothing is chosen. Each of its tabs returns its content, and its marks for the map.
 import { change, riskButton } from './choice.js';
-import { h, table } from './dom.js';
+import { cut, limitOf } from './cut.js';
+import { h, tab, table } from './dom.js';
 import { handoverTable } from './handovers.js';
-import { byLoad, cut, detourTable, limitOf, linkTable } from './lists.js';
+import { byLoad, detourTable, linkTable } from './lists.js';
 import { hasFailed, maintenanceOf } from './load.js';
-import { count, rate } from './units.js';
-
-// risksOf maps each shared risk to its links.
-export function risksOf(twin) {
-  const risks = new Map();
-  for (const link of twin.links) link.risks?.forEach((name) => risks.set(name, [...risks.get(name) ?? [], link]));
-  return risks;
-}
-
-export const detourCount = (twin) => twin.nodes.reduce((sum, node) => sum + node.detours, 0);
-
-export const carried = (links) => links.reduce((sum, link) => sum + link.utilization * link.capacity_bps, 0);
+import { carried, installed, risksOf } from './totals.js';
+import { count, number, rate } from './units.js';
 
 // The links that are down have a list of their own, so that neither kind can push the other out of sight.
 function linksTab(twin) {
@@ -30,14 +21,14 @@ function linksTab(twin) {
   };
 }
 
-function detoursTab(twin, installed) {
-  const routes = twin.nodes.reduce((sum, node) => sum + node.routes, 0);
+function detoursTab(twin, drawn) {
+  const routes = installed(twin, 'routes');
   return {
-    marks: { faded: installed.detours.length > 0 },
+    marks: { faded: drawn.detours.length > 0 },
     content: [
       h('h2', 'Installed detours'),
-      installed.count > 0 && detourTable(installed, twin),
-      installed.count === 0 && h('p.quiet', detourCount(twin) > 0 ? 'None is for that class.' : 'There are none.'),
+      drawn.count > 0 && detourTable(drawn, twin),
+      drawn.count === 0 && h('p.quiet', installed(twin, 'detours') > 0 ? 'None is for that class.' : 'There are none.'),
       routes > 0 && h('p.quiet', `The devices also hold ${count(routes, 'route')} of ours. Choose a flow to see where they lead it.`),
     ],
   };
@@ -63,19 +54,17 @@ const handoversTab = (twin) => ({
 
 const tabs = {
   links: { title: () => 'Links', show: linksTab },
-  detours: { title: (twin) => `Detours (${detourCount(twin).toLocaleString('en')})`, show: detoursTab },
+  detours: { title: (twin) => `Detours (${number(installed(twin, 'detours'))})`, show: detoursTab },
   risks: { title: (twin) => twin.links.some((link) => link.risks) && 'Risks', show: risksTab },
   handovers: { title: (twin) => twin.timetable && 'Handovers', show: handoversTab },
 };
 
 // summarise takes the detours that are on the map.
-export function summarise({ show = 'links' }, twin, installed) {
+export function summarise({ show = 'links' }, twin, drawn) {
   const offered = Object.keys(tabs).filter((key) => tabs[key].title(twin));
   const open = offered.includes(show) ? show : 'links';
-  const { content, marks } = tabs[open].show(twin, installed);
-  const tab = (key) => h('button', {
-    type: 'button', 'data-key': `tab ${key}`, 'aria-pressed': String(key === open), onclick: () => change({ show: key, all: null }),
-  }, tabs[key].title(twin));
+  const { content, marks } = tabs[open].show(twin, drawn);
+  const tabOf = (key) => tab(tabs[key].title(twin), key === open, () => change({ show: key, all: null }), key);
   const unknown = open !== show && h('p.notice', `This network has no list of “${show}”.`);
-  return { marks, content: [h('div.tabs', offered.map(tab)), unknown, content] };
+  return { marks, content: [h('div.tabs', offered.map(tabOf)), unknown, content] };
 }

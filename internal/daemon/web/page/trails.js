@@ -18,9 +18,15 @@ export function shifted({ traffic }, side) {
   return traffic[`paths_${side}`].filter((path) => path.share > otherShare(path) + 1e-6);
 }
 
-// largest sorts the changes that move traffic, and keeps the first few.
-export const largest = (changes, most) => changes.filter((change) => change.traffic?.moved_bps > 0)
-  .sort((a, b) => b.traffic.moved_bps - a.traffic.moved_bps).slice(0, most);
+const movedBy = (change) => change.traffic?.moved_bps ?? 0;
+
+export const largerFirst = (a, b) => movedBy(b) - movedBy(a);
+
+// moversOf lists the changes that move traffic, the largest first.
+export const moversOf = (changes) => changes.filter(movedBy).sort(largerFirst);
+
+// mostDrawn is how many of a plan's changes its maps show at once.
+export const mostDrawn = 4;
 
 // trailsOf gives changes or installed detours their widest shifted path on one side. Classes may be names, or the twin's classes.
 export function trailsOf(changes, side, classes) {

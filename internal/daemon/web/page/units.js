@@ -18,21 +18,34 @@ export function loss(x) {
   return `${(100 * x).toFixed(x < 0.1 ? 2 : 1)}%`;
 }
 
-export const count = (n, thing) => `${n.toLocaleString('en')} ${thing}${n === 1 ? '' : 's'}`;
+export const number = (n) => n.toLocaleString('en');
+export const count = (n, thing) => `${number(n)} ${thing}${n === 1 ? '' : 's'}`;
+export const notListed = (n) => `${number(n)} more ${n === 1 ? 'is' : 'are'} not listed.`;
 
 export function clock(time) {
   const at = new Date(time);
   return at.toDateString() === new Date().toDateString() ? at.toLocaleTimeString('en-GB') : at.toLocaleString('en-GB');
 }
 
-export const sentence = (text) => (text ? text[0].toUpperCase() + text.slice(1).replace(/\.?$/, '.') : '');
-
 const rightToLeft = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u202a-\u202e\u2066-\u2069]/;
 
 // named isolates a name that runs right to left, which would otherwise swap places with its neighbours.
 export const named = (name) => (rightToLeft.test(name) ? `\u2068${name}\u2069` : name);
 
+// bare takes the spaces and the unseen marks off a text that was typed or pasted. A name copied from this page has named's.
+export const bare = (text) => text.replace(/[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]/g, '').trim();
+
 export const arrow = (names, sign = '→') => names.map(named).join(` ${sign} `);
+
+export const forClass = (name) => (name ? ` (${named(name)})` : '');
+
+// sentence finishes a phrase of the controller's, which puts names in quotes.
+export function sentence(text) {
+  const isolated = text?.replace(/"[^"]*"/g, named);
+  return text ? isolated[0].toUpperCase() + isolated.slice(1).replace(/\.?$/, '.') : '';
+}
+
+export const intervalNote = 'A forecast’s interval should hold the true figure nine times in ten.';
 
 // span writes an interval, as "5.8 to 6.1 ms". It is empty if both ends read the same.
 export function span(format, low, high) {

@@ -1,7 +1,7 @@
 // What if: a scenario's forecast, its ranking of single failures, or its safe hours. The address is the API's own query.
-import { go } from './address.js';
 import { showAnswer } from './answer.js';
-import { $, fill, h } from './dom.js';
+import { change } from './choice.js';
+import { $, fill, tab } from './dom.js';
 import { showHours } from './hours.js';
 import { followTarget, Question, without } from './question.js';
 import { showRanking } from './ranking.js';
@@ -12,7 +12,8 @@ const forHours = ['target_utilization', 'next_failure'];
 // The key "show" of the address names the mode. Each has the keys that mean nothing to it.
 const modes = new Map([
   ['', {
-    title: 'Forecast', path: 'whatif', patience: 'Forecasting, and making a plan…', card: 'answer-card', show: showAnswer, drops: forHours,
+    title: 'Forecast', path: 'whatif', patience: 'Forecasting, and making a plan…', card: 'answer-card',
+    show: showAnswer, drops: forHours,
   }],
   ['failures', {
     title: 'Rank all single failures', path: 'whatif/failures', patience: 'Trying each failure in turn…', card: 'ranking',
@@ -38,8 +39,8 @@ const form = new ScenarioForm($('ask'), question, {
   settings: ['show', 'all', ...forHours],
   afresh: (query) => (query.get('show') && modeOf(query) ? [['show', query.get('show')]] : []),
 });
-const showTarget = followTarget(question, $('hours-target'));
-$('hours-next-failure').onchange = (event) => question.set('next_failure', event.target.checked && 'true');
+const showTarget = followTarget($('hours-target'));
+$('hours-next-failure').onchange = (event) => change({ next_failure: event.target.checked ? 'true' : null });
 
 function switchTo(name) {
   form.addThen((query) => {
@@ -53,20 +54,13 @@ function draw(shown) {
   const { query, answer, old, refused } = shown;
   const current = modeOf(query);
   form.show(query, refused);
-  fill($('ask-modes'), [...modes].map(([name, mode]) => h('button', {
-    type: 'button', 'data-key': mode.card, 'aria-pressed': String(mode === current), onclick: () => switchTo(name),
-  }, mode.title)));
+  fill($('ask-modes'), [...modes].map(([name, mode]) => tab(mode.title, mode === current, () => switchTo(name))));
   $('hours-settings').hidden = current?.card !== 'hours';
   showTarget(query, current?.card === 'hours' && answer);
   $('hours-next-failure').checked = query.get('next_failure') === 'true';
   $('whatif-results').classList.toggle('old', old);
   for (const mode of modes.values()) $(mode.card).hidden = mode !== current || !answer;
-  if (answer) current.show(shown, question);
-}
-
-export function askWhatIf(key, value) {
-  go('whatif', [[key, value]]);
-  scrollTo(0, 0);
+  if (answer) current.show(shown);
 }
 
 export const showWhatIf = () => question.follow();
