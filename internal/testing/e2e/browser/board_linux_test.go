@@ -7,8 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/twinroute/twinroute/config"
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/analysis/whatif"
@@ -39,15 +37,20 @@ func serveStage(t *testing.T) *stage {
 		models, err := daemon.LoadModels(config.Default())
 		return whatif.Asker{Predictor: models.Predictor}, err
 	})}
+	s.link = servePage(t, s, s.board)
+	return s
+}
+
+// servePage serves until the test ends, and returns a link with the token.
+func servePage(t *testing.T, operator api.Operator, board *view.Board) string {
 	server := clitest.Must(api.Listen("127.0.0.1:0", "", ""))(t)
-	s.link = server.Contact().URL + "/#token=stage"
 	var serving sync.WaitGroup
 	t.Cleanup(serving.Wait)
 	serving.Go(func() {
-		handler := api.Handler(api.Parts{Operator: s, Board: s.board, Metrics: http.NotFoundHandler()})
+		handler := api.Handler(api.Parts{Operator: operator, Board: board, Metrics: http.NotFoundHandler()})
 		_ = server.Serve(t.Context(), api.Access{Tokens: []config.Secret{"stage"}}.Guard(handler), slog.New(slog.DiscardHandler))
 	})
-	return s
+	return server.Contact().URL + "/#token=stage"
 }
 
 func (s *stage) Status(context.Context) (*api.Status, error) {
@@ -92,39 +95,4 @@ func (s *stage) show(network *twin.Snapshot) {
 
 func networkIn(t *testing.T, path string) *twin.Snapshot {
 	return clitest.Must(twin.Decode(path, []byte(clitest.RepositoryFile(t, path))))(t)
-}
-
-// valueOf evaluates an expression in the page, which may await.
-func valueOf[T any](b browser, expression string) T {
-	b.Helper()
-	return clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[T]("(async () => "+expression+")()", chromedp.EvalAwaitPromise)))(b.T)
-}
-
-// written returns the texts that are drawn on a canvas when it is next painted, which a change of theme brings about.
-func (b browser) written(canvas string) []string {
-	b.Helper()
-	return valueOf[[]string](b, `{
-		const [texts, pen] = [new Set(), document.querySelector(`+quoted(canvas)+`).getContext('2d')];
-		pen.fillText = (text, ...place) => { texts.add(text); CanvasRenderingContext2D.prototype.fillText.call(pen, text, ...place); };
-		for (let i = 0; i < 2; i++) document.querySelector('#theme').click();
-		for (let i = 0; i < 2; i++) await new Promise(requestAnimationFrame);
-		delete pen.fillText;
-		return [...texts];
-	}`)
-}
-
-// inView waits until all the cells of the tables in an element can be seen without scrolling sideways.
-func (b browser) inView(selector string) {
-	b.Helper()
-	b.until(`((box) => box.querySelector('td') && [box, ...box.querySelectorAll('.scroll')].every((e) => e.scrollWidth <= e.clientWidth))(
-		document.querySelector(` + quoted(selector) + `))`)
-}
-
-// pick chooses the option of a list whose text starts in some way.
-func (b browser) pick(selector, text string) {
-	b.Helper()
-	b.until(`((list) => {
-		const option = list?.checkVisibility() && [...list.options].find((one) => one.text.startsWith(` + quoted(text) + `));
-		return option && (option.selected = true) && list.dispatchEvent(new Event('change'));
-	})(document.querySelector(` + quoted(selector) + `))`)
 }

@@ -21,7 +21,7 @@ func TestBrowserShowsTheDemosCongestionAndApprovingEndsIt(t *testing.T) {
 	b.until(pixels(liveMap, overloaded) + ".length > 100")
 	b.look("backbone")
 
-	red := clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](pixels(liveMap, overloaded)+".at(150)")))(t)
+	red := valueOf[[2]float64](b, pixels(liveMap, overloaded)+".at(150)")
 	b.do(chromedp.MouseClickXY(red[0], red[1]))
 	b.shows("#inspector", `Utilisation\s+1\d\d% of .*Queues.*loss \d+\.\d+%.*Largest flows`)
 	b.look("link")
@@ -39,7 +39,8 @@ func TestBrowserShowsTheDemosCongestionAndApprovingEndsIt(t *testing.T) {
 
 	b.press("See why")
 	b.shows("#changes", `detour, 10\.0\..*no detour.*\w+ › \w+.*Moves [\d.]+\sGbit/s of .*goes from 1\d\d% to \d\d%`)
-	b.until(pixels("#pictures > :first-child canvas", overloaded) + ".length > 100 && !" + pixels("#pictures > :last-child canvas", overloaded) + ".length")
+	b.until(pixels("#pictures > :first-child canvas", overloaded) + ".length > 100")
+	b.until("!" + pixels("#pictures > :last-child canvas", overloaded) + ".length")
 	b.look("plan")
 	b.press("Approve")
 	b.atBothWidths("the outcome", func(b browser) {

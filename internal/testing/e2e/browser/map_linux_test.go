@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -38,6 +39,7 @@ func TestBrowserMap(t *testing.T) {
 	b.atBothWidths("right to left", keepsArrowsTheRightWayRound)
 	b.atBothWidths("addresses", keepsChoicesInTheAddress)
 	b.atBothWidths("handover", s.showsAHandover)
+	s.takesAClickThatOutlastsACycle(b, night)
 
 	s.show(longNames(t))
 	b.atBothWidths("long names", keepsLongNamesReadable)
@@ -60,6 +62,10 @@ func findsTheNameThatWasTyped(b browser) {
 	b.shows("#inspector h2", "^R1$")
 	b.typeInto("#find-name", "WORKS\r")
 	b.shows("#inspector", `works-in\s+link\s+works-out\s+link`)
+	// A name that is copied from the page has the marks that keep it the right way round.
+	b.enter("#find-name", "\u2068חיפה\u2069")
+	b.press("Show")
+	b.shows("#inspector h2", "^.חיפה.$")
 	b.typeInto("#find-name", "duct\r")
 	b.shows("#inspector h2", "^north-duct$")
 	b.visit("#map?find=R11")
@@ -107,8 +113,10 @@ func drawsAPlansPaths(b browser) {
 	if texts := b.written(after); !slices.Contains(texts, "75%") || !slices.Contains(texts, "25%") {
 		b.Errorf("the shares of one change's paths are not among %q", texts)
 	}
+	const fetches = "performance.getEntriesByType('resource').filter((entry) => /decisions.1([?]|$)/.test(entry.name)).length"
 	b.visit("#plans?id=1&change=999")
 	b.shows(".picture-bar", "No change 999 moves traffic")
+	b.until(fetches + " === 1")
 }
 
 func showsBundlesRisksAndMaintenance(b browser) {
@@ -135,22 +143,6 @@ func listsFlowsOffTargetFirst(b browser) {
 	b.shows("#worst-flows tbody tr:nth-child(2)", `R1 → R10\s+bulk.*\d\d\.\d%\s+[\d.]+% to [\d.]+%`)
 	b.inView("#worst-flows")
 	b.look("night-flows")
-}
-
-// leftToRight is a condition: in an element, some texts are drawn in that order on one line.
-func leftToRight(selector string, texts ...string) string {
-	return fmt.Sprintf(`((element) => {
-		const lefts = %s.split(' ').map((text) => {
-			const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
-			while (walker.nextNode() && !walker.currentNode.data.includes(text));
-			const [range, at] = [new Range(), walker.currentNode.data?.indexOf(text)];
-			if (!(at >= 0)) return NaN;
-			range.setStart(walker.currentNode, at);
-			range.setEnd(walker.currentNode, at + text.length);
-			return range.getBoundingClientRect().left;
-		});
-		return lefts.every((left, i) => i === 0 || left > lefts[i - 1]);
-	})(document.querySelector(%s) ?? new Text())`, quoted(strings.Join(texts, " ")), quoted(selector))
 }
 
 func keepsArrowsTheRightWayRound(b browser) {
@@ -214,6 +206,22 @@ func (s *stage) showsAHandover(b browser) {
 	at(57, 2, 3)
 	b.shows("#inspector", `2 links down.*up-2\s+down`)
 	b.until(pixels(liveMap, overloaded) + ".length")
+}
+
+func (s *stage) takesAClickThatOutlastsACycle(b browser, network *twin.Snapshot) {
+	s.show(network)
+	b.visit("#map")
+	b.shows("#live-map .legend", "detour")
+	b.until(control("R1-R10"))
+	x, y := b.middleOf(control("R1-R10"))
+	// No clock may end the press, however slow the machine is.
+	b.run("window.timer = setTimeout; window.setTimeout = (act, wait) => timer(act, wait === 2000 ? 1e6 : wait)")
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, x, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	s.show(network.WithDetours(nil))
+	b.until("!/detour/.test(document.querySelector('#live-map .legend').innerText)")
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, x, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	b.shows("#inspector h2", "^R1-R10$")
+	b.run("window.setTimeout = timer")
 }
 
 // longNames is a grid of 100 routers whose host names differ only in the middle.

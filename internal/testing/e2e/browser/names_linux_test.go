@@ -12,8 +12,9 @@ import (
 func TestBrowserKeepsNamesAsText(t *testing.T) {
 	t.Parallel()
 	const script, formula = "<script>alert(1)</script>", "=1+1"
-	file := strings.NewReplacer("A-B", quoted("<img src=x onerror=alert(2)>"), ": A,", ": "+quoted(script)+",", ": D,", ": "+quoted(formula)+",").Replace(labtest.SquareFile)
-	url, _ := serveDemo(t, "--network", clitest.Saved(t, "names.yaml", file))
+	names := strings.NewReplacer("A-B", quoted("<img src=x onerror=alert(2)>"),
+		": A,", ": "+quoted(script)+",", ": D,", ": "+quoted(formula)+",")
+	url, _ := serveDemo(t, "--network", clitest.Saved(t, "names.yaml", names.Replace(labtest.SquareFile)))
 	b := openBrowser(t, url)
 	literal := strings.NewReplacer("(", `\(`, ")", `\)`).Replace(script)
 	b.press("<img src=x onerror=alert(2)>")

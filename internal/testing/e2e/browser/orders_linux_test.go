@@ -2,9 +2,11 @@ package browser
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -33,13 +35,17 @@ const (
 // nightShift is a congested square whose controller waits for approval. on-call has the page, and noc a terminal.
 type nightShift struct {
 	*clitest.Service
-	lab  *labtest.Rig
-	rate twin.BitsPerSecond
+	lab   *labtest.Rig
+	rate  twin.BitsPerSecond
+	valve valve
 }
 
 func startNightShift(t *testing.T, environment ...string) *nightShift {
 	t.Parallel()
-	n := &nightShift{lab: clitest.RunningLab(t, labtest.Square(), simulated.Options{Fluid: true, Step: 250 * time.Millisecond})}
+	n := new(nightShift)
+	n.lab = clitest.RunningLab(t, labtest.Square(), simulated.Options{
+		Fluid: true, Step: 250 * time.Millisecond, Listen: func() net.Listener { return n.valve.listen(t) },
+	})
 	site := &clitest.Site{T: t, Lab: clitest.LabProcess{Config: filepath.Join(t.TempDir(), "lab.yaml")}}
 	clitest.Succeed(t, demo.WriteLabConfig(site.Lab.Config, clitest.Saved(t, "square.yaml", labtest.SquareFile), n.lab.Lab))
 	site.Environment = append([]string{
@@ -93,7 +99,7 @@ func (b browser) afresh(fragment string) {
 }
 
 func TestBrowserOrders(t *testing.T) {
-	n := startNightShift(t)
+	n := startNightShift(t, "TWINROUTE_GNMI_TIMEOUT=2m")
 	b := openBrowser(t, n.URL+"/#token="+onCallToken)
 	b.shows("#who", "Logged in as on-call")
 	b.atBothWidths("a pause is no toggle", n.checkPausing)
@@ -109,8 +115,8 @@ func (n *nightShift) checkPausing(b browser) {
 	b.afresh("#map")
 	before := n.status(b).LastDecision
 	b.doubleClick("#pause")
-	b.shows("#notices", `Paused by on-call at \d`)
 	b.shows("#outcome", `Paused\.`)
+	b.shows("#notices", `Paused by on-call at \d`)
 	// The double click is two pauses, and noc's must come after both.
 	n.Await("both", func(status api.Status) bool { return status.LastDecision == before+2 })
 	n.nocOrders(b, api.Pause)
@@ -178,17 +184,30 @@ func (n *nightShift) checkReplacedPlan(b browser) {
 	}
 }
 
+// holdNextSet keeps the answer to A's next Set from the controller until it is released.
+func (n *nightShift) holdNextSet(b browser) (release func()) {
+	hold := sync.OnceFunc(n.valve.Lock)
+	clitest.Succeed(b.T, n.lab.SetFaults("A", simulated.Faults{EachSet: func(*gnmi.SetRequest) simulated.Fate {
+		hold()
+		return simulated.Fate{}
+	}}))
+	return sync.OnceFunc(func() {
+		hold()
+		n.valve.Unlock()
+	})
+}
+
 func (n *nightShift) checkProgress(b browser) {
 	id := n.waiting()
 	b.afresh(fmt.Sprint("#plans?id=", id))
-	slow := simulated.Faults{EachSet: func(*gnmi.SetRequest) simulated.Fate { return simulated.Fate{Delay: 6 * time.Second} }}
-	clitest.Succeed(b.T, n.lab.SetFaults("A", slow))
+	release := n.holdNextSet(b)
+	defer release()
 	b.press("Approve")
 	b.shows("#decision", `being sent.*Approved by on-call at \d.*Sending wave 1 of 1`)
 	b.offersNo("Approve")
 	b.press("Pause")
 	b.shows("#outcome", "Approving plan.*Pausing")
-	clitest.Succeed(b.T, n.lab.SetFaults("A", simulated.Faults{}))
+	release()
 	b.shows("#mode", "paused")
 	b.shows("#decision", `verified.*Sent to 1 device.*It kept its promise\. The peak was forecast at \d\d% and measured at \d\d%`)
 	b.shows("#decisions", "approved by on-call")

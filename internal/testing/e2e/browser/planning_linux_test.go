@@ -56,7 +56,7 @@ func TestBrowserAnswersWhatIfAndRecoversFromARestart(t *testing.T) {
 	s.Do("withdraw")
 	s.Environment = append(s.Environment, "TWINROUTE_API_TOKEN=lasting")
 	d = s.Start("--mode", "approve")
-	b.shows("#notices", "no longer takes this page's token")
+	b.shows("#notices", "no longer takes this page’s token")
 	b.do(chromedp.Evaluate[chromedp.Void]("location = " + quoted(strings.TrimSpace(s.Do("page")))))
 	b.until("location.hash === '#map'")
 	b.shows("#figures", `Peak utilisation\s+1\d\d%.*Detours and routes\s+0`)

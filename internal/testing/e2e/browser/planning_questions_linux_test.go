@@ -38,17 +38,10 @@ func TestBrowserAnswersPlanningQuestions(t *testing.T) {
 	b.atBothWidths("long and right-to-left names", func(b browser) { keepsNamesReadable(b, served) })
 }
 
-// choose picks an option, as a user would.
-func (b browser) choose(selector, value string) {
-	b.Helper()
-	b.run(fmt.Sprintf("const e = document.querySelector(%s); e.value = %s; e.dispatchEvent(new Event('change'))",
-		quoted(selector), quoted(value)))
-}
-
 // suppose adds a part to the what-if's scenario. Tabs in the keys lead from one field to the next.
 func (b browser) suppose(kind, keys string) {
 	b.Helper()
-	b.choose("#ask-kind", kind)
+	b.enter("#ask-kind", kind)
 	b.typeInto("#ask-name", keys+"\r")
 }
 
@@ -58,21 +51,13 @@ func (b browser) startWhatIf() {
 	b.until("document.querySelector('#ask').checkVisibility() && !document.querySelector('#ask-parts').innerText")
 }
 
-// lookOnce is look for a check that runs at both widths.
-func (b browser) lookOnce(name string) {
-	b.Helper()
-	if b.screen == desktop && *screenshots != "" {
-		b.look(name)
-	}
-}
-
 func forgetsTypos(b browser) {
 	b.startWhatIf()
 	b.suppose("fail_link", "A-BB")
 	b.shows("#ask-refusal", `No link "A-BB" to fail \(did you mean "A-B"\?\)\. It was not added`)
 	b.onScreen("#ask-refusal")
 	b.until("location.hash === '#whatif'")
-	b.lookOnce("whatif-typo")
+	b.look("whatif-typo")
 	// The typo is still in its field, and must not go with the next question.
 	b.press("Rank all single failures")
 	b.shows("#ranking h2", `^10 single failures, the worst first$`)
@@ -124,17 +109,17 @@ func asksEachKind(b browser) {
 	}
 	b.until("/10 links/.test(document.querySelector('#answer-maps canvas').ariaLabel)")
 	b.shows("#answer-maps", "bundle.*new link")
-	b.choose("#ask-kind", "fail_risk")
+	b.enter("#ask-kind", "fail_risk")
 	b.typeInto("#ask-name", "du")
 	b.until("document.querySelector('#ask-name').list.options[0]?.value === 'duct'")
 
 	b.startWhatIf()
-	b.choose("#ask-kind", "at")
-	b.choose("#ask-name", "2026-03-05T12:00")
+	b.enter("#ask-kind", "at")
+	b.enter("#ask-name", "2026-03-05T12:00")
 	b.press("Add")
 	b.shows("#answer", `that of 05/03/2026, 12:00:00.*With no change.*Peak utilisation\s+60%`)
 	b.until("new URLSearchParams(location.hash.split('?')[1]).get('at') === '2026-03-05T03:00:00Z'")
-	b.choose("#ask-name", "2027-03-05T12:00")
+	b.enter("#ask-name", "2027-03-05T12:00")
 	b.press("Add")
 	b.shows("#ask-refusal", `too far ahead`)
 }
@@ -148,12 +133,12 @@ func ranksTheScenario(b browser) {
 	b.shows("#ranking", `worst first, if traffic is multiplied by 1\.5.*Nothing fails\s+800\sMbit/s\s+180%\s+B-D`)
 	b.shows("#ranking", `link B-D\s+1\.75\sGbit/s\s+195%`)
 	b.shows("#ranking", `a member of A-B.*Each link’s worst case.*C-D\s+15%\s+195%\s+link B-D`)
-	b.lookOnce("whatif-ranking")
+	b.look("whatif-ranking")
 	b.press("a member of A-B")
 	b.shows("#answer h2", `by 1\.5, and A-B loses a member$`)
 
 	// A factor that is typed and not yet added counts too.
-	b.choose("#ask-kind", "scale")
+	b.enter("#ask-kind", "scale")
 	b.typeInto("#ask-name", "2")
 	b.press("Rank all single failures")
 	b.shows("#ranking", `Nothing fails\s+2\.2\sGbit/s\s+260%\s+A-B`)
@@ -165,7 +150,7 @@ func showsLostTraffic(b browser) {
 	b.visit("#whatif?fail_node=B")
 	b.shows("#answer .even", `Lost with the node\s+none\s+550\sMbit/s\s+42% of all traffic\s+550.*Loss of the other traffic\s+\d+\.\d+%`)
 	b.shows("#answer .even", `worst single failure\s+130%\s+if link B-D fails\s+10%\s+if link A-C fails.*by cutting traffic off`)
-	b.lookOnce("whatif-node")
+	b.look("whatif-node")
 }
 
 func namesBenefits(b browser) {
@@ -173,10 +158,11 @@ func namesBenefits(b browser) {
 	b.visit("#whatif?scale=0.5&drain_link=C-D")
 	b.shows("#answer-details .changes", `Empties C-D, which goes from 5% to 0%.*C → D loses`)
 	b.shows("#answer-maps", "drained.*old path.*drained.*new path")
-	b.lookOnce("whatif-drain")
+	b.look("whatif-drain")
 
 	// The figures of a plan for a network that is too large, and a change that only makes room.
-	b.run(`const { changeTable, figureTable } = await import('./page/changes.js');
+	b.run(`const { changeTable } = await import('./page/changes.js');
+		const { figureTable } = await import('./page/figures.js');
 		const figures = { peak_utilization: 0.5, loss: 0, flows_off_target: 0 };
 		const why = { relieves: { link: 'A-C', utilization_before: 0.27, utilization_after: 0.69 } };
 		const { fill } = await import('./page/dom.js');
@@ -191,7 +177,7 @@ func findsSafeHours(b browser) {
 	b.shows("#answer", "costed out")
 	b.press("Safe hours")
 	b.shows("#hours", `safe in 6 of 24 hours.*over 70%.*Asia/Tokyo.*Thu,? 09:00 to Thu,? 15:00\s+6\s+3\d%\s+C-D`)
-	b.lookOnce("whatif-hours")
+	b.look("whatif-hours")
 	b.typeInto("#hours-target", "80\t")
 	b.shows("#hours", `safe in 24 of 24 hours.*over 80%`)
 	// By day, the loss of B-D would then put 130% on C-D.
@@ -210,12 +196,12 @@ func studiesCapacity(b browser, advice string) {
 	b.shows("#verdict", `With the IGP alone, it takes 3\.5 Gbit/s on 4 connections`)
 	b.until("!/with steering/i.test(document.querySelector('#study').innerText)")
 	b.shows("#study-maps", "to upgrade, with the IGP alone")
-	b.lookOnce("capacity")
+	b.look("capacity")
 
 	b.press("With one plan for all failures")
 	// The 1.2 Gbit/s from A and B, and C's 0.1, can be shared evenly by D's two links.
 	b.shows("#growth", `Nothing failed, with steering\s+\+\d%\s+\+\d\d%\s+6\d%`)
-	b.lookOnce("capacity-steered")
+	b.look("capacity-steered")
 	b.press("With a new plan after each")
 	verdict := regexp.MustCompile(`(?m)^(Steering saves|No plan was found).*$`).FindString(advice)
 	if verdict == "" {
@@ -234,7 +220,7 @@ func studiesCapacity(b browser, advice string) {
 func opensLongLists(b browser) {
 	b.visit("#whatif?show=failures" + strings.Repeat("&add_link=A,D,1G", 5))
 	b.shows("#ranking", `3 more are not listed`)
-	b.press("Show more")
+	b.press("Show all 18")
 	b.shows("#ranking", `Show fewer`)
 	b.until("location.hash.endsWith('all=links') && document.querySelectorAll('#ranking tbody')[1].rows.length === 18")
 }
@@ -260,7 +246,7 @@ func marksOldFigures(b browser, served *stillTwin) {
 	served.show(ring(b.T, "6.5e8", "3.5e8"))
 	b.shows("#asking", `These figures are from \d\d:\d\d:\d\d\. The traffic has changed since`)
 	b.shows("#answer thead", `Figure\s+At \d\d:\d\d:\d\d\s+Without`)
-	b.lookOnce("whatif-old")
+	b.look("whatif-old")
 	b.press("Work them out again")
 	b.shows("#answer", `Now.*Peak utilisation\s+90%`)
 
@@ -276,22 +262,6 @@ func marksOldFigures(b browser, served *stillTwin) {
 	b.until("!document.querySelector('#asking').innerText")
 }
 
-// leftOfInText is a script that says whether some text first shows to the left of another, within an element.
-func leftOfInText(selector, left, right string) string {
-	return fmt.Sprintf(`((root, texts) => {
-		const [a, b] = texts.map((text) => {
-			for (const walk = document.createTreeWalker(root, NodeFilter.SHOW_TEXT); walk.nextNode();) {
-				const at = walk.currentNode.data.indexOf(text), range = new Range();
-				if (at < 0) continue;
-				range.setStart(walk.currentNode, at);
-				range.setEnd(walk.currentNode, at + text.length);
-				return range.getBoundingClientRect();
-			}
-		});
-		return a && b && a.right <= b.left;
-	})(document.querySelector(%s), [%s, %s])`, quoted(selector), quoted(left), quoted(right))
-}
-
 func keepsNamesReadable(b browser, served *stillTwin) {
 	const haifa, amman = "חיפה", "عمان"
 	long := "core_router_01_" + strings.Repeat("frankfurt_am_main_", 3) + "example"
@@ -300,22 +270,28 @@ func keepsNamesReadable(b browser, served *stillTwin) {
 
 	b.visit("#whatif?scale=1.2")
 	b.shows("#answer-details", haifa+".*"+long)
-	b.until(leftOfInText("#answer-details .halves tr:nth-child(2)", haifa, amman))
+	b.until(leftToRight("#answer-details .halves tr:nth-child(2)", haifa, amman))
 	b.shows("#answer", `Now.*The worst failure \(now; without a new plan; with a new plan\) is that of link `+long)
 	b.inView("#answer-card")
 	b.until(fitsSideways)
-	b.lookOnce("whatif-names")
+	b.look("whatif-names")
+	// A name that is copied from the page has the marks that keep it the right way round.
+	b.enter("#ask-kind", "cost_out_node")
+	b.enter("#ask-name", "\u2068"+haifa+"\u2069")
+	b.press("Add")
+	b.shows("#answer h2", haifa+". is costed out")
+	b.visit("#whatif?scale=1.2")
 	b.suppose("add_link", "Washington, DC\t"+long+"\t1G")
 	b.shows("#answer h2", "joins Washington, DC and "+long)
 	b.press("Rank all single failures")
 	b.shows("#ranking", "node "+long)
 	b.inView("#ranking")
 	b.until(fitsSideways)
-	b.lookOnce("ranking-names")
+	b.look("ranking-names")
 	b.visit("#capacity?search=quick&replan=true&scale=0.9")
 	b.shows("#upgrades", long)
 	b.inView("#study")
 	b.until(fitsSideways)
-	b.lookOnce("capacity-names")
+	b.look("capacity-names")
 	served.show(ring(b.T))
 }

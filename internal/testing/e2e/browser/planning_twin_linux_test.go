@@ -2,8 +2,6 @@ package browser
 
 import (
 	"context"
-	"log/slog"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -84,8 +82,7 @@ func serveRing(t *testing.T) *stillTwin {
 		}
 		memory.Observe(&past)
 	}
-	server := clitest.Must(api.Listen("127.0.0.1:0", "", ""))(t)
-	st := &stillTwin{link: server.Contact().URL + "/#token=ring"}
+	st := new(stillTwin)
 	st.board = view.NewBoard(func() (whatif.Asker, error) { return daemon.NewAsker(config.Default(), daemon.LoadModels) })
 	st.board.Foresee = func(s *twin.Snapshot, when time.Time) (*twin.Snapshot, string, error) {
 		st.slow.Lock()
@@ -93,11 +90,6 @@ func serveRing(t *testing.T) *stillTwin {
 		return memory.Forecast(s, when)
 	}
 	st.show(s)
-	var serving sync.WaitGroup
-	t.Cleanup(serving.Wait)
-	serving.Go(func() {
-		handler := api.Handler(api.Parts{Operator: st, Board: st.board, Metrics: http.NotFoundHandler()})
-		_ = server.Serve(t.Context(), api.Access{Tokens: []config.Secret{"ring"}}.Guard(handler), slog.New(slog.DiscardHandler))
-	})
+	st.link = servePage(t, st, st.board)
 	return st
 }

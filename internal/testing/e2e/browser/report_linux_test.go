@@ -11,6 +11,7 @@ import (
 )
 
 func TestTheReportNeedsNothingElseAndKeepsNamesAsText(t *testing.T) {
+	t.Parallel()
 	const markup = `</title></svg><img src=x onerror=alert(1)>`
 	names := strings.NewReplacer("IAD-CHI", "'"+markup+"IAD-CHI'", "ohio-duct", "'"+markup+"'", "voice", "'"+markup+"'",
 		"name: SEA,", "name: '<b>SEA',", ": SEA,", ": '<b>SEA',", ": SEA\n", ": '<b>SEA'\n")
@@ -26,7 +27,8 @@ func TestTheReportNeedsNothingElseAndKeepsNamesAsText(t *testing.T) {
 	b.shows("#upgrades", `add 1 member.*Capacity added`)
 	b.shows("#flows", `NYC to LAX, </title>`)
 	b.until(`document.querySelectorAll('img, b, script').length === 0 && performance.getEntriesByType('resource').length === 0`)
-	b.until(`document.querySelectorAll('svg .links path').length === 2 * 15 && document.querySelector('svg .names').textContent.includes('<b>SEA')`)
+	b.until(`document.querySelectorAll('svg .links path').length === 2 * 15`)
+	b.until(`document.querySelector('svg .names').textContent.includes('<b>SEA')`)
 	// The style sheet is in force: an overloaded link is red.
 	b.until(`getComputedStyle(document.querySelector('svg path.full')).stroke === 'rgb(194, 47, 0)'`)
 	b.look("report")

@@ -33,6 +33,8 @@ type browser struct {
 	*testing.T
 	ctx    context.Context
 	screen screen
+	// sized says that this is one of the two runs of atBothWidths.
+	sized bool
 }
 
 type screen struct {
@@ -57,10 +59,11 @@ func openBrowser(t *testing.T, link string) browser {
 	ctx, closeTab := chromedp.NewContext(allocator)
 	var watching sync.WaitGroup
 	t.Cleanup(func() { closeTab(); stop(); watching.Wait() })
-	b := browser{t, ctx, desktop}
+	b := browser{T: t, ctx: ctx, screen: desktop}
 	b.resize(desktop)
 	origin := regexp.MustCompile(`127\.0\.0\.1:\d+/?`).FindString(link)
-	messages, alerts, requests := chromedp.Console(ctx), chromedp.Events(ctx, page.JavascriptDialogOpening), chromedp.Events(ctx, network.RequestWillBeSent)
+	messages, alerts := chromedp.Console(ctx), chromedp.Events(ctx, page.JavascriptDialogOpening)
+	requests := chromedp.Events(ctx, network.RequestWillBeSent)
 	watching.Go(func() {
 		for message, err := range messages {
 			// The browser also logs each refusal from the API, and each attempt to reach a controller that has stopped.
@@ -99,19 +102,29 @@ func quoted(text string) string {
 	return string(data)
 }
 
+// valueOf evaluates an expression in the page, which may await.
+func valueOf[T any](b browser, expression string) T {
+	b.Helper()
+	return clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[T]("(async () => "+expression+")()", chromedp.EvalAwaitPromise)))(b.T)
+}
+
+// until looks often at first, since most of what the page does takes a few milliseconds.
 func (b browser) until(condition string) {
 	b.Helper()
-	for deadline := time.Now().Add(*patience); !clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")))(b.T); time.Sleep(200 * time.Millisecond) {
+	deadline := time.Now().Add(*patience)
+	for pause := 25 * time.Millisecond; !valueOf[bool](b, "Boolean("+condition+")"); pause = min(2*pause, 200*time.Millisecond) {
 		if time.Now().After(deadline) {
-			b.Fatalf("gave up waiting for %s in:\n%s", condition, clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")))(b.T))
+			b.Fatalf("gave up waiting for %s in:\n%s", condition, valueOf[string](b, "document.body.innerText"))
 		}
+		time.Sleep(pause)
 	}
 }
 
 // shows waits until the visible text of an element matches a regular expression.
 func (b browser) shows(selector, pattern string) {
 	b.Helper()
-	b.until(fmt.Sprintf("((e) => e?.checkVisibility() && new RegExp(%s, 's').test(e.innerText))(document.querySelector(%s))", quoted(pattern), quoted(selector)))
+	b.until(fmt.Sprintf("((e) => e?.checkVisibility() && new RegExp(%s, 's').test(e.innerText))(document.querySelector(%s))",
+		quoted(pattern), quoted(selector)))
 }
 
 // onScreen waits until all of an element is within the window.
@@ -142,25 +155,36 @@ func (b browser) reload() {
 // press puts the keyboard on the visible button or link with some text, and hits Enter.
 func (b browser) press(text string) {
 	b.Helper()
-	b.until(fmt.Sprintf(`((e) => (e?.focus(), e && document.activeElement === e))([...(document.querySelector('dialog[open]') ?? document).querySelectorAll('button, a')]
-		.find((e) => e.checkVisibility() && e.innerText === %s))`, quoted(text)))
+	b.until(fmt.Sprintf(`((e) => (e?.focus(), e && document.activeElement === e))(%s)`, control(text)))
 	b.do(chromedp.KeyEvent("\r"))
+}
+
+// control is a script that finds the visible button or link with some text.
+func control(text string) string {
+	return fmt.Sprintf(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('button, a')]
+		.find((e) => e.checkVisibility() && e.innerText === %s)`, quoted(text))
+}
+
+// middleOf takes a script that finds an element.
+func (b browser) middleOf(element string) (x, y float64) {
+	b.Helper()
+	at := valueOf[[2]float64](b, "((box) => [box.x + box.width / 2, box.y + box.height / 2])("+element+".getBoundingClientRect())")
+	return at[0], at[1]
 }
 
 // doubleClick uses the mouse, on the middle of an element.
 func (b browser) doubleClick(selector string) {
 	b.Helper()
 	b.onScreen(selector)
-	middle := "((box) => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector(%s).getBoundingClientRect())"
-	at := clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(middle, quoted(selector)))))(b.T)
-	b.do(chromedp.MouseClickXY(at[0], at[1]), chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
+	x, y := b.middleOf("document.querySelector(" + quoted(selector) + ")")
+	b.do(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
 }
 
 // offersNo requires, at once, that no visible button has any of some texts.
 func (b browser) offersNo(texts ...string) {
 	b.Helper()
 	const visible = "[...document.querySelectorAll('button')].filter((e) => e.checkVisibility()).map((e) => e.innerText)"
-	for _, text := range clitest.Must(chromedp.Run(b.ctx, chromedp.Evaluate[[]string](visible)))(b.T) {
+	for _, text := range valueOf[[]string](b, visible) {
 		if slices.Contains(texts, text) {
 			b.Fatalf("the page offers %q", text)
 		}
@@ -186,29 +210,34 @@ func (b browser) download(button, name string) string {
 	return string(text)
 }
 
+// pick chooses the option of a list whose text starts in some way.
+func (b browser) pick(selector, text string) {
+	b.Helper()
+	b.until(`((list) => {
+		const option = list?.checkVisibility() && [...list.options].find((one) => one.text.startsWith(` + quoted(text) + `));
+		return option && (option.selected = true) && list.dispatchEvent(new Event('change'));
+	})(document.querySelector(` + quoted(selector) + `))`)
+}
+
+// enter gives a list or a field a value at once, as a paste would.
+func (b browser) enter(selector, value string) {
+	b.Helper()
+	b.run(fmt.Sprintf("const e = document.querySelector(%s); e.value = %s; e.dispatchEvent(new Event('change'))",
+		quoted(selector), quoted(value)))
+}
+
 func (b browser) typeInto(selector, keys string) {
 	b.Helper()
 	b.until(fmt.Sprintf("((e) => (e.focus(), document.activeElement === e))(document.querySelector(%s))", quoted(selector)))
 	b.do(chromedp.KeyEvent(keys))
 }
 
-// pixels is a script that finds where a canvas has one of the style sheet's colours, as [x, y] in the window.
-func pixels(selector, colour string) string {
-	return fmt.Sprintf(`((canvas) => {
-		const want = parseInt(getComputedStyle(canvas).getPropertyValue('--%s').slice(1), 16), box = canvas.getBoundingClientRect(), found = [];
-		const data = canvas.width ? new OffscreenCanvas(canvas.width, canvas.height).getContext('2d', {willReadFrequently: true}) : null;
-		data?.drawImage(canvas, 0, 0);
-		const rgba = data?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
-		for (let i = 0; i < rgba.length; i += 4) {
-			if ((rgba[i] << 16 | rgba[i + 1] << 8 | rgba[i + 2]) === want) found.push([box.x + i / 4 %% canvas.width, box.y + Math.floor(i / 4 / canvas.width)]);
-		}
-		return found;
-	})(document.querySelector(%s))`, colour, quoted(selector))
-}
-
 // resize gives the window a size, and the page time to follow.
 func (b browser) resize(to screen) {
 	b.Helper()
+	if valueOf[[2]int64](b, "[innerWidth, innerHeight]") == [2]int64{to.width, to.height} {
+		return
+	}
 	b.do(chromedp.EmulateViewport(to.width, to.height))
 	b.run("for (let i = 0; i < 3; i++) await new Promise(requestAnimationFrame)")
 }
@@ -218,7 +247,7 @@ func (b browser) atBothWidths(name string, check func(b browser)) {
 	b.Helper()
 	for _, size := range []screen{phone, desktop} {
 		passed := b.Run(name+"/"+size.name, func(t *testing.T) {
-			sized := browser{t, b.ctx, size}
+			sized := browser{T: t, ctx: b.ctx, screen: size, sized: true}
 			sized.resize(size)
 			check(sized)
 			sized.until(fitsSideways)
@@ -232,10 +261,14 @@ func (b browser) atBothWidths(name string, check func(b browser)) {
 
 const fitsSideways = "document.documentElement.scrollWidth <= innerWidth"
 
-// look checks that the page needs no scrolling sideways, wide and narrow.
+// look checks that the page needs no scrolling sideways, wide and narrow. Within atBothWidths it keeps to the width that it has.
 func (b browser) look(name string) {
 	b.Helper()
-	for _, size := range []screen{phone, desktop} {
+	sizes := []screen{phone, desktop}
+	if b.sized {
+		sizes = []screen{b.screen}
+	}
+	for _, size := range sizes {
 		b.resize(size)
 		b.until(fitsSideways)
 		if *screenshots != "" {

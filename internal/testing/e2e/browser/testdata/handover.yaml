@@ -9,7 +9,8 @@ nodes:
 links:
   - {name: up-1, from: Madrid, to: SAT-1, <<: &first {capacity_bps: 1e9, windows: [{end: 2026-03-02T09:01:00Z}]}}
   - {name: down-1, from: SAT-1, to: Madrid, <<: *first}
-  - {name: up-2, from: Madrid, to: SAT-2, <<: &second {capacity_bps: 1e9, windows: [{start: 2026-03-02T09:01:05Z, end: 2026-03-02T09:09:00Z}]}}
+  - {name: up-2, from: Madrid, to: SAT-2,
+     <<: &second {capacity_bps: 1e9, windows: [{start: 2026-03-02T09:01:05Z, end: 2026-03-02T09:09:00Z}]}}
   - {name: down-2, from: SAT-2, to: Madrid, <<: *second}
   - {name: 1-Delhi, from: SAT-1, to: Delhi, capacity_bps: 1e9}
   - {name: Delhi-1, from: Delhi, to: SAT-1, capacity_bps: 1e9}
