@@ -1,9 +1,6 @@
 package config
 
-import (
-	"errors"
-	"fmt"
-)
+import "errors"
 
 // API says how the HTTP API is served.
 type API struct {
@@ -11,8 +8,8 @@ type API struct {
 	Listen            string
 	Token             Secret
 	CertFile, KeyFile string
-	// Operators have tokens of their own. They are read from a file.
-	Operators []Operator
+	// OperatorsFile lists those who have tokens of their own. Load leaves it to ReadOperators.
+	OperatorsFile string
 	// Hosts are further names that a request's Host header may have.
 	Hosts []string
 	// GNMIListen is where forecasts are served over gNMI, with the same tokens and certificate. It is empty if they are not.
@@ -30,7 +27,7 @@ func (c *Config) apiSettings() []setting {
 			help: "What a call to the API must send. Off loopback, and for Prometheus, it or `api.operators_file` is needed.",
 		},
 		{
-			key: "api.operators_file", path: true, parse: operatorsFile(&c.API.Operators),
+			key: "api.operators_file", path: true, parse: text(&c.API.OperatorsFile),
 			help: "A file that gives each operator a name and a token of their own, which may be read-only. The journal names who gave each order.",
 		},
 		{
@@ -55,11 +52,6 @@ func (c *Config) apiSettings() []setting {
 func (l *loader) checkAPI() error {
 	if api := l.config.API; api.GNMIListen != "" && api.Listen == "" {
 		return l.blame(setting{key: "api.gnmi_listen"}, errors.New("forecasts are served only beside the API, and api.listen is off"))
-	}
-	for _, operator := range l.config.API.Operators {
-		if operator.Token == l.config.API.Token {
-			return l.blame(setting{key: "api.operators_file"}, fmt.Errorf("the token of %q is also api.token; each must differ", operator.Name))
-		}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,20 +42,23 @@ type operatorEntry struct {
 	ReadOnly  bool           `json:"read_only"`
 }
 
-func operatorsFile(into *[]Operator) func(string) error {
-	return func(path string) (err error) {
-		if path == "" {
-			return nil
+// ReadOperators returns all who have a token, with SharedOperator for api.token. Only a server of the API needs them,
+// so no other command fails for want of their files and variables, or because its user has set their own token as api.token.
+func (a API) ReadOperators() ([]Operator, error) {
+	var operators []Operator
+	if a.OperatorsFile != "" {
+		var err error
+		if operators, err = readOperators(a.OperatorsFile, a.Token); err != nil {
+			return nil, fmt.Errorf("api.operators_file: %w", withoutTokens(withoutSecrets(err)))
 		}
-		*into, err = readOperators(path)
-		if err != nil {
-			return withoutTokens(err)
-		}
-		return nil
 	}
+	if a.Token != "" {
+		operators = append(operators, Operator{Name: SharedOperator, Token: a.Token})
+	}
+	return operators, nil
 }
 
-func readOperators(path string) ([]Operator, error) {
+func readOperators(path string, shared Secret) ([]Operator, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -81,6 +85,8 @@ func readOperators(path string) ([]Operator, error) {
 			at.Failf("the name %q is given twice", entry.Name)
 		case err != nil:
 			at.Failf("%w", err)
+		case secret == shared:
+			at.Failf("the token of %q is also api.token; each must differ", entry.Name)
 		case owners[secret] != "":
 			at.Failf("%q has the same token; each must differ", owners[secret])
 		}
@@ -99,7 +105,12 @@ func (e *operatorEntry) token(folder string) (secret Secret, err error) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(folder, path)
 		}
-		if text, err = readSecretFile(path); err != nil {
+		text, err = readSecretFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			// What is no file's name may be the token itself.
+			return "", fmt.Errorf("token_file names no file; a relative path starts in %s", folder)
+		}
+		if err != nil {
 			return "", err
 		}
 	case variable != "" && text+path == "":

@@ -10,7 +10,7 @@ import (
 
 const aToken = "0123456789abcdef"
 
-func loadOperators(t *testing.T, name, text string) (*Config, error) {
+func loadOperators(t *testing.T, name, text string) ([]Operator, error) {
 	t.Helper()
 	folder := t.TempDir()
 	for name, text := range map[string]string{
@@ -23,24 +23,30 @@ func loadOperators(t *testing.T, name, text string) (*Config, error) {
 		}
 		write(t, path, text)
 	}
-	return Load(filepath.Join(folder, "c.yaml"), nil)
+	c, err := Load(filepath.Join(folder, "c.yaml"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if printed := string(must(c.YAML())); strings.Contains(printed, aToken) || !strings.Contains(printed, name) {
+		t.Error(printed)
+	}
+	return c.API.ReadOperators()
 }
 
 func TestOperatorsHaveTokensFromTheirFileAnotherOrTheEnvironment(t *testing.T) {
 	t.Setenv("GRAFANA_TOKEN", "env-"+aToken)
-	want := []Operator{{"on-call", aToken, false}, {"noc", "file-" + aToken, false}, {"grafana", "env-" + aToken, true}}
+	want := []Operator{
+		{"on-call", aToken, false}, {"noc", "file-" + aToken, false}, {"grafana", "env-" + aToken, true},
+		{SharedOperator, "shared-" + aToken, false},
+	}
 	for name, text := range map[string]string{
 		"o.yaml": "operators:\n- {name: on-call, token: " + aToken + "}\n- {name: noc, token_file: noc.token}\n" +
 			"- {name: grafana, token_env: GRAFANA_TOKEN, read_only: true}\n",
 		"o.toml": `operators = [{name = "on-call", token = "` + aToken + `"}, {name = "noc", token_file = "noc.token"},` +
 			`{name = "grafana", token_env = "GRAFANA_TOKEN", read_only = true}]`,
 	} {
-		c, err := loadOperators(t, name, text)
-		if err != nil || !slices.Equal(c.API.Operators, want) {
-			t.Fatalf("%s: %v, %+v", name, err, c)
-		}
-		if printed := string(must(c.YAML())); strings.Contains(printed, aToken) || !strings.Contains(printed, name) {
-			t.Error(printed)
+		if got, err := loadOperators(t, name, text); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("%s: %v, %+v", name, err, got)
 		}
 	}
 }
@@ -54,7 +60,16 @@ func TestAFaultAmongTheOperatorsIsNamedAndShowsNoToken(t *testing.T) {
 		"{name: noc, token: “TOKEN”}":                        "",
 		"{name: noc, token: TOKEN TOKEN}":                    "printable ASCII",
 		"{name: noc, token_env: NO_TOKEN}":                   "no variable",
-		"{name: noc, token_file: nowhere}":                   "nowhere",
+		"{name: noc, token_file: TOKEN}":                     "names no file",
+		"{name: noc, token_env: TOKEN}":                      "no variable",
+		"{name: noc, token: *TOKEN}":                         "put quotes around",
+		"{name: noc, token: !TOKEN }":                        "",
+		"{name: noc, token: &TOKEN }":                        "",
+		"{name: noc, token: @TOKEN}":                         "",
+		"{name: noc, token: [TOKEN]}":                        "",
+		"{name: noc, token:TOKEN}":                           "unknown key",
+		"{name: noc, read_only: TOKEN}":                      "true or false",
+		"{TOKEN: a, TOKEN: b}":                               "",
 		"{name: noc, token: TOKEN, readonly: true}":          `did you mean "read_only"`,
 		"{name: noc, token: TOKEN, read_only: maybe}":        "true or false",
 		"{name: noc, token TOKEN}":                           "unknown key",
@@ -69,6 +84,15 @@ func TestAFaultAmongTheOperatorsIsNamedAndShowsNoToken(t *testing.T) {
 		_, err := loadOperators(t, "o.yaml", "operators: ["+strings.ReplaceAll(entries, "TOKEN", aToken)+"]")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), aToken) {
 			t.Errorf("%s: want %q, got %v", entries, want, err)
+		}
+	}
+}
+
+func TestAFaultInOperatorsInTOMLShowsNoToken(t *testing.T) {
+	for _, line := range []string{"token = TOKEN", "token = x-TOKEN", `token = "TOKEN`, "token TOKEN", "TOKEN", "TOKEN = 1\nTOKEN = 2"} {
+		_, err := loadOperators(t, "o.toml", "[[operators]]\nname = 'noc'\n"+strings.ReplaceAll(line, "TOKEN", aToken)+"\n")
+		if err == nil || strings.Contains(err.Error(), aToken[2:]) {
+			t.Errorf("%s: %v", line, err)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,11 +26,18 @@ type Endpoint struct {
 	hosts  []string
 	// ownToken lasts as long as the process, and is for those on this machine.
 	ownToken config.Secret
-	// latest has the other tokens, which a reload may change.
-	latest func() config.API
+	// admitted has the other tokens, which a reload may change.
+	admitted atomic.Pointer[[]config.Operator]
 	// forecasts and its listener are nil unless they are asked for.
 	forecasts *northbound.Server
 	listener  net.Listener
+}
+
+func (s *Service) openEndpoint() (err error) {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	s.endpoint, err = s.listen(s.config())
+	return err
 }
 
 // listen returns nil if no API is to be served.
@@ -46,9 +54,8 @@ func (s *Service) listen(c *config.Config) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.latest = func() config.API { return s.config().API }
 	switch {
-	case e.exposed() && c.API.Token == "" && len(c.API.Operators) == 0:
+	case e.exposed() && len(e.operators()) == 0:
 		e.Close()
 		return nil, errors.New("api.listen or api.gnmi_listen is not on loopback, so api.token, api.token_file or api.operators_file is needed")
 	case e.exposed() && e.server.Certificate() == nil:
@@ -72,6 +79,10 @@ func (s *Service) announce(c *config.Config, e *Endpoint) (retract func()) {
 
 // Bind takes the addresses, and serves nothing yet.
 func Bind(c config.API, board *view.Board, log *slog.Logger) (*Endpoint, error) {
+	operators, err := c.ReadOperators()
+	if err != nil {
+		return nil, err
+	}
 	server, err := api.Listen(c.Listen, c.CertFile, c.KeyFile)
 	if errors.Is(err, syscall.EADDRINUSE) && c.Listen == config.Default().API.Listen {
 		log.Warn("the API's default port is taken, so it uses another", "taken", c.Listen)
@@ -80,7 +91,8 @@ func Bind(c config.API, board *view.Board, log *slog.Logger) (*Endpoint, error) 
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{server: server, hosts: c.Hosts, ownToken: config.Secret(rand.Text()), latest: func() config.API { return c }}
+	e := &Endpoint{server: server, hosts: c.Hosts, ownToken: config.Secret(rand.Text())}
+	e.admit(operators)
 	if c.GNMIListen != "" {
 		if e.listener, err = net.Listen("tcp", c.GNMIListen); err != nil {
 			server.Close()
@@ -116,10 +128,10 @@ func (e *Endpoint) Serve(ctx context.Context, parts api.Parts, log *slog.Logger)
 	return group.Wait()
 }
 
-func (e *Endpoint) operators() []config.Operator {
-	c := e.latest()
-	return append([]config.Operator{{Name: config.SharedOperator, Token: c.Token}}, c.Operators...)
-}
+func (e *Endpoint) operators() []config.Operator { return *e.admitted.Load() }
+
+// admit revokes every token but those of these operators, and the endpoint's own.
+func (e *Endpoint) admit(operators []config.Operator) { e.admitted.Store(&operators) }
 
 // Changed tells subscribers that the board has. The endpoint may be nil.
 func (e *Endpoint) Changed() {

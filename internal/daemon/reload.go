@@ -9,7 +9,12 @@ import (
 
 // Reload takes up what can be changed of a config, once any rollout has ended. If that is bad, nothing changes.
 func (s *Service) Reload(read func() (*config.Config, error)) {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
 	next, restart, err := s.prepareReload(read)
+	if err == nil {
+		err = s.reloadTokens(next.API)
+	}
 	if err != nil {
 		s.change(func() { s.reloadError = err.Error() })
 		s.options.Log.Error("the config was not reloaded, and the old one stays in force", "error", err)
@@ -50,6 +55,18 @@ func (s *Service) prepareReload(read func() (*config.Config, error)) (*settings,
 	var restart []string
 	next.Config, restart = reloaded(s.config(), c)
 	return next, restart, nil
+}
+
+// reloadTokens is the last step that can fail, since it takes hold at once.
+func (s *Service) reloadTokens(c config.API) error {
+	if s.endpoint == nil {
+		return nil
+	}
+	operators, err := c.ReadOperators()
+	if err == nil {
+		s.endpoint.admit(operators)
+	}
+	return err
 }
 
 // reconfigure gives the latest settings to the controller, if there is one, between two of its cycles.

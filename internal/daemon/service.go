@@ -48,6 +48,8 @@ type Service struct {
 	endpoint *Endpoint
 	// replaying lets one replay run at a time.
 	replaying chan struct{}
+	// reloading is held while tokens are read, so that a reload during the start is not lost.
+	reloading sync.Mutex
 	// reconfiguring keeps older settings from overtaking newer ones.
 	reconfiguring sync.Mutex
 
@@ -151,15 +153,14 @@ func (s *Service) Once(ctx context.Context) error {
 
 // Run leads whenever it may, until the context ends. A rollout that has begun is finished first.
 func (s *Service) Run(ctx context.Context) error {
-	c := s.config()
-	endpoint, err := s.listen(c)
-	if err != nil {
+	if err := s.openEndpoint(); err != nil {
 		return err
 	}
+	c, endpoint := s.config(), s.endpoint
 	group, ctx := errgroup.WithContext(ctx)
 	// The API outlasts the controller, so that a stop that takes long can be watched.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
-	if s.endpoint = endpoint; endpoint != nil {
+	if endpoint != nil {
 		defer endpoint.Close()
 		group.Go(func() error {
 			return endpoint.Serve(serving, api.Parts{Operator: s, Board: s.board, Metrics: s.metrics.Handler()}, s.options.Log)

@@ -66,7 +66,7 @@ func reloaded(old, read *config.Config) (next *config.Config, restart []string) 
 	next.Mode, next.Interval, next.Predictor, next.Policy, next.Schedule = read.Mode, read.Interval, read.Predictor, read.Policy, read.Schedule
 	next.Approval, next.Guards, next.Verify = read.Approval, read.Guards, read.Verify
 	next.Store.Retention, next.Store.MaxMegabytes, next.Log.Level = read.Store.Retention, read.Store.MaxMegabytes, read.Log.Level
-	next.API.Token, next.API.Operators = read.API.Token, read.API.Operators
+	next.API.Token, next.API.OperatorsFile = read.API.Token, read.API.OperatorsFile
 	return next, differences("", reflect.ValueOf(*next), reflect.ValueOf(*read))
 }
 

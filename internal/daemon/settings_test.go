@@ -12,7 +12,7 @@ func TestAReloadNamesTheKeysThatItCannotChange(t *testing.T) {
 	read.Mode, read.Guards.Canary, read.Policy.MaxChanges, read.Store.Retention = config.Auto, []string{"A"}, 4, 1
 	read.ONOS.AppID, read.Discovery.CapacityBPS, read.GNMI.CAFile, read.Routes.Tag = "x", 1, "x", 1
 	read.Store.Etcd.Lease, read.API.Listen, read.Devices = 1, "x", []config.Device{{Node: "A"}}
-	read.API.Token, read.API.Operators = "x", []config.Operator{{Name: "noc"}}
+	read.API.Token, read.API.OperatorsFile = "x", "x"
 	next, restart := reloaded(old, read)
 	want := []string{"onos.app_id", "discovery.capacity_bps", "gnmi.ca_file", "routes.tag", "store.etcd.lease", "api.listen", "devices"}
 	if !slices.Equal(restart, want) {

@@ -28,6 +28,9 @@ func NewConfigCommand() *cobra.Command {
 					return fmt.Errorf("%s: %w", c.Source("guards.freeze"), err)
 				}
 			}
+			if _, err := c.API.ReadOperators(); err != nil {
+				return err
+			}
 			text, err := c.YAML()
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(text)

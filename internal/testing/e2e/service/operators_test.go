@@ -2,6 +2,8 @@ package service
 
 import (
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twinroute/twinroute/internal/daemon/api"
@@ -28,13 +30,27 @@ func TestOperatorsAreNamedAndAReloadRevokesTheirTokens(t *testing.T) {
 	clitest.ExpectText(t, as(grafana).Do("history"), "approved by on-call at 20", "noc (local) asked for it")
 	clitest.ExpectText(t, s.Do("history", "1", "--json"), `"by": "on-call"`)
 
+	// An operator's shell has their token where the controller's would have api.token.
+	shell := &clitest.Site{T: t, Lab: s.Lab, Environment: append(slices.Clone(s.Environment), "TWINROUTE_API_TOKEN="+onCall)}
+	clitest.ExpectText(t, shell.Do("status", "--api", d.URL), "paused")
+
+	clitest.Succeed(t, os.WriteFile(file, []byte("operators: [{name: noc, token_env: NOC_TOKEN}]"), 0o600))
+	s.Refuses("no variable", "config")
+	d.Reload("approve", keys)
+	d.Await("a refusal", func(status api.Status) bool { return strings.Contains(status.ReloadError, "no variable") })
+	as(onCall).Do("status")
+
 	clitest.Succeed(t, os.WriteFile(file, []byte(reader), 0o600))
 	d.Reload("approve", keys)
 	d.Logs("reloaded the config")
 	as(onCall).Refuses("the token is missing or wrong", "resume")
 	d.Await("no need for a restart", func(status api.Status) bool { return len(status.RestartNeeded) == 0 && status.Paused })
 
+	// With the controller gone, no command needs the operators' tokens.
 	d.Stop()
+	clitest.Succeed(t, os.Remove(file))
 	clitest.ExpectText(t, s.Do("status"), "by noc (local) at 20")
 	clitest.ExpectText(t, s.Do("resume", "--json"), `"by": "noc (local)"`)
+	shell.Do("withdraw")
+	s.Refuses("api.operators_file", "run")
 }
