@@ -39,10 +39,18 @@ func (c *Controller) braked() error {
 	return nil
 }
 
-// noteBrake remembers the order that a resume would undo. A rollback counts only if it is what paused.
-func (s *state) noteBrake(verb Verb, d *Decision) {
-	if d.Order != nil && (verb.IsBrake() || verb == VerbRollback && s.Paused && s.Brake == nil) {
-		s.Brake = &journal.Brake{Decision: d.ID, Order: *d.Order}
+// brakePulled names the entry of the order that a resume would undo.
+type brakePulled struct{ decision *Decision }
+
+func (e brakePulled) applyTo(s *state) {
+	s.keepUntilLoaded(e)
+	s.Brake = &journal.Brake{Decision: e.decision.ID, Order: *e.decision.Order}
+}
+
+// noteBrake takes the entry of an action that may hold plans back. It has none if the context ended first.
+func (c *Controller) noteBrake(a *action, entry *Decision) {
+	if a.brakes && entry != nil && entry.Order != nil {
+		c.state.apply(brakePulled{entry})
 	}
 }
 

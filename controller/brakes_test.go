@@ -10,6 +10,7 @@ import (
 	"github.com/twinroute/twinroute/controller"
 	"github.com/twinroute/twinroute/internal/lab/simulated"
 	"github.com/twinroute/twinroute/internal/testing/labtest"
+	"github.com/twinroute/twinroute/twin"
 )
 
 func (p *plant) order(by string, verb controller.Verb, id controller.DecisionID) (*controller.Decision, error) {
@@ -105,3 +106,36 @@ func TestAPauseThatIsStillQueuedStopsAnApprovedRollout(t *testing.T) {
 	}
 	p.expect(1, "plan interrupted")
 }
+
+func TestEachRollbackThatPausesIsTheBrake(t *testing.T) {
+	s := labtest.Square()
+	p := newPlant(t, s, controller.Auto)
+	x := p.apply(labtest.Route(s, "A-C", labtest.D))
+	seen := sure(p.order("noc", controller.VerbPause, 0)).ID
+	rollback := sure(p.order("on-call", controller.VerbRollback, x)).ID
+	// This resume would have the next cycle make the plan again.
+	if _, err := p.order("noc", controller.VerbResume, seen); err == nil || !strings.Contains(err.Error(), "later rollback, by on-call") {
+		t.Errorf("a rollback during a pause: %v", err)
+	}
+	sure(p.order("noc", controller.VerbResume, rollback))
+
+	p = newPlant(t, s, controller.Auto)
+	x = p.apply(labtest.Route(s, "A-C", labtest.D))
+	// The rollback is forecast after the device's last counters, and before it is read again.
+	model := p.Predictor
+	p.Predictor = predictorFunc(func(s *twin.Snapshot) (*twin.Forecast, error) {
+		_ = p.rig.SetManagement("A", simulated.Refusing)
+		return model.Predict(s)
+	})
+	refused, err := p.order("noc", controller.VerbRollback, x)
+	if refused == nil || refused.Outcome != controller.Refused || !p.Status().Paused {
+		t.Fatal(refused, err)
+	}
+	if brake := p.Status().Brake; brake == nil || brake.Decision != refused.ID || brake.By != "noc" {
+		t.Errorf("a rollback that is refused, and pauses all the same: %+v", brake)
+	}
+}
+
+type predictorFunc func(*twin.Snapshot) (*twin.Forecast, error)
+
+func (f predictorFunc) Predict(s *twin.Snapshot) (*twin.Forecast, error) { return f(s) }

@@ -39,5 +39,7 @@ func (c *Controller) act(ctx context.Context, t *turn, p proposal) error {
 	}
 	verdict := c.admit(t, p.action)
 	err := c.execute(ctx, t, p.action, verdict)
+	// A brake holds even if nothing could be sent.
+	c.noteBrake(p.action, t.Decision)
 	return joined(p.err, err)
 }

@@ -64,6 +64,8 @@ type action struct {
 	outdated []twin.NodeID
 	// order is nil unless an operator asked for this very action, and has waited for its answer.
 	order *GivenOrder
+	// brakes says that the order also holds plans back, until a resume.
+	brakes bool
 	// owed says that its end is recorded even if it turns out to need no Set.
 	owed bool
 }
@@ -157,6 +159,7 @@ func (c *Controller) proposeOrderedRollback(_ context.Context, t *turn) proposal
 	p.findings = findings
 	p.obeys = true
 	p.action.order = t.given
+	p.action.brakes = c.Mode == Auto
 	return p
 }
 

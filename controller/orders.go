@@ -109,7 +109,7 @@ func (c *Controller) obey(ctx context.Context, order Order) result {
 	switch t.order.Verb {
 	case VerbPause:
 		t.Decision = c.newDecision(KindPause, asked)
-		c.state.apply(paused{}, orderTaken{t.Decision, t.given})
+		c.state.apply(paused{}, orderTaken{t.Decision, t.given}, brakePulled{t.Decision})
 	case VerbResume:
 		if err := c.checkBrake(order.ID); err != nil {
 			return result{err: err}
@@ -118,7 +118,7 @@ func (c *Controller) obey(ctx context.Context, order Order) result {
 		c.state.apply(resumed{}, orderTaken{t.Decision, t.given})
 	case VerbWithdraw:
 		c.state.apply(withdrawn{asked})
-		withdrawal := &action{Decision: c.newDecision(KindWithdrawal, asked), order: t.given}
+		withdrawal := &action{Decision: c.newDecision(KindWithdrawal, asked), order: t.given, brakes: true}
 		err := c.act(ctx, t, proposal{action: withdrawal})
 		// It holds even if nothing could be sent.
 		if t.Decision != nil {

@@ -20,11 +20,10 @@ type orderBegun struct {
 }
 
 func (e orderBegun) applyTo(s *state) {
-	s.keepUntilLoaded(e)
-	s.noteBrake(e.order.Verb, e.decision)
 	if e.order.Key == "" {
 		return
 	}
+	s.keepUntilLoaded(e)
 	s.Receipts = s.Receipts.With(journal.Receipt{Key: e.order.Key, Verb: string(e.order.Verb), ID: e.order.ID, Decision: e.decision.ID})
 }
 
@@ -32,6 +31,7 @@ func (e orderBegun) applyTo(s *state) {
 func (c *Controller) noteOrder(t *turn, a *action) {
 	if a.ordered() {
 		c.state.apply(orderBegun{t.order, a.Decision})
+		c.noteBrake(a, a.Decision)
 	}
 }
 
