@@ -23,7 +23,7 @@ import (
 // desk counts the orders that reach it. Decisions 2 to 5 each fail in their own way.
 type desk struct {
 	Operator
-	orders atomic.Int32
+	orders, replays atomic.Int32
 }
 
 func (*desk) Status(context.Context) (*Status, error) { return &Status{Role: Starting}, nil }

@@ -8,7 +8,7 @@ info:
     Every request needs the token, on loopback too, but for the two probes and this description. An order has no body and no query.
     A failure is 400 for a bad request, 401 without the token, 403 from another site, for an unknown host name or for an order with a read-only token,
     404 for an unknown decision or name, 409 for an order that does not fit now or a time of which the traffic's history
-    cannot tell, and 503 from a controller that does not lead or has no twin yet.
+    cannot tell, 429 for a question while 32 others wait, and 503 from a controller that does not lead or has no twin yet.
   license: {name: Apache-2.0}
 security: [{bearer: []}, {basic: []}]
 paths:

@@ -68,7 +68,7 @@ func Handler(p Parts) http.Handler {
 
 // routes are all that openapi.yaml describes.
 func (p Parts) routes() []route {
-	o := p.Operator
+	o, questions := p.Operator, make(queue, maxQuestions)
 	routes := []route{
 		{"GET /metrics", p.Metrics.ServeHTTP},
 		{"GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }},
@@ -94,7 +94,7 @@ func (p Parts) routes() []route {
 			answer(w, list, err)
 		}},
 		{"GET " + prefix + "/decisions/{id}", reading(o.Decision)},
-		{"GET " + prefix + "/decisions/{id}/replay", patient(reading(o.Replay))},
+		{"GET " + prefix + "/decisions/{id}/replay", questions.admit(reading(o.Replay))},
 		{"GET " + prefix + "/decisions/{id}/snapshot", reading(func(ctx context.Context, id controller.DecisionID) (json.RawMessage, error) {
 			s, err := o.Snapshot(ctx, id)
 			if err != nil {
@@ -109,7 +109,7 @@ func (p Parts) routes() []route {
 	for _, verb := range []Verb{Rollback, Withdraw, Pause, Resume} {
 		routes = append(routes, route{"POST " + prefix + "/" + string(verb), patient(ordering(o, verb))})
 	}
-	return slices.Concat(routes, twinRoutes(o, p.Board), planningRoutes(p.Board))
+	return slices.Concat(routes, twinRoutes(o, p.Board, questions), planningRoutes(p.Board, questions))
 }
 
 func readHistoryQuery(rawQuery string) (limit int, brief bool, _ error) {

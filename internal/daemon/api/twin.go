@@ -23,7 +23,7 @@ const (
 )
 
 // twinRoutes only read. None of them reaches a device.
-func twinRoutes(o Operator, board *view.Board) []route {
+func twinRoutes(o Operator, board *view.Board, questions queue) []route {
 	return []route{
 		{"GET " + prefix + "/twin", framed(board, readTwin)},
 		{"GET " + prefix + "/twin/link", listing(board, func(f *view.Frame, query url.Values, limit int) (*view.LinkDetail, error) {
@@ -47,7 +47,7 @@ func twinRoutes(o Operator, board *view.Board) []route {
 		{"GET " + prefix + "/twin/snapshot", framed(board, func(f *view.Frame, _ url.Values) (json.RawMessage, error) {
 			return twin.Encode("snapshot.json", f.Snapshot())
 		})},
-		{"GET " + prefix + "/twin/coming", patient(func(w http.ResponseWriter, r *http.Request) {
+		{"GET " + prefix + "/twin/coming", questions.admit(func(w http.ResponseWriter, r *http.Request) {
 			var coming *view.Coming
 			when, err := readWhen(r.URL.Query()["at"])
 			if err == nil {
@@ -55,7 +55,7 @@ func twinRoutes(o Operator, board *view.Board) []route {
 			}
 			answer(w, coming, err)
 		})},
-		{"GET " + prefix + "/twin/forecast.csv", patient(func(w http.ResponseWriter, r *http.Request) {
+		{"GET " + prefix + "/twin/forecast.csv", questions.admit(func(w http.ResponseWriter, r *http.Request) {
 			table, err := forecastTable(r, board)
 			if err != nil {
 				writeProblem(w, statusOf(err), err.Error())
