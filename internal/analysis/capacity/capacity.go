@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/twinroute/twinroute/internal/analysis/whatif"
 	"github.com/twinroute/twinroute/internal/journal/report"
 	"github.com/twinroute/twinroute/twin"
 )
@@ -138,7 +139,7 @@ func Advise(ctx context.Context, given *twin.Snapshot, o Options) (*Study, error
 	plain := solution{steps: search.ladder.needed(igp, o.Target)}
 	plain.network = search.ladder.apply(plain.steps)
 	if err := plain.network.Validate(); err != nil {
-		return nil, fmt.Errorf("the upgrades take the network past a limit: %w", err)
+		return nil, whatif.Refusal("the upgrades take the network past a limit: " + err.Error())
 	}
 	study := &Study{Target: o.Target, Steering: o.Steering, Cuts: igp.cuts()}
 	study.Without, err = search.advice(ctx, plain, igp.intactPeak(), igp.worstPeak())

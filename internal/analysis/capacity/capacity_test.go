@@ -291,3 +291,10 @@ func TestTheUsualStepIsAPort(t *testing.T) {
 		}
 	}
 }
+
+func TestUpgradesPastALimitAreTheQuestionsFault(t *testing.T) {
+	s := must(twin.Decode("triangle.yaml", []byte(strings.Replace(triangle, "150e9", "150e12", 1))))
+	if _, err := Advise(t.Context(), s, planless()); !errors.Is(err, whatif.ErrScenario) {
+		t.Error(err)
+	}
+}
