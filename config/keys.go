@@ -134,7 +134,7 @@ func (c *Config) planningSettings() []setting {
 		},
 		{
 			key: "policy.survive_failures", otherwise: "true", flag: "survive-failures", parse: boolean(&c.Policy.SurviveFailures),
-			help: "Forbids routes that would loop or lose traffic if any one connection or node failed.",
+			help: "Forbids routes that would loop or lose traffic after any single failure.",
 		},
 		{
 			key: "policy.foresee", otherwise: "true", flag: "foresee", parse: boolean(&c.Policy.Foresee),

@@ -17,7 +17,7 @@ import (
 
 // unit lets a flag be typed as people write it.
 type unit struct {
-	// read turns that into what the flag itself reads, and reports whether it could.
+	// read, if set, turns that into what the flag itself reads, and reports whether it could.
 	read func(string) (string, bool)
 	want string
 	// show, if set, rewrites the default for the help.
@@ -27,6 +27,7 @@ type unit struct {
 var (
 	rateUnit     = unit{readRate, "a rate such as 10G, 2.5Gbit/s or 1e9", showRate}
 	shareUnit    = unit{read: readShare, want: "a number such as 0.2, or 20%"}
+	factorUnit   = unit{want: "a factor, such as 1.4 for 40% more"}
 	countUnit    = unit{read: readCount, want: "a whole number such as 5000, 5e6 or 5M"}
 	secondsUnit  = unit{read: readSeconds, want: "a time such as 5us, or a number of seconds"}
 	durationUnit = unit{readDuration, "a time with its unit, such as 500ms, 90s, 5min, 2h or 1d", showDuration}
@@ -37,7 +38,7 @@ var (
 		"load": shareUnit, "min-gain": shareUnit, "max-delay-growth": shareUnit, "hash-error": shareUnit, "hold-out": shareUnit,
 		"target-utilization": shareUnit,
 		"packets":            countUnit, "packets-per-flow": countUnit, "packet-rate": countUnit,
-		"min-jitter": secondsUnit,
+		"min-jitter": secondsUnit, "scale": factorUnit,
 	}
 )
 
@@ -63,8 +64,11 @@ type valueInUnit struct {
 func (v valueInUnit) Set(text string) error {
 	if v.Value.Set(text) == nil {
 		return nil
-	} else if plain, ok := v.unit.read(text); ok && v.Value.Set(plain) == nil {
-		return nil
+	}
+	if v.unit.read != nil {
+		if plain, ok := v.unit.read(text); ok && v.Value.Set(plain) == nil {
+			return nil
+		}
 	}
 	return errors.New("want " + v.unit.want)
 }

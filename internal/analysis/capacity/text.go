@@ -51,6 +51,11 @@ func (st *Study) growthRows() [][]string {
 			g.Case, g.Steering, report.Percent(g.Utilization), cmp.Or(g.Link, "-"), g.Failure.String(), Left(g.ToTarget), Left(g.ToFull),
 		})
 	}
+	if st.Target == 1 {
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
+		}
+	}
 	return rows
 }
 

@@ -41,6 +41,7 @@ func (f *NetworkFlags) Read(cmd *cobra.Command, path string) (*twin.Snapshot, er
 	if err != nil {
 		return nil, err
 	}
+	Warn(cmd, importer.Slips(s)...)
 	if len(s.Flows) == 0 {
 		Warn(cmd, "the network has no flows; --demands adds them")
 	}

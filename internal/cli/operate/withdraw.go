@@ -98,6 +98,9 @@ func withdrawDirectly(cmd *cobra.Command, c *config.Config, output command.Outpu
 	if err != nil {
 		return err
 	}
+	if !dryRun {
+		cmd.PrintErrln(`Unless it is paused, the next controller may steer again. "twinroute pause" holds it back.`)
+	}
 	if err := printWithdrawal(cmd.OutOrStdout(), output, rollout, dryRun); err != nil || len(rollout.Left) == 0 {
 		return err
 	}

@@ -3,6 +3,7 @@ package study
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -139,6 +140,9 @@ func (f *adviceFlags) advise(cmd *cobra.Command, path string) (*advised, error) 
 	})
 	if err != nil {
 		return nil, err
+	}
+	if f.scenario.Scale != 1 {
+		notes = append(notes, fmt.Sprintf("all figures, and the growth left, start from the traffic times %v", f.scenario.Scale))
 	}
 	study.Warnings = append(study.Warnings, notes...)
 	// Only steering needs what --steer assumes of the nodes.

@@ -56,6 +56,7 @@ func (f *importFlags) read(cmd *cobra.Command, source string) (*twin.Snapshot, e
 			"gives its unit in its heading", source)
 	}
 	command.Warn(cmd, imported.Assumed...)
+	command.Warn(cmd, importer.Slips(imported.Network)...)
 	switch {
 	case f.Demands != "" || f.DemandsAt != "":
 		return f.WithDemands(cmd, imported.Network)

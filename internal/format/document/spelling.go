@@ -75,7 +75,7 @@ func Whole[T ~int | ~int32 | ~int64 | ~uint8 | ~uint32](least, most T) func(stri
 	return func(text string) (T, error) {
 		x, err := Number(text)
 		if err != nil {
-			return 0, err
+			return 0, fmt.Errorf("want a whole number from %d to %d, not %.60q", least, most, text)
 		}
 		if x != math.Trunc(x) || x < float64(least) || x > float64(most) {
 			return 0, fmt.Errorf("want a whole number from %d to %d, not %.60s", least, most, text)

@@ -79,7 +79,10 @@ func addPaths(g *grid, label string, paths []journal.DescribedPath) {
 		for _, address := range path.Addresses {
 			sent = append(sent, address.String())
 		}
-		if len(sent) > 0 {
+		// With no first link, the address is a distant one that the device looks up in its own table.
+		if len(sent) > 0 && path.Link == "" {
+			text += ", by the route to " + strings.Join(sent, " ")
+		} else if len(sent) > 0 {
 			text += ", next hop " + strings.Join(sent, " ")
 		}
 		if len(path.Segments) > 0 {
