@@ -38,7 +38,7 @@ func RemoteOperator(cmd *cobra.Command) (*api.Client, error) {
 	token, err := remoteToken(cmd)
 	if token == "" {
 		if contact, here := locate.Machine().At(address, sourceOf(cmd)); here {
-			return api.NewClient(contact), nil
+			return api.NewClient(asOperator(cmd, contact)), nil
 		}
 	}
 	if err != nil {
@@ -60,6 +60,10 @@ func remoteToken(cmd *cobra.Command) (config.Secret, error) {
 		}
 		return c.API.Token, nil
 	}
+	return environmentToken()
+}
+
+func environmentToken() (config.Secret, error) {
 	token, path := os.Getenv("TWINROUTE_API_TOKEN"), os.Getenv("TWINROUTE_API_TOKEN_FILE")
 	if token != "" || path == "" {
 		return config.Secret(token), nil
@@ -68,13 +72,32 @@ func remoteToken(cmd *cobra.Command) (config.Secret, error) {
 	return config.Secret(bytes.TrimSpace(text)), err
 }
 
+// asOperator swaps a controller's own token for the environment's, if the controller knows that as a named operator's.
+// Any other token is passed over, since it may be meant for another controller.
+func asOperator(cmd *cobra.Command, local api.Contact) api.Contact {
+	own := local
+	if own.Token, _ = environmentToken(); own.Token == "" {
+		return local
+	}
+	about, err := api.NewClient(own).About(cmd.Context())
+	if err != nil || about.Operator == "" || about.Operator == config.SharedOperator {
+		return local
+	}
+	return own
+}
+
 // LocalController returns the controller on this machine that ConfigFlags name, or nil if there is none.
 // The config is loaded only if that takes it.
 func LocalController(cmd *cobra.Command, load func() (*config.Config, error)) (*locate.Controller, error) {
 	if err := checkConfigFlags(cmd); err != nil {
 		return nil, err
 	}
-	return locate.Machine().Find(cmd.Context(), locate.Query{Source: sourceOf(cmd), Load: load})
+	running, err := locate.Machine().Find(cmd.Context(), locate.Query{Source: sourceOf(cmd), Load: load})
+	if running != nil {
+		running.Contact = asOperator(cmd, running.Contact)
+		running.Client = api.NewClient(running.Contact)
+	}
+	return running, err
 }
 
 // LazyConfig returns a function that loads the config at its first call, since a pipe can be read only once.

@@ -67,6 +67,11 @@ func (c *Client) Status(ctx context.Context) (*Status, error) {
 	return get[Status](ctx, c, "/status", statusTimeout)
 }
 
+// About says, among other things, whose the client's token is.
+func (c *Client) About(ctx context.Context) (*About, error) {
+	return get[About](ctx, c, "/about", statusTimeout)
+}
+
 // History implements Operator.
 func (c *Client) History(ctx context.Context, limit int) ([]*controller.Decision, error) {
 	list, err := get[History](ctx, c, fmt.Sprintf("/history?limit=%d", limit), writeTimeout)

@@ -31,8 +31,16 @@ func TestOperatorsAreNamedAndAReloadRevokesTheirTokens(t *testing.T) {
 	clitest.ExpectText(t, s.Do("history", "1", "--json"), `"by": "on-call"`)
 
 	// An operator's shell has their token where the controller's would have api.token.
-	shell := &clitest.Site{T: t, Lab: s.Lab, Environment: append(slices.Clone(s.Environment), "TWINROUTE_API_TOKEN="+onCall)}
-	clitest.ExpectText(t, shell.Do("status", "--api", d.URL), "paused")
+	shellOf := func(token string) *clitest.Site {
+		variable := "TWINROUTE_API_TOKEN_FILE=" + clitest.Saved(t, "own.token", token+"\n")
+		return &clitest.Site{T: t, Lab: s.Lab, Environment: append(slices.Clone(s.Environment), variable)}
+	}
+	shell := shellOf(onCall)
+	clitest.ExpectText(t, shell.Do("pause", "--json", "--api", d.URL), `"by": "on-call"`)
+	clitest.ExpectText(t, shell.Do("pause", "--json"), `"by": "on-call"`)
+	clitest.ExpectText(t, shellOf(grafana).Do("page"), "#token="+grafana)
+	shellOf(grafana).Refuses("is read-only", "resume")
+	clitest.ExpectText(t, shellOf("another-controllers").Do("pause", "--json"), `"by": "noc (local)"`)
 
 	clitest.Succeed(t, os.WriteFile(file, []byte("operators: [{name: noc, token_env: NOC_TOKEN}]"), 0o600))
 	s.Refuses("no variable", "config")
