@@ -44,6 +44,8 @@ type Config struct {
 	sources map[string]string
 	// texts holds each value as it was given, but for secrets.
 	texts map[string]string
+	// overridden is for Overridden.
+	overridden []string
 }
 
 // Discovers reports whether the topology is read from the devices. It is, unless a network file and its devices' ports describe it.
@@ -73,6 +75,9 @@ type Discovery struct {
 // Source starts an error about a list of names, such as policy.drain, that only
 // the network can check. It names the flag, the variable, or the file and line.
 func (c *Config) Source(key string) string { return cmp.Or(c.sources[key], key) }
+
+// Overridden lists the keys of the file that a flag or a variable overrides, such as "mode (by --mode)".
+func (c *Config) Overridden() []string { return c.overridden }
 
 // Mode says what happens to a plan.
 type Mode string

@@ -108,8 +108,21 @@ func (l *loader) readSettings() error {
 		if err := read(s); err != nil {
 			return err
 		}
+		l.noteOverride(s)
 	}
 	return nil
+}
+
+func (l *loader) noteOverride(s setting) {
+	by := l.override(s)
+	if s.secret {
+		by = cmp.Or(by, l.override(s.fileTwin()))
+	}
+	for _, key := range keysOf([]setting{s}) {
+		if by != "" && l.viper.InConfig(key) {
+			l.config.overridden = append(l.config.overridden, fmt.Sprintf("%s (by %s)", key, by))
+		}
+	}
 }
 
 func (l *loader) readValue(s setting) error {

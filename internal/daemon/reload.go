@@ -30,6 +30,9 @@ func (s *Service) Reload(read func() (*config.Config, error)) {
 		s.options.Level.Set(next.Log.Level)
 	}
 	s.options.Log.Info("reloaded the config", "mode", next.Mode, "interval", next.Interval)
+	if len(next.overridden) > 0 {
+		s.options.Log.Warn("some keys of the file have no effect, since a flag or a variable overrides them", "keys", next.overridden)
+	}
 	if len(restart) > 0 {
 		s.options.Log.Warn("some keys keep their old values until a restart", "keys", restart)
 	}
@@ -52,6 +55,7 @@ func (s *Service) prepareReload(read func() (*config.Config, error)) (*settings,
 	if err != nil {
 		return nil, nil, err
 	}
+	next.overridden = c.Overridden()
 	var restart []string
 	next.Config, restart = reloaded(s.config(), c)
 	return next, restart, nil

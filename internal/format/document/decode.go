@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -132,6 +133,10 @@ func notAnObject(found jsontext.Value, keys []string) error {
 }
 
 func unknownKey(typed string, keys []string) error {
+	if section, _, dotted := strings.Cut(typed, "."); dotted && slices.Contains(keys, section) {
+		nested := strings.ReplaceAll(typed, ".", ": {") + ": ..." + strings.Repeat("}", strings.Count(typed, "."))
+		return fmt.Errorf("unknown key %.60q; a dot stands for a section, so write %.80q", typed, nested)
+	}
 	return fmt.Errorf("unknown key %.60q%s", typed, hintOrList(typed, keys))
 }
 

@@ -18,7 +18,7 @@ func TestOperatorsAreNamedAndAReloadRevokesTheirTokens(t *testing.T) {
 	keys := "api: {operators_file: " + file + "}\n"
 	s.Configure("approve", keys)
 	s.Environment = append(s.Environment, "SUDO_USER=noc")
-	d := s.Start()
+	d := s.Start("--mode", "approve")
 	d.Await("a plan", clitest.IsWaiting)
 	as := func(token string) *clitest.Site {
 		return &clitest.Site{T: t, Source: []string{"--api", d.URL}, Environment: []string{"TWINROUTE_API_TOKEN=" + token}}
@@ -51,6 +51,7 @@ func TestOperatorsAreNamedAndAReloadRevokesTheirTokens(t *testing.T) {
 	clitest.Succeed(t, os.WriteFile(file, []byte(reader), 0o600))
 	d.Reload("approve", keys)
 	d.Logs("reloaded the config")
+	d.Logs("mode (by --mode)")
 	as(onCall).Refuses("the token is missing or wrong", "resume")
 	d.Await("no need for a restart", func(status api.Status) bool { return len(status.RestartNeeded) == 0 && status.Paused })
 
