@@ -139,3 +139,21 @@ func TestEachRollbackThatPausesIsTheBrake(t *testing.T) {
 type predictorFunc func(*twin.Snapshot) (*twin.Forecast, error)
 
 func (f predictorFunc) Predict(s *twin.Snapshot) (*twin.Forecast, error) { return f(s) }
+
+func TestTheStatusSaysWhenItsMeasurementIsFromBeforeAChange(t *testing.T) {
+	p := newPlant(t, labtest.Square(), controller.Approve)
+	expect := func(want controller.DecisionID) {
+		t.Helper()
+		if got := p.Status().SentSince; got != want {
+			t.Errorf("want %d, got %d", want, got)
+		}
+	}
+	id := p.cycle().Decision.ID
+	expect(0)
+	sure(p.order("noc", controller.VerbApprove, id))
+	sure(p.order("noc", controller.VerbPause, 0))
+	expect(id)
+	p.cycle()
+	expect(0)
+	expect(sure(p.order("noc", controller.VerbWithdraw, 0)).ID)
+}

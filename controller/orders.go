@@ -31,6 +31,8 @@ type Order struct {
 	Key string
 	// By names who gives it, for the journal.
 	By string
+	// Reason, if set, is recorded for a pause, a resume or a withdrawal, in place of "NAME asked for it".
+	Reason string
 }
 
 // ErrNotNow marks an order that does not fit the controller's state or the network's. Nothing was sent for it.
@@ -105,7 +107,7 @@ func (c *Controller) Obey(ctx context.Context, order Order) (*Cycle, error) {
 
 func (c *Controller) obey(ctx context.Context, order Order) result {
 	t := &turn{order: order, given: &GivenOrder{Verb: string(order.Verb), By: order.By, Time: c.now()}, hurried: true}
-	asked := t.given.Who() + " asked for it"
+	asked := cmp.Or(order.Reason, t.given.Who()+" asked for it")
 	switch t.order.Verb {
 	case VerbPause:
 		t.Decision = c.newDecision(KindPause, asked)
@@ -173,6 +175,9 @@ func (c *Controller) checkWaiting(ctx context.Context, id DecisionID) error {
 	d, err := c.recall(ctx, id)
 	if err != nil {
 		return err
+	}
+	if undone := d.UndoneBy(); undone != "" {
+		return notNow("decision %d is not waiting, but was %s", id, undone)
 	}
 	if d.Note == "" && d.Order != nil && Verb(d.Order.Verb) == VerbApprove {
 		return notWaiting(id, d.Outcome, d.Order.Who()+" approved it")

@@ -20,6 +20,8 @@ type Status struct {
 	// Progress is nil unless an order or a rollout is under way.
 	Progress *Progress `json:"progress,omitzero"`
 	Cycles   int       `json:"cycles"`
+	// SentSince is the last decision that was sent after Measured was taken, which therefore does not show it.
+	SentSince DecisionID `json:"sent_since,omitzero"`
 	// LastMeasured is when the last cycle with fresh counters ended.
 	LastMeasured time.Time `json:"last_measured,omitzero"`
 	// LastCycle is when the last one ended, and Error why it failed.
@@ -95,9 +97,13 @@ func (c *Controller) publish(cycle *Cycle, failure error) {
 			status.Error = ""
 		}
 		status.Measured = cycle.Measured
+		status.SentSince = 0
 		if cycle.Measured != nil {
 			status.LastMeasured = status.LastCycle
 		}
+	}
+	if cycle != nil && cycle.Rollout != nil && cycle.Decision != nil && len(cycle.Decision.Waves) > 0 {
+		status.SentSince = cycle.Decision.ID
 	}
 	if cycle != nil && cycle.Observation != nil {
 		status.Unreachable = nodeNames(cycle.Observation.Snapshot, cycle.Observation.Unreachable)

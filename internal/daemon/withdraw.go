@@ -70,7 +70,8 @@ func withdrawOnce(ctx context.Context, loop *controller.Controller, warn func(st
 	cycle, err := loop.Obey(ctx, controller.Order{Verb: controller.VerbWithdraw, By: api.LocalUser()})
 	// Only a running controller needs holding back. Whoever starts the next one means it to work.
 	if unread == nil && !before.Paused && before.Withdrawn == "" {
-		_, _ = loop.Obey(context.WithoutCancel(ctx), controller.Order{Verb: controller.VerbResume, By: api.LocalUser()})
+		const reason = "no controller was running at the withdrawal, so the next one starts in its own mode"
+		_, _ = loop.Obey(context.WithoutCancel(ctx), controller.Order{Verb: controller.VerbResume, By: api.LocalUser(), Reason: reason})
 	}
 	if failure := loop.Status().JournalError; failure != "" {
 		warn(notRecorded + failure)

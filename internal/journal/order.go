@@ -1,6 +1,9 @@
 package journal
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Order says who gave an order, and when the controller took it up.
 type Order struct {
@@ -16,6 +19,14 @@ func (o *Order) Who() string {
 		return "an operator"
 	}
 	return o.By
+}
+
+// UndoneBy is such as "rolled back by noc". It is empty unless an operator rejected the decision or rolled it back.
+func (d *Decision) UndoneBy() string {
+	if d.Outcome != Rejected && d.Outcome != RolledBack || !strings.HasPrefix(d.Note, "by ") {
+		return ""
+	}
+	return strings.ReplaceAll(string(d.Outcome), "-", " ") + " " + d.Note
 }
 
 // Brake is the latest order that holds plans back: a pause, a withdrawal, or a rollback that paused.

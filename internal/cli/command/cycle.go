@@ -190,6 +190,9 @@ func (p *CyclePrinter) WritePlan(text *strings.Builder, cycle *controller.Cycle,
 
 // DescribeOutcome says on one line what became of a decision, and why.
 func DescribeOutcome(d *controller.Decision) string {
+	if undone := d.UndoneBy(); undone != "" {
+		return report.Printable(fmt.Sprintf("Decision %d (%s): %s", d.ID, d.Kind, undone)) + ".\n"
+	}
 	text := fmt.Sprintf("Decision %d (%s): %s", d.ID, d.Kind, d.Outcome)
 	if d.ID == 0 {
 		text = fmt.Sprintf("Not in the journal yet (%s): %s", d.Kind, d.Outcome)

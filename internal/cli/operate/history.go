@@ -95,7 +95,10 @@ func describeHistory(h api.History) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "id", "time", "kind", "outcome", "changes", "why")
 	for _, d := range h.Decisions {
-		why := cmp.Or(d.Note, d.Reason)
+		why := cmp.Or(d.UndoneBy(), d.Note, d.Reason)
+		if d.Kind == controller.KindPlan && d.Guard == "" && d.Note != "" && d.Reason != "" {
+			why += "; " + d.Reason
+		}
 		if d.Guard != "" {
 			why = "guard " + string(d.Guard) + ": " + why
 		}
@@ -115,7 +118,10 @@ func describeHistory(h api.History) string {
 
 // briefOrder is empty where the decision's reason or note names the operator already.
 func briefOrder(d *controller.Decision) string {
-	if d.Order == nil || d.Outcome == controller.Rejected || d.Note == "" && d.Reason == d.Order.Who()+" asked for it" {
+	if d.Order == nil || d.Outcome == controller.Rejected || d.Kind == controller.KindResume {
+		return ""
+	}
+	if d.Note == "" && d.Reason == d.Order.Who()+" asked for it" {
 		return ""
 	}
 	if api.Verb(d.Order.Verb) == api.Approve {

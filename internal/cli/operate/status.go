@@ -74,7 +74,11 @@ func describeStatus(s *api.Status) string {
 		f.Add("no data since", command.FormatTime(s.LastMeasured))
 	}
 	f.Add("under way", describeProgress(s.Progress))
-	f.Add("measured", describeMeasured(s.Measured))
+	measured := describeMeasured(s.Measured)
+	if measured != "" && s.SentSince != 0 {
+		measured += fmt.Sprintf(", before decision %d was sent", s.SentSince)
+	}
+	f.Add("measured", measured)
 	addAccuracy(&f, s.Accuracy)
 	addDecision(&f, "calibrated by", s.Calibration)
 	installed := report.Steering(s.Detours, s.Routes)
@@ -162,14 +166,14 @@ func addAccuracy(f *command.Facts, a *controller.Accuracy) {
 		if mistake == nil {
 			return
 		}
-		text := fmt.Sprintf(format, 100*(*mistake)) + " over " + report.Count(a.Cycles, "cycle")
+		text := fmt.Sprintf("forecasts were off by "+format+" on average, over %s", 100*(*mistake), report.Count(a.Cycles, "cycle"))
 		if held != nil {
-			text += fmt.Sprintf("; the 90%% intervals held %.0f%%", 100*(*held))
+			text += fmt.Sprintf("; %.0f%% of measurements were within the forecast range (the aim is 90%%)", 100*(*held))
 		}
 		f.Add(label, text)
 	}
 	add("delay error", "%.1f%%", a.DelayError, a.DelayHeld)
-	add("loss error", "%.2f points", a.LossError, a.LossHeld)
+	add("loss error", "%.2f percentage points", a.LossError, a.LossHeld)
 }
 
 func describeRole(s *api.Status) string {

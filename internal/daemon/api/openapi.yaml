@@ -459,6 +459,7 @@ components:
         cycles: {type: integer}
         brake: {$ref: "#/components/schemas/Brake"}
         progress: {$ref: "#/components/schemas/Progress"}
+        sent_since: {type: integer, description: "The last decision that was sent after measured was taken."}
         last_measured: {type: string, format: date-time, description: When the last cycle with fresh counters ended.}
         last_cycle: {type: string, format: date-time}
         error: {type: string, description: Why the last cycle failed.}

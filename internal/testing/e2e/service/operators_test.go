@@ -27,6 +27,10 @@ func TestOperatorsAreNamedAndAReloadRevokesTheirTokens(t *testing.T) {
 	as(grafana).Refuses(`the token of "grafana" is read-only`, "approve", "1")
 	as(onCall).Do("approve", "1")
 	s.Do("pause")
+	as(onCall).Do("rollback", "1")
+	s.Refuses("is not waiting, but was rolled back by on-call", "approve", "1")
+	clitest.ExpectText(t, s.Do("history"), "; rolled back by on-call; to ")
+	clitest.ExpectText(t, s.Do("history", "1"), "(plan): rolled back by on-call.")
 	clitest.ExpectText(t, as(grafana).Do("history"), "approved by on-call at 20", "noc (local) asked for it")
 	clitest.ExpectText(t, s.Do("history", "1", "--json"), `"by": "on-call"`)
 
@@ -61,5 +65,6 @@ func TestOperatorsAreNamedAndAReloadRevokesTheirTokens(t *testing.T) {
 	clitest.ExpectText(t, s.Do("status"), "by noc (local) at 20")
 	clitest.ExpectText(t, s.Do("resume", "--json"), `"by": "noc (local)"`)
 	shell.Do("withdraw")
+	clitest.ExpectText(t, shell.Do("history"), "0  no controller was running")
 	s.Refuses("api.operators_file", "run")
 }
