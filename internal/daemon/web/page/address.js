@@ -15,6 +15,8 @@ function fragment(view, query) {
 // go opens a view, and Back returns from it.
 export function go(view, query) {
   location.hash = fragment(view, query);
+  // On a busy machine the next click can come before the news of this one.
+  remember();
 }
 
 // amend changes the address and nothing else. Back skips what it replaces.

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twinroute/twinroute/config"
@@ -24,6 +25,9 @@ type stage struct {
 	api.Operator
 	board *view.Board
 	link  string
+
+	// failure is the text of the last cycle's error.
+	failure atomic.Value
 
 	mu      sync.Mutex
 	devices []api.Device
@@ -57,7 +61,9 @@ func (s *stage) Status(context.Context) (*api.Status, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	accuracy := &controller.Accuracy{Cycles: 30, DelayError: new(0.04), DelayHeld: new(0.85)}
-	return &api.Status{Role: api.Leader, Status: controller.Status{Mode: "dry-run", Accuracy: accuracy}, Devices: s.devices}, nil
+	status := controller.Status{Mode: "dry-run", Accuracy: accuracy}
+	status.Error, _ = s.failure.Load().(string)
+	return &api.Status{Role: api.Leader, Status: status, Devices: s.devices}, nil
 }
 
 func (*stage) History(context.Context, int) ([]*controller.Decision, error) { return nil, nil }

@@ -36,6 +36,7 @@ func TestBrowserShowsTheDemosCongestionAndApprovingEndsIt(t *testing.T) {
 	b.until(pixels(liveMap, "path") + ".length > 100")
 	b.look("paths")
 	b.press("Close")
+	b.shows("#inspector", "Busiest links")
 
 	b.press("See why")
 	b.shows("#changes", `detour, 10\.0\..*no detour.*\w+ › \w+.*Moves [\d.]+\sGbit/s of .*goes from 1\d\d% to \d\d%`)

@@ -40,6 +40,7 @@ func TestBrowserMap(t *testing.T) {
 	b.atBothWidths("addresses", keepsChoicesInTheAddress)
 	b.atBothWidths("handover", s.showsAHandover)
 	s.takesAClickThatOutlastsACycle(b, night)
+	s.tellsARefusedOrderFromAFailedCycle(b)
 
 	s.show(longNames(t))
 	b.atBothWidths("long names", keepsLongNamesReadable)
@@ -166,6 +167,12 @@ func keepsChoicesInTheAddress(b browser) {
 	b.shows("#inspector h2", "^R1-R10$")
 	b.until(fmt.Sprintf("%s.length === %d", pixels(liveMap, overloaded), red))
 
+	// The panel is closed, and the view left, before the browser tells of either.
+	b.run(control("Close") + ".click(); location.hash = '#devices'")
+	b.shows("#devices", "R10")
+	b.press("Map")
+	b.shows("#inspector", "Busiest links")
+
 	b.visit("#flows")
 	b.pick("#class", "video")
 	b.typeInto("#flows-to", "r10")
@@ -222,6 +229,13 @@ func (s *stage) takesAClickThatOutlastsACycle(b browser, network *twin.Snapshot)
 	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, x, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
 	b.shows("#inspector h2", "^R1-R10$")
 	b.run("window.setTimeout = timer")
+}
+
+func (s *stage) tellsARefusedOrderFromAFailedCycle(b browser) {
+	s.failure.Store("the planner broke")
+	b.shows("#notices", "The last cycle failed.*planner broke")
+	s.failure.Store(controller.ErrNotNow.Error() + ": the controller is paused")
+	b.until("!document.querySelector('#notices').innerText")
 }
 
 // longNames is a grid of 100 routers whose host names differ only in the middle.

@@ -14,8 +14,10 @@ func TestBrowserKeepsNamesAsText(t *testing.T) {
 	const script, formula = "<script>alert(1)</script>", "=1+1"
 	names := strings.NewReplacer("A-B", quoted("<img src=x onerror=alert(2)>"),
 		": A,", ": "+quoted(script)+",", ": D,", ": "+quoted(formula)+",")
-	url, _ := serveDemo(t, "--network", clitest.Saved(t, "names.yaml", names.Replace(labtest.SquareFile)))
-	b := openBrowser(t, url)
+	lab := clitest.StartLabProcess(t, clitest.Saved(t, "names.yaml", names.Replace(labtest.SquareFile)))
+	site := &clitest.Site{T: t, Lab: lab, Environment: []string{"TWINROUTE_API_LISTEN=127.0.0.1:0"}}
+	service := site.Start("--mode", "approve")
+	b := openBrowser(t, service.URL+"/#token="+service.Token)
 	literal := strings.NewReplacer("(", `\(`, ")", `\)`).Replace(script)
 	b.press("<img src=x onerror=alert(2)>")
 	b.shows("#inspector", "From\\s+"+literal)
@@ -39,9 +41,7 @@ func TestBrowserKeepsNamesAsText(t *testing.T) {
 		t.Errorf("with a byte-order mark: %v, %q", marked, rows)
 	}
 	// Programs read the same route, and get no mark unless they ask for one.
-	if first := valueOf[byte](b, `new Uint8Array(await (await fetch('api/v1/twin/forecast.csv', {
-		headers: { Authorization: 'Bearer ' + `+quoted(strings.Split(url, "#token=")[1])+` },
-	})).arrayBuffer())[0]`); first != 'm' {
-		t.Errorf("the API's CSV starts with %q", first)
+	if plain := service.Get("/api/v1/twin/forecast.csv"); !strings.HasPrefix(plain, "metric,") {
+		t.Errorf("the API's CSV starts with %.10q", plain)
 	}
 }
