@@ -1,4 +1,4 @@
-// The parts of the planning tables, which keep their figures in view whatever the names.
+// The parts of tables that keep their figures in view whatever the names.
 import { h, list, table } from './dom.js';
 import { named, percent, sentence } from './units.js';
 

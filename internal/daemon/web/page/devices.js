@@ -1,6 +1,7 @@
 import { address, amend } from './address.js';
+import { stacked } from './cells.js';
 import { nodeButton } from './choice.js';
-import { $, details, fill, h, leftOut, table } from './dom.js';
+import { $, details, fill, h, leftOut } from './dom.js';
 import { loadBar } from './load.js';
 import { state } from './state.js';
 import { bare, count, named, number } from './units.js';
@@ -24,8 +25,8 @@ function row(device, node, links = []) {
     node ? nodeButton(device.node) : named(device.node),
     device.up ? 'streaming' : silence(device),
     node && `${node.kind}${node.managed ? '' : ', not steered'}`,
-    node?.detours,
-    node?.routes,
+    node && number(node.detours),
+    node && number(node.routes),
     node && `${links.filter((link) => link.up).length} of ${links.length}`,
     links.length > 0 && loadBar(Math.max(...links.map((link) => link.utilization))),
   ];
@@ -45,7 +46,7 @@ export function showDevices() {
   const headings = ['Device', 'Telemetry', 'Kind', 'Our detours#', 'Our routes#', 'Links up#', 'Busiest link#'];
   const rows = matching.slice(0, listed).map((device) => row(device, nodes.get(device.node), links.get(device.node)));
   const none = devices.length > 0 && h('p', `No device’s name has “${named(typed)}” in it.`);
-  fill($('devices'), rows.length > 0 ? table(headings, rows) : none, leftOut(listed, matching.length));
+  fill($('devices'), rows.length > 0 ? stacked(headings, rows) : none, leftOut(listed, matching.length));
 }
 
 $('device-filter').oninput = ({ target }) => {

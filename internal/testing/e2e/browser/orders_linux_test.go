@@ -340,7 +340,8 @@ func (n *nightShift) checkLinks(b browser) {
 	b.visit("#devices")
 	b.typeInto("#device-filter", "b")
 	b.reload()
-	b.shows("#devices tbody", `^B\s+streaming[^\n]*\s*\d+%\s*$`)
+	b.shows("#devices tbody", `^B\s+streaming\s+switch\s+0\s+0\s+2 of 2\s+\d+%\s*$`)
+	b.inView("#devices")
 }
 
 func (n *nightShift) checkSilentDevices(b browser) {
