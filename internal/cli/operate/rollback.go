@@ -88,7 +88,7 @@ func addUndo(f *command.Facts, d *controller.Decision) {
 		} else if edit.Detour {
 			where = fmt.Sprintf("detour at %s to %s%s", edit.Node, edit.Destination, forClass(edit.Class))
 		}
-		f.Add("a rollback sets", fmt.Sprintf("%s: %s, now %s", where, describeSetting(edit.To), describeSetting(edit.From)))
+		f.Add("rollback would", fmt.Sprintf("set the %s back to %s (now %s)", where, describeSetting(edit.To), describeSetting(edit.From)))
 	}
 }
 
