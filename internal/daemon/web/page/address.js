@@ -20,7 +20,9 @@ export function go(view, query) {
 }
 
 // amend changes the address and nothing else. Back skips what it replaces.
+// It does nothing once the view has been left, so that a timer cannot undo a click on another.
 export function amend(view, query) {
+  if ((address().view || 'map') !== view) return;
   history.replaceState(null, '', fragment(view, query));
   remember();
 }

@@ -99,7 +99,7 @@ map.camera.listeners.push(() => {
   clearTimeout(writing);
   writing = setTimeout(() => {
     writing = undefined;
-    if (!$('view-map').hidden) amend('map', withFields({ at: cameraText() === home ? null : cameraText() }));
+    amend('map', withFields({ at: cameraText() === home ? null : cameraText() }));
   }, 300);
 });
 

@@ -173,7 +173,8 @@ func keepsChoicesInTheAddress(b browser) {
 	b.press("Map")
 	b.shows("#inspector", "Busiest links")
 
-	b.visit("#flows")
+	// The map writes its zoom a moment late, and must not lead back from another view.
+	b.run("const { amend } = await import('./page/address.js'); location.hash = '#flows'; amend('map', { at: '0,0,2' })")
 	b.pick("#class", "video")
 	b.typeInto("#flows-to", "r10")
 	b.until("location.hash === '#flows?class=video&to=r10'")

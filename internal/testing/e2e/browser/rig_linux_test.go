@@ -112,7 +112,7 @@ func valueOf[T any](b browser, expression string) T {
 func (b browser) until(condition string) {
 	b.Helper()
 	deadline := time.Now().Add(*patience)
-	for pause := 25 * time.Millisecond; !valueOf[bool](b, "Boolean("+condition+")"); pause = min(2*pause, 200*time.Millisecond) {
+	for pause := 50 * time.Millisecond; !valueOf[bool](b, "Boolean("+condition+")"); pause = min(2*pause, 200*time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.Fatalf("gave up waiting for %s in:\n%s", condition, valueOf[string](b, "document.body.innerText"))
 		}
