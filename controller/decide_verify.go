@@ -42,13 +42,30 @@ func measure(o *telemetry.Observation) *Measured {
 	}
 	if offered > 0 {
 		m.Traffic, m.Estimated = offered, float64(estimated/offered)
-		m.Loss = min(1, float64(dropped/offered))
+		m.Loss, m.PacketLoss = min(1, float64(dropped/offered)), packetLoss(o)
 	}
 	timed := slices.DeleteFunc(slices.Clone(o.Probes), func(p telemetry.Probe) bool { return !p.Timed })
 	for _, probe := range timed {
 		m.ProbeDelay += probe.Delay / twin.Seconds(len(timed))
 	}
 	return &m
+}
+
+// packetLoss is for an observation that has traffic.
+func packetLoss(o *telemetry.Observation) *float64 {
+	var sent, dropped float64
+	for _, link := range o.Links {
+		switch {
+		case link.DroppedPackets != nil:
+			dropped += *link.DroppedPackets
+		case link.Dropped != nil && *link.Dropped > 0:
+			return nil
+		}
+	}
+	for i := range o.Snapshot.Flows {
+		sent += o.Snapshot.Flows[i].PacketRate()
+	}
+	return new(min(1, dropped/sent))
 }
 
 // verifyLastPlan judges the last plan by the first counters that belong to it alone, and proposes its rollback if it did harm.

@@ -64,7 +64,7 @@ func (r *report) fillPort(port Port, measured *LinkRates) {
 	}
 	// Discards are counted in packets, so the queues' own counts take their place where there are any.
 	if discards, ok := r.rates[of(portDiscards)]; ok && (discards == 0 || measured.packetBytes > 0) {
-		measured.Dropped = new(twin.BitsPerSecond(discards * measured.packetBytes.Bits()))
+		measured.Dropped, measured.DroppedPackets = new(twin.BitsPerSecond(discards*measured.packetBytes.Bits())), &discards
 		// A queue that is limited in bytes drops large packets, and still finds room for ACKs.
 		const fullFrame twin.Bytes = 1514
 		measured.uncounted = twin.BitsPerSecond(discards * max(0, fullFrame-measured.packetBytes).Bits())
@@ -76,7 +76,8 @@ func (r *report) fillQueues(port Port, link *twin.Link, measured *LinkRates) boo
 	queues := slices.Clone(link.Queues)
 	var dropped twin.BitsPerSecond
 	var offered []twin.BitsPerSecond
-	counted := true
+	var droppedPackets float64
+	counted, countedPackets := true, true
 	for q, name := range port.Queues {
 		state, ok := r.queues[dialect.QueueID{Interface: port.Interface, Name: name}]
 		weighted, weight := q >= link.StrictQueues(), r.schedulers[port.Interface].Weights[name]
@@ -91,9 +92,12 @@ func (r *report) fillQueues(port Port, link *twin.Link, measured *LinkRates) boo
 		}
 		of := func(kind counterKind) counterID { return counterID{kind, port.Interface, name} }
 		sent, hasSent := r.rates[of(queuePackets)]
-		if lost, ok := r.rates[of(queueDroppedPackets)]; ok && hasSent && sent+lost > 0 {
-			queues[q].Loss = new(lost / (sent + lost))
+		lostPackets, hasLost := r.rates[of(queueDroppedPackets)]
+		if hasLost && hasSent && sent+lostPackets > 0 {
+			queues[q].Loss = new(lostPackets / (sent + lostPackets))
 		}
+		droppedPackets += lostPackets
+		countedPackets = countedPackets && hasLost
 		lost := r.rates.bits(of(queueDrops))
 		counted = counted && lost != nil
 		if counted {
@@ -106,6 +110,9 @@ func (r *report) fillQueues(port Port, link *twin.Link, measured *LinkRates) boo
 	link.Queues = queues
 	if counted {
 		measured.Dropped, measured.uncounted = &dropped, 0
+	}
+	if countedPackets {
+		measured.DroppedPackets = &droppedPackets
 	}
 	if len(offered) == len(queues) {
 		measured.queues = offered

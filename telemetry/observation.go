@@ -42,6 +42,8 @@ type Observation struct {
 // LinkRates is what a link's counters say. A rate that no device counts is nil.
 type LinkRates struct {
 	Sent, Dropped *twin.BitsPerSecond
+	// DroppedPackets is in packets a second.
+	DroppedPackets *float64
 
 	packetBytes twin.Bytes
 	// uncounted is how much more was dropped, if each packet in Dropped was a full frame.

@@ -16,9 +16,11 @@ type Figures struct {
 
 // Measured is what the devices counted.
 type Measured struct {
-	// PeakUtilization counts what a port dropped as offered to it. Loss is over all the traffic.
+	// PeakUtilization counts what a port dropped as offered to it. Loss is a share of all the traffic's bits.
 	PeakUtilization float64 `json:"peak_utilization"`
 	Loss            float64 `json:"loss"`
+	// PacketLoss is a share of its packets, as a forecast's loss is. It is nil if some port's drops are not counted in packets.
+	PacketLoss *float64 `json:"packet_loss,omitzero"`
 	// Traffic is the sum of the flows, and Estimated the share of it that no rule counted.
 	Traffic   twin.BitsPerSecond `json:"traffic_bps,omitzero"`
 	Estimated float64            `json:"estimated,omitzero"`

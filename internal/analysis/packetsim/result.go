@@ -19,6 +19,19 @@ type Result struct {
 	QueueCounts [][]QueueCount
 }
 
+// DelayMargin is how far chance may have moved MeanDelay, nine times in ten: 1.645 standard errors.
+// It takes packets to be independent, so it is too small for bursty traffic and long queues.
+func (r *Result) DelayMargin() twin.Seconds {
+	var packets, squares float64
+	for i, count := range r.FlowCounts {
+		flow := &r.Flows[i]
+		off := flow.Delay - r.MeanDelay
+		packets += float64(count.Delivered)
+		squares += float64(count.Delivered) * float64(off*off+flow.Jitter*flow.Jitter)
+	}
+	return twin.Seconds(1.645 * math.Sqrt(squares) / max(packets, 1))
+}
+
 // FlowCount counts one flow's measured packets.
 type FlowCount struct {
 	Sent, Delivered int

@@ -528,7 +528,8 @@ components:
       required: [peak_utilization, loss]
       properties:
         peak_utilization: {type: number, description: What a port dropped counts as offered to it.}
-        loss: {type: number}
+        loss: {type: number, description: A share of the bits.}
+        packet_loss: {type: number, description: "A share of the packets, as a forecast's loss is."}
         traffic_bps: {type: number, description: The sum of the flows.}
         estimated: {type: number, description: The share of it that no rule counted.}
         probe_delay_s: {type: number, description: A mean over the probes.}
@@ -986,6 +987,7 @@ components:
         predicted: {allOf: [{$ref: "#/components/schemas/Figures"}], description: For the routes and the traffic that were measured.}
         measured: {$ref: "#/components/schemas/Measured"}
         packet_delay_s: {type: number, description: "The mean over all packets, in a demo."}
+        packet_delay_margin_s: {type: number, description: "How far chance may have moved that mean, nine times in ten."}
         promised: {allOf: [{$ref: "#/components/schemas/Figures"}], description: What a plan that was applied since the point before said of its result.}
         first: {type: boolean, description: It is the first since a controller started or took the lead.}
     Picture:

@@ -63,7 +63,7 @@ type Frame struct {
 	forecast    func() (*twin.Forecast, error)
 }
 
-// Show takes up a cycle. packets is what a lab measured of every packet, or nil.
+// Show takes up a cycle. packets is what a lab measured of every packet, with the interval of its mean delay, or nil.
 func (b *Board) Show(cycle *controller.Cycle, packets *twin.Summary) {
 	o, plan := cycle.Observation, cycle.Plan
 	if o == nil {

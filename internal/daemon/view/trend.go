@@ -27,6 +27,8 @@ type Point struct {
 	Measured  controller.Measured `json:"measured"`
 	// PacketDelay is the mean over all packets, which only a lab can know.
 	PacketDelay twin.Seconds `json:"packet_delay_s,omitzero"`
+	// PacketDelayMargin is how far chance may have moved that mean, nine times in ten. It is 0 if that is not known.
+	PacketDelayMargin twin.Seconds `json:"packet_delay_margin_s,omitzero"`
 	// Promised is what a plan that was applied since the point before said of its result.
 	Promised *controller.Figures `json:"promised,omitzero"`
 }
@@ -42,7 +44,7 @@ func (b *Board) extendTrend(cycle *controller.Cycle, packets *twin.Summary) {
 			Predicted: controller.Figures(cycle.Present()), Measured: *cycle.Measured, Promised: b.promised,
 		}
 		if packets != nil {
-			point.PacketDelay = packets.MeanDelay
+			point.PacketDelay, point.PacketDelayMargin = packets.MeanDelay, (packets.DelayHigh-packets.DelayLow)/2
 		}
 		b.trend = latest(append(b.trend, point), trendLength)
 		b.promised = nil

@@ -93,6 +93,9 @@ type Cycle struct {
 	Handovers *simulated.Handovers
 	// Faded names the link that rain fell on in this cycle, if any.
 	Faded string
+
+	// delayMargin is how far chance may have moved the measured mean delay, or 0 if that is not known.
+	delayMargin twin.Seconds
 }
 
 // Measured is how a lab's packets fared, and the network that carried them.
@@ -210,6 +213,7 @@ func (d *Demo) Step(ctx context.Context) (*Cycle, error) {
 		return nil, err
 	}
 	result := newCycle(cycle, Measured{measured.Network, measured.Forecast})
+	result.delayMargin = measured.DelayMargin()
 	if result.Faded = faded; measured.Network.HasTimetable() {
 		result.Handovers = &measured.Handovers
 	}

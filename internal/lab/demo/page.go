@@ -99,7 +99,9 @@ func (p *Page) Step(ctx context.Context) (*Cycle, error) {
 	p.devices = devices
 	p.mu.Unlock()
 	p.metrics.Cycle(cycle.Cycle, nil)
-	p.board.Show(cycle.Cycle, &cycle.Measured.Summary)
+	packets := cycle.Measured.Summary
+	packets.DelayLow, packets.DelayHigh = packets.MeanDelay-cycle.delayMargin, packets.MeanDelay+cycle.delayMargin
+	p.board.Show(cycle.Cycle, &packets)
 	p.endpoint.Changed()
 	return cycle, nil
 }

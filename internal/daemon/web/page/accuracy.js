@@ -1,6 +1,6 @@
 // How right the forecasts have been: their mean error, and how often their intervals held what was measured.
 import { h, table } from './dom.js';
-import { count, percent } from './units.js';
+import { count, intervalNote, percent } from './units.js';
 
 // A loss under this shows as none, and so it is taken for none.
 const leastLoss = 5e-5;
@@ -21,14 +21,20 @@ function score(points, { of = 'predicted', relative = false, least = 0 } = {}) {
     times: compared.length,
     error: mean(compared.map((point) => Math.abs(point[of] - point.measured) / unit(point))),
     held: mean(bounded.map(held)),
+    margin: mean(bounded.map((point) => (point.margin ?? 0) / unit(point))),
     width: mean(bounded.map((point) => (point.high - point.low) / unit(point))),
   };
 }
 
-const row = (name, against, format, { times, error, held, width }, unit = 'cycle') => error != null && [
-  [name, h('div.quiet.small', `against ${against}, over ${count(times, unit)}`)], format(error),
-  [percent(held), width != null && h('div.quiet.small', `it is ${format(width)} wide`)],
-];
+const remark = (text) => h('div.quiet.small', text);
+
+// A measurement that chance moves by more than the interval's reach would miss even the interval of a perfect forecast.
+const coverage = (format, { held, width, margin }) => (margin > width / 2
+  ? ['cannot be told', remark(`chance moves the measurement by up to ${format(margin)}`)]
+  : [percent(held), width != null && remark(`it is ${format(width)} wide`)]);
+
+const row = (name, against, format, scored, unit = 'cycle') => scored.error != null &&
+  [[name, remark(`against ${against}, over ${count(scored.times, unit)}`)], format(scored.error), coverage(format, scored)];
 
 export function accuracyOf({ peaks, losses, delays, byFlow = {} }) {
   const ofFlows = (key) => ({ times: byFlow.cycles, error: byFlow[`${key}_error`], held: byFlow[`${key}_interval_held`] });
@@ -42,9 +48,6 @@ export function accuracyOf({ peaks, losses, delays, byFlow = {} }) {
       row('Each flow’s delay', 'probes', inPercent, ofFlows('delay')),
       row('Each flow’s loss', 'probes and drop counters', inPoints(2), ofFlows('loss')),
     ].filter(Boolean)),
-    h('p.quiet', 'An interval should hold the measurement nine times in ten. A very narrow one, as for a delay that is nearly all ',
-      'propagation, is easily missed. Points are percentage points. ',
-      'Forecast loss is a share of packets, and counted loss a share of bits. ',
-      'They differ where a full buffer drops the large packets first.'),
+    h('p.quiet', intervalNote, ' Loss is a share of packets, and points are percentage points.'),
   ];
 }

@@ -1,7 +1,7 @@
 // The table that sets forecasts and measurements side by side, for a decision or a what-if.
 import { failureName, peak } from './cells.js';
 import { h, table } from './dom.js';
-import { intervalNote, loss, percent, rate, seconds, share, span } from './units.js';
+import { countedLoss, intervalNote, loss, percent, rate, seconds, share, span } from './units.js';
 
 const beneath = (text) => text && h('small', text);
 
@@ -45,7 +45,7 @@ export function figureTable(sides) {
       ? [peak(coming.mean), beneath(`1 in 20 over ${percent(coming.high)}`)] : '–')),
     any('own_bps') && row('Lost with the node', lostWithNode),
     row(any('own_bps') ? 'Loss of the other traffic' : 'Loss', (f) => [
-      loss(f.loss), interval(loss, f.interval?.loss_low, f.interval?.loss_high),
+      isForecast(f) ? loss(f.loss) : countedLoss(f), interval(loss, f.interval?.loss_low, f.interval?.loss_high),
     ]),
     any('unrouted_bps') && row('With no path', (f) => (f.unrouted_bps > 0 ? h('span.bad', rate(f.unrouted_bps)) : rate(f.unrouted_bps))),
     any('mean_delay_s') && row('Mean delay', (f) => [

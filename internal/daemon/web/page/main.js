@@ -10,7 +10,7 @@ import { mayOrder, pause } from './orders.js';
 import { showOverview } from './overview.js';
 import { showPlans } from './plans.js';
 import { blind, follow, noData, onState, state } from './state.js';
-import { clock, count, loss, number, percent, seconds } from './units.js';
+import { clock, count, countedLoss, loss, number, percent, seconds } from './units.js';
 import { showWaiting } from './waiting.js';
 import { showWhatIf } from './whatif.js';
 
@@ -26,11 +26,12 @@ const views = {
 const figure = (name, value, note, bad) => h('div.card', h('dt', name), h('dd', h(bad ? 'b.bad' : 'b', value), h('small', note)));
 
 function figures({ predicted, measured, applied, cycle, seen, flow_count: flows, estimated_flows: estimated }, { detours, routes }) {
-  const counted = (format, key) => (measured ? `${applied ? 'last counted' : 'counted'} ${format(measured[key])}` : 'not counted');
+  const counted = (text) => (measured ? `${applied ? 'last counted' : 'counted'} ${text}` : 'not counted');
+  const peak = predicted.peak_utilization;
   const over = `over ${count(flows, 'flow')}${estimated ? `, ${number(estimated)} estimated` : ''}`;
   return [
-    figure('Peak utilisation', percent(predicted.peak_utilization), counted(percent, 'peak_utilization'), predicted.peak_utilization > 1),
-    figure('Forecast loss', loss(predicted.loss), counted(loss, 'loss'), predicted.loss > 0.001),
+    figure('Peak utilisation', percent(peak), counted(percent(measured?.peak_utilization)), peak > 1),
+    figure('Forecast loss', loss(predicted.loss), counted(measured && countedLoss(measured)), predicted.loss > 0.001),
     figure('Forecast delay', seconds(predicted.mean_delay_s || null), over),
     figure('Detours and routes', number(detours + routes), `cycle ${cycle}, ${clock(seen)}`),
   ];

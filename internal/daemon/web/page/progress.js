@@ -2,7 +2,7 @@
 import { h } from './dom.js';
 import { beingApproved } from './orders.js';
 import { blind, state } from './state.js';
-import { clock, count, loss, named, percent, sentence } from './units.js';
+import { clock, count, countedLoss, loss, named, percent, sentence } from './units.js';
 
 export const who = (order) => named(order.by ?? 'an operator');
 
@@ -38,7 +38,7 @@ const verdicts = { verified: 'It kept its promise.', missed: 'It missed its prom
 export function result({ outcome, after, measured_after: measured }) {
   if (!after || !measured) return '';
   const peak = `The peak was forecast at ${percent(after.peak_utilization)} and measured at ${percent(measured.peak_utilization)}`;
-  return `${verdicts[outcome] ?? ''} ${peak}; loss was forecast at ${loss(after.loss)} and measured at ${loss(measured.loss)}.`.trim();
+  return `${verdicts[outcome] ?? ''} ${peak}; loss was forecast at ${loss(after.loss)} and measured at ${countedLoss(measured)}.`.trim();
 }
 
 function sending({ outcome, waves, sent }) {

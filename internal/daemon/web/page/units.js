@@ -18,6 +18,10 @@ export function loss(x) {
   return `${(100 * x).toFixed(x < 0.1 ? 2 : 1)}%`;
 }
 
+// A forecast's loss is a share of packets. Some devices count their drops only in bits, and a share of those can be twice as large.
+export const packetLoss = (measured) => measured.packet_loss ?? (measured.loss === 0 ? 0 : undefined);
+export const countedLoss = (measured) => (packetLoss(measured) == null ? `${loss(measured.loss)} of bits` : loss(packetLoss(measured)));
+
 export const number = (n) => n.toLocaleString('en');
 export const count = (n, thing) => `${number(n)} ${thing}${n === 1 ? '' : 's'}`;
 export const notListed = (n) => `${number(n)} more ${n === 1 ? 'is' : 'are'} not listed.`;

@@ -19,6 +19,9 @@ func TestBrowserShowsTheDemosCongestionAndApprovingEndsIt(t *testing.T) {
 	b.shows("#figures", `Peak utilisation\s+1\d\d%`)
 	b.shows("#waiting", `Plan 1 waits for approval`)
 	b.until(pixels(liveMap, overloaded) + ".length > 100")
+	// The demo loses 7.0% of its packets, and 6.3% of its bits.
+	b.shows("#figures", `counted (6\.[7-9]|7\.[0-3])\d%`)
+	b.shows("#accuracy", `Mean delay.*cannot be told\s+chance moves the measurement by up to 0\.\d\d%`)
 	b.look("backbone")
 
 	red := valueOf[[2]float64](b, pixels(liveMap, overloaded)+".at(150)")

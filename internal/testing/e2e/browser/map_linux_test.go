@@ -47,8 +47,10 @@ func TestBrowserMap(t *testing.T) {
 	givesNoTwoNamesOneLabel(b)
 	s.show(clitest.Must(demo.Backbone())(t))
 	b.atBothWidths("load labels", keepsLoadLabelsOffOtherLinks)
-	s.showTrend(t)
+	s.showTrend(t, 0.0001)
 	b.atBothWidths("trend", saysHowRightForecastsWere)
+	s.showTrend(t, 0.0039)
+	b.shows("#accuracy", `Mean delay.*cannot be told\s+chance moves the measurement by up to 20.0%`)
 }
 
 func listsDownAndFullLinks(b browser) {
@@ -326,8 +328,8 @@ func keepsLoadLabelsOffOtherLinks(b browser) {
 }
 
 // showTrend has 20 cycles with a weekend between them. The forecast is 2 points off the peak, and 10% off the delay.
-// Its interval misses the loss in every fourth cycle.
-func (s *stage) showTrend(t *testing.T) {
+// Its interval misses the loss of packets in every fourth cycle. margin is that of the measured delay.
+func (s *stage) showTrend(t *testing.T, margin twin.Seconds) {
 	backbone := clitest.Must(demo.Backbone())(t)
 	for i := range 20 {
 		network := *backbone
@@ -337,13 +339,14 @@ func (s *stage) showTrend(t *testing.T) {
 			PeakUtilization: 0.9, Loss: 0.01, MeanDelay: 0.011,
 			Intervals: twin.Intervals{LossLow: 0.005, LossHigh: 0.02, DelayLow: 0.009, DelayHigh: 0.012},
 		}}
-		cycle.Measured = &controller.Measured{PeakUtilization: 0.88, Loss: []float64{0.01, 0.01, 0.03, 0.01}[i%4]}
-		s.board.Show(cycle, &twin.Summary{MeanDelay: 0.01})
+		cycle.Measured = &controller.Measured{PeakUtilization: 0.88, Loss: 0.06, PacketLoss: &[]float64{0.01, 0.01, 0.03, 0.01}[i%4]}
+		s.board.Show(cycle, &twin.Summary{MeanDelay: 0.01, Intervals: twin.Intervals{DelayLow: 0.01 - margin, DelayHigh: 0.01 + margin}})
 	}
 }
 
 func saysHowRightForecastsWere(b browser) {
 	b.visit("#map")
+	b.shows("#figures", `counted 1.00%`)
 	b.shows("#accuracy", `Peak utilisation.*over 20 cycles\s+2.0\spoints.*Loss.*0.50\spoints\s+75%`)
 	b.shows("#accuracy", `Mean delay.*10.0%\s+100%\s+it is 30.0% wide`)
 	b.shows("#accuracy", `Each flow’s delay\s+against probes, over 30 cycles\s+4.0%\s+85%`)

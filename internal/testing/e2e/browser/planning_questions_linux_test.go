@@ -166,9 +166,9 @@ func namesBenefits(b browser) {
 		const figures = { peak_utilization: 0.5, loss: 0, flows_off_target: 0 };
 		const why = { relieves: { link: 'A-C', utilization_before: 0.27, utilization_after: 0.69 } };
 		const { fill } = await import('./page/dom.js');
-		fill(document.querySelector('#answer-details'), figureTable([['Before', figures], ['After', figures], ['Measured', { loss: 0 }]]),
+		fill(document.querySelector('#answer-details'), figureTable([['Before', figures], ['After', figures], ['Measured', { loss: 0.2 }]]),
 			changeTable([{ kind: 'route', node: 'A', to: 'D', why }]))`)
-	b.shows("#answer-details", `failure\s+not worked out\s+not worked out\s+–`)
+	b.shows("#answer-details", `20.0% of bits.*failure\s+not worked out\s+not worked out\s+–`)
 	b.shows("#answer-details", `Makes room for other traffic on A-C, which goes from 27% to 69%`)
 }
 
