@@ -198,6 +198,7 @@ paths:
         - $ref: "#/components/parameters/metric"
         - $ref: "#/components/parameters/add_link"
         - $ref: "#/components/parameters/at"
+        - {name: brief, in: query, description: "Keeps only the 200 changes that move most traffic.", schema: {type: boolean}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -285,6 +286,15 @@ paths:
         - {$ref: "#/components/parameters/id"}
       responses:
         "200": {description: OK, content: {application/json: {schema: {type: object, description: A network file.}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/decisions/{id}/excerpt:
+    get:
+      operationId: excerpt
+      summary: One decision, with only the 200 changes that move most traffic, and 200 of its rollback's.
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Excerpt"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/decisions/{id}/picture:
     get:
@@ -990,6 +1000,13 @@ components:
         packet_delay_margin_s: {type: number, description: "How far chance may have moved that mean, nine times in ten."}
         promised: {allOf: [{$ref: "#/components/schemas/Figures"}], description: What a plan that was applied since the point before said of its result.}
         first: {type: boolean, description: It is the first since a controller started or took the lead.}
+    Excerpt:
+      type: object
+      required: [decision, change_count, undo_count]
+      properties:
+        decision: {$ref: "#/components/schemas/Decision"}
+        change_count: {type: integer, description: It includes the changes that are left out.}
+        undo_count: {type: integer, description: The same for its rollback.}
     Picture:
       type: object
       required: [time, geographic, nodes, links, classes]
@@ -1015,8 +1032,9 @@ components:
         pass: {$ref: "#/components/schemas/Pass"}
     Answer:
       type: object
-      required: [cycle, seen, added_links, now, without_plan, with_plan, changes, reason, warnings]
+      required: [cycle, seen, added_links, now, without_plan, with_plan, changes, change_count, reason, warnings]
       properties:
+        change_count: {type: integer, description: It includes the changes that brief leaves out.}
         cycle: {type: integer, description: The cycle whose twin was asked.}
         seen: {type: string, format: date-time, description: When that cycle ended.}
         added_links: {type: array, items: {$ref: "#/components/schemas/AddedLink"}}

@@ -63,7 +63,7 @@ func TestTheDescriptionHasExactlyTheFieldsOfTheTypes(t *testing.T) {
 		"History": reflect.TypeFor[api.History](), "Replay": reflect.TypeFor[api.Replay](), "Twin": reflect.TypeFor[view.Twin](),
 		"LinkDetail": reflect.TypeFor[view.LinkDetail](), "Pair": reflect.TypeFor[view.Pair](), "Trend": reflect.TypeFor[view.Trend](),
 		"Picture": reflect.TypeFor[view.Picture](), "Answer": reflect.TypeFor[view.Answer](), "Ranking": reflect.TypeFor[view.Ranking](),
-		"Hours": reflect.TypeFor[view.Hours](), "Capacity": reflect.TypeFor[view.Capacity](),
+		"Hours": reflect.TypeFor[view.Hours](), "Capacity": reflect.TypeFor[view.Capacity](), "Excerpt": reflect.TypeFor[view.Excerpt](),
 		"Detours": reflect.TypeFor[view.Detours](), "Flows": reflect.TypeFor[view.Flows](), "Matrices": reflect.TypeFor[view.Matrices](),
 	} {
 		compare(t, name, kind, schemas[name].Value)
@@ -164,6 +164,7 @@ func TestEveryRouteOfADemoAnswersAsDescribed(t *testing.T) {
 		"/api/v1/whatif/failures?cost_out=Paris-Zurich&cost_out_node=Hamburg&metric=London-Paris%3D7&add_link=Dublin,Paris,10G",
 		"/api/v1/twin/coming", "/api/v1/twin/forecast.csv?at=next", "/api/v1/whatif?at=next&fail_link=Paris-Zurich",
 		"/api/v1/whatif/failures", "/api/v1/decisions/1", "/api/v1/decisions/1/snapshot", "/api/v1/decisions/1/picture",
+		"/api/v1/decisions/1/excerpt", "/api/v1/whatif?scale=1.1&brief=true",
 	} {
 		expect(200, "GET "+path)
 	}

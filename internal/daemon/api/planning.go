@@ -13,8 +13,12 @@ import (
 func planningRoutes(board *view.Board, questions queue) []route {
 	studies := view.NewStudies(board)
 	return []route{
-		{"GET " + prefix + "/whatif", asking(questions, whatIfKeys, func(ctx context.Context, q *question) (*view.Answer, error) {
-			return board.Ask(ctx, q.when, q.scenario)
+		{"GET " + prefix + "/whatif", asking(questions, forecastKeys, func(ctx context.Context, q *question) (*view.Answer, error) {
+			forecast, err := board.Ask(ctx, q.when, q.scenario)
+			if err == nil && q.brief {
+				forecast.Shorten()
+			}
+			return forecast, err
 		})},
 		{"GET " + prefix + "/whatif/failures", asking(questions, whatIfKeys, func(ctx context.Context, q *question) (*view.Ranking, error) {
 			return board.Rank(ctx, q.when, q.scenario)

@@ -20,6 +20,7 @@ var (
 	changeKeys   = []string{"scale", "capacity", "metric", "add_link"}
 	outageKeys   = []string{"fail_link", "fail_node", "fail_risk", "fail_member", "cost_out", "cost_out_node", "drain_link", "drain_node"}
 	whatIfKeys   = slices.Concat(outageKeys, changeKeys, []string{"at"})
+	forecastKeys = slices.Concat(whatIfKeys, []string{"brief"})
 	hoursKeys    = slices.Concat(outageKeys, changeKeys, []string{"target_utilization", "next_failure"})
 	capacityKeys = slices.Concat(changeKeys, []string{"at", "target_utilization", "replan", "search"})
 )
@@ -29,9 +30,9 @@ type question struct {
 	when     view.When
 	scenario whatif.Scenario
 	// target is 0 for the config's.
-	target              float64
-	nextFailure, replan bool
-	search              capacity.Search
+	target                     float64
+	nextFailure, replan, brief bool
+	search                     capacity.Search
 }
 
 func (q *question) safety() whatif.Safety {
@@ -69,6 +70,7 @@ func readQuestion(rawQuery string, keys []string) (*question, error) {
 		readOne(query, "target_utilization", "one number from 0.01 to 1, such as 0.8", &q.target, parseTarget),
 		readOne(query, "next_failure", "true or false", &q.nextFailure, parseSwitch),
 		readOne(query, "replan", "true or false", &q.replan, parseSwitch),
+		readOne(query, "brief", "true or false", &q.brief, parseSwitch),
 		readOne(query, "search", "none, quick or full", &q.search, parseSearch),
 	)
 	if err != nil {

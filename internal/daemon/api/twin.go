@@ -66,7 +66,18 @@ func twinRoutes(o Operator, board *view.Board, questions queue) []route {
 			_, _ = table.WriteTo(w)
 		})},
 		{"GET " + prefix + "/twin/trend", compressed(func(w http.ResponseWriter, _ *http.Request) { answer(w, board.Trend(), nil) })},
+		{"GET " + prefix + "/decisions/{id}/excerpt", compressed(reading(excerpting(o)))},
 		{"GET " + prefix + "/decisions/{id}/picture", compressed(reading(picturing(o, board)))},
+	}
+}
+
+func excerpting(o Operator) func(context.Context, controller.DecisionID) (*view.Excerpt, error) {
+	return func(ctx context.Context, id controller.DecisionID) (*view.Excerpt, error) {
+		d, err := o.Decision(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		return view.ExcerptOf(d), nil
 	}
 }
 

@@ -39,6 +39,8 @@ type Coming struct {
 type Answer struct {
 	Basis
 	whatif.Answer
+	// ChangeCount includes the changes that Shorten leaves out.
+	ChangeCount int `json:"change_count"`
 }
 
 // Ranking is the twin's single failures.
@@ -84,7 +86,7 @@ func (b *Board) Ask(ctx context.Context, when When, scenario whatif.Scenario) (*
 			return nil, err
 		}
 		answer.Warnings = append(answer.Warnings, q.assumed...)
-		return &Answer{q.Basis, *answer}, nil
+		return &Answer{q.Basis, *answer, len(answer.Changes)}, nil
 	})
 }
 

@@ -17,8 +17,8 @@ function presentTitle({ query, answer, old }) {
 
 const looping = ({ loops }, when) => loops.length > 0 && h('p.bad', `${when}, traffic to ${loops.map(named).join(', ')} would loop.`);
 
-function planInWords({ changes, reason }) {
-  const size = changes.length > 0 ? `The plan has ${count(changes.length, 'change')}` : 'There would be no change';
+function planInWords({ change_count: changes, reason }) {
+  const size = changes > 0 ? `The plan has ${count(changes, 'change')}` : 'There would be no change';
   return reason && h('p', sentence(`${size}: ${reason}`));
 }
 
@@ -70,5 +70,5 @@ export function showAnswer(shown) {
   fill($('answer-details'),
     bearInMind(answer.warnings),
     h('div.halves', hurtFlows('Flows hurt most, without a new plan', without), hurtFlows('Flows hurt most, with a new plan', planned)),
-    changeTable(answer.changes));
+    changeTable(answer.changes, answer.change_count));
 }

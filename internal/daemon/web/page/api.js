@@ -46,6 +46,12 @@ export async function getTwin(known) {
   return response.status === 304 ? known : { ...await response.json(), tag: response.headers.get('ETag') };
 }
 
+// getDecision has only the largest changes of a large plan. count and undoCount say how many there are in all.
+export async function getDecision(id) {
+  const excerpt = await get(`decisions/${id}/excerpt`);
+  return { ...excerpt.decision, count: excerpt.change_count, undoCount: excerpt.undo_count };
+}
+
 // download saves an answer as a file. A plain link would not send the token.
 export async function download(path, name) {
   const href = URL.createObjectURL(await (await request(path)).blob());

@@ -3,10 +3,8 @@ import { failureName, label, stacked } from './cells.js';
 import { shortNode } from './choice.js';
 import { h, leftOut } from './dom.js';
 import { state } from './state.js';
-import { largerFirst } from './trails.js';
 import { arrow, forClass, loss, named, percent, rate, seconds, share } from './units.js';
 
-const listed = 200;
 const listedPrefixes = 4;
 
 const hops = (list = []) => (list.length === 0 ? 'no route' : [
@@ -81,13 +79,12 @@ function why(change) {
   ];
 }
 
-export function changeTable(changes = []) {
-  const some = changes.length > listed;
-  const rows = (some ? changes.toSorted(largerFirst).slice(0, listed) : changes)
-    .map((change) => (change.kind === 'queues' ? tuning(change) : steering(change)));
+// changeTable may get only the largest of a plan's changes.
+export function changeTable(changes = [], total = changes.length) {
+  const rows = changes.map((change) => (change.kind === 'queues' ? tuning(change) : steering(change)));
   return rows.length > 0 && [
-    h('h3', some ? `The ${listed} changes that move most traffic` : 'Changes'),
+    h('h3', total > rows.length ? `The ${rows.length} changes that move most traffic` : 'Changes'),
     h('div.changes', stacked(['At', 'For', 'Before', 'After', 'Why'], rows)),
-    leftOut(listed, changes.length),
+    leftOut(rows.length, total),
   ];
 }

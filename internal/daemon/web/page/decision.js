@@ -8,7 +8,6 @@ import { rolledBackBy, stage, steps } from './progress.js';
 import { count, forClass, named, sentence } from './units.js';
 
 const listedLoops = 5;
-const listedUndoings = 200;
 
 const decisionLink = (id) => h('a', { href: `#plans?id=${id}` }, `decision ${id}`);
 
@@ -44,10 +43,10 @@ const setting = ({ next_hops: hops, paths, weights }) =>
 const place = ({ node, destination, class: name, link }) =>
   (link ? `Queue weights on ${named(link)}` : `At ${named(node)}, to ${named(destination)}${forClass(name)}`);
 
-const undoing = ({ undo }) => undo && h('details',
-  h('summary', `A rollback would make ${count(undo.length, 'change')}`),
-  list(undo.slice(0, listedUndoings).map((edit) => `${place(edit)}: from ${setting(edit.from)} back to ${setting(edit.to)}`)),
-  leftOut(listedUndoings, undo.length));
+const undoing = ({ undo, undoCount }) => undo && h('details',
+  h('summary', `A rollback would make ${count(undoCount, 'change')}`),
+  list(undo.map((edit) => `${place(edit)}: from ${setting(edit.from)} back to ${setting(edit.to)}`)),
+  leftOut(undo.length, undoCount));
 
 // particulars go under the pictures.
-export const particulars = (d) => [bearInMind(d.warnings ?? []), loops(d), undoing(d), changeTable(d.changes)];
+export const particulars = (d) => [bearInMind(d.warnings ?? []), loops(d), undoing(d), changeTable(d.changes, d.count)];

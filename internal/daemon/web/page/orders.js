@@ -1,5 +1,5 @@
 // Giving orders, and saying what came of them.
-import { explain, get, order, Refusal } from './api.js';
+import { explain, getDecision, order, Refusal } from './api.js';
 import { $, ask, button, h } from './dom.js';
 import { brief, forget, tell } from './messages.js';
 import { redraw, refresh, state } from './state.js';
@@ -93,7 +93,7 @@ export const answered = new Set();
 
 async function answer(d, verb, doing, past) {
   const check = async () => {
-    if (identity(await get(`decisions/${d.id}`)) !== identity(d)) throw new Refusal(409, 'another plan now has that number');
+    if (identity(await getDecision(d.id)) !== identity(d)) throw new Refusal(409, 'another plan now has that number');
   };
   const path = `decisions/${d.id}/${verb}`;
   answered.add(identity(d));

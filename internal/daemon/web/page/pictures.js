@@ -6,8 +6,6 @@ import { twoMaps } from './map.js';
 import { mostDrawn, moversOf, sharesOf, trailsOf } from './trails.js';
 import { arrow, count, forClass, named, notListed, rate } from './units.js';
 
-const mostOffered = 200;
-
 const classChoice = h('select', { onchange: () => pick({ class: classChoice.value, change: null }) });
 const changeChoice = h('select', { onchange: () => pick({ change: changeChoice.value }) });
 const classLabel = h('label', 'Class ', classChoice);
@@ -40,20 +38,21 @@ function draw() {
   const kind = picture.classes.includes(fields.class) ? fields.class : '';
   const moving = moversOf(d.changes.filter((change) => !kind || !change.class || change.class === kind));
   const one = moving.find((change) => change === d.changes[fields.change - 1]);
-  const offered = moving.filter((change, i) => i < mostOffered || change === one);
-  const all = moving.length > mostDrawn ? `the ${mostDrawn} largest of ${count(moving.length, 'change')}` : 'all changes';
+  const some = d.count > d.changes.length;
+  const among = count(some ? d.count : moving.length, 'change');
+  const all = some || moving.length > mostDrawn ? `the ${Math.min(mostDrawn, moving.length)} largest of ${among}` : 'all changes';
 
   bar.hidden = !d.changes.some((change) => change.traffic?.moved_bps > 0);
   classLabel.hidden = picture.classes.length < 2;
   fill(classChoice, h('option', { value: '' }, 'all'), picture.classes.map((name) => h('option', { value: name }, named(name))));
   fill(changeChoice, h('option', { value: '' }, all),
-    offered.map((change) => h('option', { value: d.changes.indexOf(change) + 1 }, title(change))),
-    moving.length > offered.length && h('option', { disabled: '' }, notListed(moving.length - offered.length)));
+    moving.map((change) => h('option', { value: d.changes.indexOf(change) + 1 }, title(change))),
+    some && h('option', { disabled: '' }, notListed(d.count - d.changes.length)));
   classChoice.value = kind;
   changeChoice.value = one ? fields.change : '';
   fill(note, fields.class && !kind && `There is no class “${named(fields.class)}”. `,
     fields.change && !one && `No change ${fields.change} moves traffic. `,
-    kind && moving.length === 0 && 'No traffic of that class moves.');
+    kind && moving.length === 0 && (some ? 'None of the largest changes is for that class.' : 'No traffic of that class moves.'));
 
   const scene = (side) => ({ ...picture, links: links[side], ...marksOf(side, one, moving.slice(0, mostDrawn), shown) });
   showMaps(['Before', scene('before')], ['After', scene('after')]);

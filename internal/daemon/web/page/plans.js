@@ -1,6 +1,6 @@
 // The journal: each decision with its pictures, its reasons and the orders that it can take.
 import { address, amend, go } from './address.js';
-import { explain, get, Refusal } from './api.js';
+import { explain, get, getDecision, Refusal } from './api.js';
 import { account, particulars } from './decision.js';
 import { $, button, fill, h } from './dom.js';
 import { approval, identity, mayOrder, orderButton, rollBack } from './orders.js';
@@ -32,7 +32,7 @@ function orders(d) {
   if (d.outcome === 'waiting') return identity(d) === lastRead() && approval(d);
   if (!d.in_force || state.status.mode === 'dry-run' || !mayOrder()) return false;
   const pausing = state.status.mode === 'auto' ? ' The controller will then pause, or it would make the plan again.' : '';
-  const question = `Undo the ${count(d.undo.length, 'change')} that decision ${d.id} still has in force?${pausing}`;
+  const question = `Undo the ${count(d.undoCount, 'change')} that decision ${d.id} still has in force?${pausing}`;
   return orderButton('Roll back', () => rollBack(d.id, question), '', question);
 }
 
@@ -81,7 +81,7 @@ async function fetchDecision(id, wanted) {
   if (!shown && !$('decision').textContent) fill($('decision'), h('p.quiet', `Fetching decision ${id}…`));
   let d, picture;
   try {
-    d = await get(`decisions/${id}`);
+    d = await getDecision(id);
     picture = d.changes && await pictureOf(d).catch((error) => error);
   } catch (error) {
     if (asked !== wanted) return;

@@ -20,10 +20,8 @@ export function shifted({ traffic }, side) {
 
 const movedBy = (change) => change.traffic?.moved_bps ?? 0;
 
-export const largerFirst = (a, b) => movedBy(b) - movedBy(a);
-
 // moversOf lists the changes that move traffic, the largest first.
-export const moversOf = (changes) => changes.filter(movedBy).sort(largerFirst);
+export const moversOf = (changes) => changes.filter(movedBy).sort((a, b) => movedBy(b) - movedBy(a));
 
 // mostDrawn is how many of a plan's changes its maps show at once.
 export const mostDrawn = 4;

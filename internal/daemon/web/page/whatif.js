@@ -31,7 +31,9 @@ const modeOf = (query) => modes.get(query.get('show') ?? '');
 function requestOf(address) {
   const mode = modeOf(address) ?? modes.get('');
   const query = without(address, modeOf(address) ? ['show', 'all'] : ['all']);
-  return (query.size > 0 || address.get('show')) ? { path: mode.path, patience: mode.patience, query } : undefined;
+  if (query.size === 0 && !address.get('show')) return undefined;
+  if (mode.path === 'whatif') query.set('brief', 'true');
+  return { path: mode.path, patience: mode.patience, query };
 }
 
 const question = new Question({ view: 'whatif', status: $('asking'), requestOf, draw });

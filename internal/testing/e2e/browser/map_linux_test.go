@@ -116,7 +116,7 @@ func drawsAPlansPaths(b browser) {
 	if texts := b.written(after); !slices.Contains(texts, "75%") || !slices.Contains(texts, "25%") {
 		b.Errorf("the shares of one change's paths are not among %q", texts)
 	}
-	const fetches = "performance.getEntriesByType('resource').filter((entry) => /decisions.1([?]|$)/.test(entry.name)).length"
+	const fetches = "performance.getEntriesByType('resource').filter((entry) => entry.name.endsWith('/excerpt')).length"
 	b.visit("#plans?id=1&change=999")
 	b.shows(".picture-bar", "No change 999 moves traffic")
 	b.until(fetches + " === 1")
