@@ -168,8 +168,9 @@ func (v *Verify) harm(d *Decision, forecast Figures, after *Measured, otherwise 
 	switch {
 	case after.PeakUtilization <= otherwise+noise:
 		return ""
-	case after.Loss > max(before.Loss, forecast.Loss)+v.LossMargin:
-		return fmt.Sprintf("loss rose from %.2f%% to %.2f%%, where %.2f%% was forecast", 100*before.Loss, 100*after.Loss, 100*forecast.Loss)
+	case after.Loss > before.Loss+v.LossMargin && after.LossLikeForecast() > forecast.Loss+v.LossMargin:
+		return fmt.Sprintf("loss rose from %.2f%% to %.2f%%, where %.2f%% was forecast",
+			100*before.LossLikeForecast(), 100*after.LossLikeForecast(), 100*forecast.Loss)
 	case after.PeakUtilization > max(otherwise, forecast.PeakUtilization)+v.PeakMargin:
 		return fmt.Sprintf("the busiest link is at %.0f%%, where %.0f%% was forecast and the old routes would give %.0f%%",
 			100*after.PeakUtilization, 100*forecast.PeakUtilization, 100*otherwise)

@@ -24,8 +24,8 @@ func (v *Verify) judgePromise(d *Decision, promised Figures, t *turn, old *twin.
 	switch {
 	case after.PeakUtilization > promised.PeakUtilization+v.PeakMargin:
 		miss = fmt.Sprintf("it promised a peak of %.0f%% and got %.0f%%", 100*promised.PeakUtilization, 100*after.PeakUtilization)
-	case after.Loss > max(lossError*promised.Loss, promised.LossHigh)+v.LossMargin:
-		miss = fmt.Sprintf("it promised a loss of %.2f%% and got %.2f%%", 100*promised.Loss, 100*after.Loss)
+	case after.LossLikeForecast() > max(lossError*promised.Loss, promised.LossHigh)+v.LossMargin:
+		miss = fmt.Sprintf("it promised a loss of %.2f%% and got %.2f%%", 100*promised.Loss, 100*after.LossLikeForecast())
 	default:
 		return append(findings, verified{d})
 	}

@@ -27,3 +27,12 @@ type Measured struct {
 	// ProbeDelay is a mean over the probes, or 0.
 	ProbeDelay twin.Seconds `json:"probe_delay_s,omitzero"`
 }
+
+// LossLikeForecast is the loss to set beside a forecast's: a share of packets where those are counted, and otherwise of bits.
+// The two can differ twofold, since a buffer that is limited in bytes drops the large packets first.
+func (m *Measured) LossLikeForecast() float64 {
+	if m.PacketLoss != nil {
+		return *m.PacketLoss
+	}
+	return m.Loss
+}

@@ -198,7 +198,7 @@ func describeMeasured(m *controller.Measured) string {
 	if m == nil {
 		return ""
 	}
-	return describeLoad(m.PeakUtilization, m.Loss)
+	return describeLoad(m.PeakUtilization, m.LossLikeForecast())
 }
 
 func describeLoad(peak, loss float64) string {

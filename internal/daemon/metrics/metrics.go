@@ -131,7 +131,7 @@ func (m *Metrics) Cycle(cycle *controller.Cycle, failure error) {
 func (m *Metrics) figures(cycle *controller.Cycle) {
 	if judged := cycle.Judged; judged != nil && judged.After != nil && judged.MeasuredAfter != nil {
 		m.forecastError.WithLabelValues("peak_utilization").Set(judged.MeasuredAfter.PeakUtilization - judged.After.PeakUtilization)
-		m.forecastError.WithLabelValues("loss").Set(judged.MeasuredAfter.Loss - judged.After.Loss)
+		m.forecastError.WithLabelValues("loss").Set(judged.MeasuredAfter.LossLikeForecast() - judged.After.Loss)
 	}
 	if cycle.Measured == nil {
 		m.Forget()
