@@ -65,7 +65,7 @@ func TestTheDefaultsReplaceUnsafeRoutesWithADetourThatCanBeSignedOff(t *testing.
 	if !line.Applied || line.After.PeakUtilization > 0.7 || len(line.Exposures) > 0 {
 		t.Fatalf("%+v", line)
 	}
-	clitest.ExpectText(t, do("rollback", "--dry-run"), "detour at LON to FRA", "the baseline, now ", "by LON-AMS")
+	clitest.ExpectText(t, do("rollback", "--dry-run"), "detour at LON to FRA", "back to the baseline (now by LON-AMS")
 	clitest.ExpectText(t, do("history", fmt.Sprint(line.Decision)), "worst failure", "path after")
 	clitest.ExpectText(t, do("withdraw"), "Withdrew 1 detour")
 }

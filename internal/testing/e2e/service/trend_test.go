@@ -2,6 +2,7 @@ package service
 
 import (
 	"encoding/json"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -26,7 +27,7 @@ func TestTheTrendOutlastsARestart(t *testing.T) {
 	d := s.Start()
 	before := awaitTrend(d, 1)
 	d.Stop()
-	if after := awaitTrend(s.Start(), 2); after[0] != before[0] {
+	if after := awaitTrend(s.Start(), 2); !reflect.DeepEqual(after[0], before[0]) {
 		t.Errorf("the first point was %+v, and is %+v", before[0], after[0])
 	}
 }
@@ -43,7 +44,7 @@ func TestTheNextLeaderHasTheTrend(t *testing.T) {
 	b := replica("b")
 	b.Logs("standing by")
 	a.Stop()
-	if after := awaitTrend(b, 2); after[0] != before[0] {
+	if after := awaitTrend(b, 2); !reflect.DeepEqual(after[0], before[0]) {
 		t.Errorf("the first point was %+v, and is %+v", before[0], after[0])
 	}
 }
