@@ -54,6 +54,20 @@ func TestAPauseHoldsBackARecovery(t *testing.T) {
 	p.expect(2, "plan interrupted, pause applied, recovery refused paused x2, resume applied, recovery applied")
 }
 
+func TestARefusedApprovalIsNoFailedCycle(t *testing.T) {
+	p := newPlant(t, labtest.Square(), controller.Approve)
+	p.Planner = plannerFunc(chain)
+	waiting := p.cycle().Decision.ID
+	sure(p.Pause(t.Context()))
+	p.rig.Step()
+	if _, err := p.Approve(t.Context(), waiting); !errors.Is(err, controller.ErrNotNow) {
+		t.Fatalf("an approval during a pause gave %v", err)
+	}
+	if status := p.Status(); status.Error != "" || status.Cycles != 2 {
+		t.Errorf("after %d cycles, the error is %q", status.Cycles, status.Error)
+	}
+}
+
 func TestARecoveryIsVerifiedAndCanBeRolledBackWhole(t *testing.T) {
 	p := newPlant(t, labtest.Square(), controller.Auto)
 	p.verify()

@@ -92,8 +92,8 @@ func (c *Controller) publish(cycle *Cycle, failure error) {
 		status.Cycles = cycle.Number
 		status.LastCycle = c.now()
 		status.Error = textOf(failure)
-		if errors.Is(failure, ErrStopped) {
-			// That is what the operator asked for.
+		if errors.Is(failure, ErrStopped) || errors.Is(failure, ErrNotNow) {
+			// A pause or a refused order is no fault of the cycle's, and whoever gave it has been told.
 			status.Error = ""
 		}
 		status.Measured = cycle.Measured

@@ -51,8 +51,7 @@ function telemetry() {
     const title = status.last_measured ? `No data since ${clock(status.last_measured)}.` : 'No data has come yet.';
     return notice('notice.alarm', title, [twin && 'What is shown in grey is old. ', 'No plan is made. ', which], details(status.error));
   }
-  // An order that is refused ends its cycle with an error, of which whoever gave it has been told.
-  const failed = status.error && status.error !== status.journal_error && !status.error.startsWith('it cannot be done now');
+  const failed = status.error && status.error !== status.journal_error;
   return [
     failed && warning('The last cycle failed.', '', brief(status.error)),
     which && warning('', which),

@@ -40,7 +40,7 @@ func TestBrowserMap(t *testing.T) {
 	b.atBothWidths("addresses", keepsChoicesInTheAddress)
 	b.atBothWidths("handover", s.showsAHandover)
 	s.takesAClickThatOutlastsACycle(b, night)
-	s.tellsARefusedOrderFromAFailedCycle(b)
+	s.showsAFailedCycleUntilTheNext(b)
 
 	s.show(longNames(t))
 	b.atBothWidths("long names", keepsLongNamesReadable)
@@ -234,10 +234,10 @@ func (s *stage) takesAClickThatOutlastsACycle(b browser, network *twin.Snapshot)
 	b.run("window.setTimeout = timer")
 }
 
-func (s *stage) tellsARefusedOrderFromAFailedCycle(b browser) {
+func (s *stage) showsAFailedCycleUntilTheNext(b browser) {
 	s.failure.Store("the planner broke")
 	b.shows("#notices", "The last cycle failed.*planner broke")
-	s.failure.Store(controller.ErrNotNow.Error() + ": the controller is paused")
+	s.failure.Store("")
 	b.until("!document.querySelector('#notices').innerText")
 }
 
