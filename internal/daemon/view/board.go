@@ -63,8 +63,8 @@ type Frame struct {
 	forecast    func() (*twin.Forecast, error)
 }
 
-// Show takes up a cycle. packets is what a lab measured of every packet, with the interval of its mean delay, or nil.
-func (b *Board) Show(cycle *controller.Cycle, packets *twin.Summary) {
+// Show takes up a cycle. Only a lab has a delay to give with it.
+func (b *Board) Show(cycle *controller.Cycle, delay *LabDelay) {
 	o, plan := cycle.Observation, cycle.Plan
 	if o == nil {
 		return
@@ -90,7 +90,7 @@ func (b *Board) Show(cycle *controller.Cycle, packets *twin.Summary) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.frame = f
-	b.extendTrend(cycle, packets)
+	b.extendTrend(cycle, delay)
 }
 
 // Forget is for a controller that no longer leads, and so would show a past that looks like the present.

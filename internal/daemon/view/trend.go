@@ -33,7 +33,10 @@ type Point struct {
 	Promised *controller.Figures `json:"promised,omitzero"`
 }
 
-func (b *Board) extendTrend(cycle *controller.Cycle, packets *twin.Summary) {
+// LabDelay is a point's PacketDelay and PacketDelayMargin.
+type LabDelay struct{ Mean, Margin twin.Seconds }
+
+func (b *Board) extendTrend(cycle *controller.Cycle, delay *LabDelay) {
 	plan := cycle.Plan
 	if plan == nil {
 		return
@@ -43,8 +46,8 @@ func (b *Board) extendTrend(cycle *controller.Cycle, packets *twin.Summary) {
 			Cycle: cycle.Number, Time: cycle.Observation.Snapshot.Time.UTC(), First: b.made == 0,
 			Predicted: controller.Figures(cycle.Present()), Measured: *cycle.Measured, Promised: b.promised,
 		}
-		if packets != nil {
-			point.PacketDelay, point.PacketDelayMargin = packets.MeanDelay, (packets.DelayHigh-packets.DelayLow)/2
+		if delay != nil {
+			point.PacketDelay, point.PacketDelayMargin = delay.Mean, delay.Margin
 		}
 		b.trend = latest(append(b.trend, point), trendLength)
 		b.promised = nil

@@ -99,9 +99,7 @@ func (p *Page) Step(ctx context.Context) (*Cycle, error) {
 	p.devices = devices
 	p.mu.Unlock()
 	p.metrics.Cycle(cycle.Cycle, nil)
-	packets := cycle.Measured.Summary
-	packets.DelayLow, packets.DelayHigh = packets.MeanDelay-cycle.delayMargin, packets.MeanDelay+cycle.delayMargin
-	p.board.Show(cycle.Cycle, &packets)
+	p.board.Show(cycle.Cycle, &view.LabDelay{Mean: cycle.Measured.MeanDelay, Margin: cycle.delayMargin})
 	p.endpoint.Changed()
 	return cycle, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/twinroute/twinroute/controller"
+	"github.com/twinroute/twinroute/internal/daemon/view"
 	"github.com/twinroute/twinroute/internal/importer"
 	"github.com/twinroute/twinroute/internal/lab/demo"
 	"github.com/twinroute/twinroute/internal/testing/clitest"
@@ -340,7 +341,7 @@ func (s *stage) showTrend(t *testing.T, margin twin.Seconds) {
 			Intervals: twin.Intervals{LossLow: 0.005, LossHigh: 0.02, DelayLow: 0.009, DelayHigh: 0.012},
 		}}
 		cycle.Measured = &controller.Measured{PeakUtilization: 0.88, Loss: 0.06, PacketLoss: &[]float64{0.01, 0.01, 0.03, 0.01}[i%4]}
-		s.board.Show(cycle, &twin.Summary{MeanDelay: 0.01, Intervals: twin.Intervals{DelayLow: 0.01 - margin, DelayHigh: 0.01 + margin}})
+		s.board.Show(cycle, &view.LabDelay{Mean: 0.01, Margin: margin})
 	}
 }
 
