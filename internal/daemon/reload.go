@@ -11,14 +11,23 @@ import (
 func (s *Service) Reload(read func() (*config.Config, error)) {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	next, restart, err := s.prepareReload(read)
+	c, err := read()
 	if err == nil {
-		err = s.reloadTokens(next.API)
+		err = s.takeUp(c)
 	}
 	if err != nil {
 		s.change(func() { s.reloadError = err.Error() })
 		s.options.Log.Error("the config was not reloaded, and the old one stays in force", "error", err)
-		return
+	}
+}
+
+func (s *Service) takeUp(c *config.Config) error {
+	next, restart, err := s.prepareReload(c)
+	if err != nil {
+		return err
+	}
+	if err := s.reloadTokens(next.API); err != nil {
+		return err
 	}
 	s.change(func() {
 		s.settings = next
@@ -30,19 +39,16 @@ func (s *Service) Reload(read func() (*config.Config, error)) {
 		s.options.Level.Set(next.Log.Level)
 	}
 	s.options.Log.Info("reloaded the config", "mode", next.Mode, "interval", next.Interval)
-	if len(next.overridden) > 0 {
-		s.options.Log.Warn("some keys of the file have no effect, since a flag or a variable overrides them", "keys", next.overridden)
+	if overridden := c.Overridden(); len(overridden) > 0 {
+		s.options.Log.Warn("some keys of the file have no effect, since a flag or a variable overrides them", "keys", overridden)
 	}
 	if len(restart) > 0 {
 		s.options.Log.Warn("some keys keep their old values until a restart", "keys", restart)
 	}
+	return nil
 }
 
-func (s *Service) prepareReload(read func() (*config.Config, error)) (*settings, []string, error) {
-	c, err := read()
-	if err != nil {
-		return nil, nil, err
-	}
+func (s *Service) prepareReload(c *config.Config) (*settings, []string, error) {
 	if c.Mode != config.DryRun && s.journal.store() == nil {
 		return nil, nil, fmt.Errorf("mode %s needs the store, which this dry run does not have; restart it", c.Mode)
 	}
@@ -55,7 +61,6 @@ func (s *Service) prepareReload(read func() (*config.Config, error)) (*settings,
 	if err != nil {
 		return nil, nil, err
 	}
-	next.overridden = c.Overridden()
 	var restart []string
 	next.Config, restart = reloaded(s.config(), c)
 	return next, restart, nil

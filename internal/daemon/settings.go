@@ -16,8 +16,6 @@ type settings struct {
 	*config.Config
 	models Models
 	guards controller.Guards
-	// overridden is that of the file that was reloaded. Config may have other keys, from an earlier one.
-	overridden []string
 }
 
 // ModelLoader is LoadModels, except in tests.
