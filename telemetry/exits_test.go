@@ -77,8 +77,13 @@ func TestAFlowWhoseEgressIsDownMovesToItsExit(t *testing.T) {
 			cut := network.Connections()
 			links := slices.Concat(cut[labtest.Link(network, "B-D")].Links(), cut[labtest.Link(network, "C-D")].Links())
 			for _, to := range []twin.NodeID{labtest.D, labtest.C, labtest.D} {
-				rig.SetLinksDown(to != labtest.D, links...)
+				down := to != labtest.D
+				rig.SetLinksDown(down, links...)
 				o := observeUntil(func(s *twin.Snapshot) bool {
+					// An adjacency has a stream of its own, so the news of it may come after the counters.
+					if slices.ContainsFunc(links, func(link twin.LinkID) bool { return s.Links[link].Down != down }) {
+						return false
+					}
 					return slices.ContainsFunc(s.Flows, func(f twin.Flow) bool { return f.To == to && math.Abs(float64(f.Rate)-5e8) < 1e7 })
 				})
 				if unrouted := o.Snapshot.Loads().Unrouted; unrouted > 0 || len(o.Disagreements) > 0 {
