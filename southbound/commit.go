@@ -75,7 +75,7 @@ func (r *Rollout) confirmCommit(ctx context.Context, request Request) error {
 	found, err := r.writer.endCommit(call, m, confirmation(m))
 	stop()
 	if found || err != nil {
-		return err
+		return blameCutOff(call, err)
 	}
 	if held, err := r.writer.holds(ctx, request); held || err != nil {
 		return err

@@ -3,6 +3,7 @@ package southbound
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -68,6 +69,14 @@ func (r *Rollout) untilCutOff(ctx context.Context, node twin.NodeID) (context.Co
 		return !slices.ContainsFunc(incoming(), func(id int) bool { return !links[id].Down })
 	}
 	return r.until(ctx, func(links []twin.Link) bool { return cutOff(links) && !cutOff(r.fleet.Network.Links) })
+}
+
+// blameCutOff adds the cause to the error of a call that untilCutOff ended. The rollout's own watch may not have seen it yet.
+func blameCutOff(call context.Context, err error) error {
+	if err != nil && errors.Is(context.Cause(call), ErrLinkFailed) {
+		return fmt.Errorf("%w: %w", ErrLinkFailed, err)
+	}
+	return err
 }
 
 func (r *Rollout) until(ctx context.Context, happened func([]twin.Link) bool) (context.Context, context.CancelFunc) {

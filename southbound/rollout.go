@@ -207,6 +207,7 @@ func (r *Rollout) send(ctx context.Context, request Request) (o outcome) {
 		o.err = w.setPastOurCommit(call, m, request.Set)
 	}
 	stop()
+	o.err = blameCutOff(call, o.err)
 	o.answered = time.Now()
 	switch {
 	case errors.Is(o.err, errUnanswered):
